@@ -13,7 +13,7 @@ add_subdirectory(serialization)
 add_subdirectory(state)
 add_subdirectory(actors)
 add_subdirectory(runtime)
-include(runtime/api/components.cmake)
+include(runtime/frontends/cpp/components.cmake)
 include(cmake/connectors.cmake)
 include(runtime/testing/component.cmake)
 

@@ -1,7 +1,7 @@
-weir_sources(sources EXCLUDE connectors/kafka connectors/postgres)
+weir_sources(sources)
 add_library(weir_actors STATIC ${sources})
 weir_compile(weir_actors)
 target_link_libraries(weir_actors
   PUBLIC weir_state
   PRIVATE Boost::headers fmt::fmt Threads::Threads ${WEIR_caf_core_LIBRARY} ${WEIR_cctz_LIBRARY}
-          ${WEIR_xxhash_LIBRARY} ${WEIR_z_LIBRARY} ${WEIR_zstd_LIBRARY})
+          ${WEIR_xxhash_LIBRARY})

@@ -1,5 +1,5 @@
 # Makes `target` the component weir::NAME, in this build and in the installed package. The further
-# arguments are its public headers, from the top folder. What they include from runtime/api is
+# arguments are its public headers, from the top folder. What they include from runtime/frontends/cpp is
 # public too; cmake/public_headers.cmake refuses anything else.
 function(weir_component name target)
   if(NOT TARGET weir::${name})

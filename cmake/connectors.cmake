@@ -1,15 +1,15 @@
 # The connectors that need a client library. Each is a component of its own, made of the folders of
-# its name in actors/connectors, runtime/api and runtime/job_file, which the core leaves out.
+# its name in runtime/connectors, runtime/frontends/cpp and runtime/frontends/job_file, which the core leaves out.
 option(WEIR_WITH_KAFKA "Build weir::kafka, on librdkafka" ON)
 option(WEIR_WITH_POSTGRES "Build weir::postgres, on libpq" ON)
 
 function(weir_connector name)
   file(GLOB sources CONFIGURE_DEPENDS
-       actors/connectors/${name}/*.cpp runtime/api/${name}/*.cpp runtime/job_file/${name}/*.cpp)
+       runtime/connectors/${name}/*.cpp runtime/frontends/cpp/${name}/*.cpp runtime/frontends/job_file/${name}/*.cpp)
   add_library(weir_${name} STATIC ${sources})
   weir_compile(weir_${name})
   target_link_libraries(weir_${name} PUBLIC weir::weir PRIVATE fmt::fmt ${ARGN})
-  weir_component(${name} weir_${name} runtime/${name}.hpp actors/connectors/${name}/${name}_options.hpp)
+  weir_component(${name} weir_${name} runtime/${name}.hpp runtime/connectors/${name}/${name}_options.hpp)
   target_link_libraries(weir PRIVATE weir_${name})
 endfunction()
 

@@ -1,6 +1,9 @@
 option(WEIR_WITH_HTTP "Build --http and `weir status`, on cpp-httplib and prometheus-cpp" ON)
 
-set(left_out program api/kafka api/postgres job_file/kafka job_file/postgres)
+set(left_out program)
+foreach(connector kafka postgres)
+  list(APPEND left_out connectors/${connector} frontends/cpp/${connector} frontends/job_file/${connector})
+endforeach()
 if(NOT WEIR_WITH_HTTP)
   list(APPEND left_out monitor/http)
 endif()
@@ -13,7 +16,8 @@ target_compile_definitions(weir_runtime
 target_link_libraries(weir_runtime
   PUBLIC weir_actors Boost::headers
   PRIVATE fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus Threads::Threads
-          ${WEIR_caf_openssl_LIBRARY} ${WEIR_caf_io_LIBRARY} ${WEIR_ssl_LIBRARY} ${WEIR_crypto_LIBRARY})
+          ${WEIR_caf_openssl_LIBRARY} ${WEIR_caf_io_LIBRARY} ${WEIR_ssl_LIBRARY} ${WEIR_crypto_LIBRARY}
+          ${WEIR_xxhash_LIBRARY} ${WEIR_z_LIBRARY} ${WEIR_zstd_LIBRARY})
 add_library(weir::weir ALIAS weir_runtime)
 
 if(WEIR_WITH_HTTP)

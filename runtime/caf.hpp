@@ -2,5 +2,5 @@
 
 // An application's own CAF actors, included as <weir/caf.hpp>. Link weir::caf.
 
-#include <weir/runtime/api/caf.hpp>
+#include <weir/runtime/frontends/cpp/caf.hpp>
 #include <weir/weir.hpp>

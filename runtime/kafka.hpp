@@ -2,5 +2,5 @@
 
 // Kafka topics, included as <weir/kafka.hpp>. Link weir::kafka.
 
-#include <weir/runtime/api/kafka/kafka.hpp>
+#include <weir/runtime/frontends/cpp/kafka/kafka.hpp>
 #include <weir/weir.hpp>

@@ -2,5 +2,5 @@
 
 // PostgreSQL tables, included as <weir/postgres.hpp>. Link weir::postgres.
 
-#include <weir/runtime/api/postgres/postgres.hpp>
+#include <weir/runtime/frontends/cpp/postgres/postgres.hpp>
 #include <weir/weir.hpp>

@@ -7,7 +7,7 @@
 
 namespace weir {
 
-inlets::inlets(const task_place& place, block_keeper& blocks, const checkpoint* restored)
+inlets::inlets(const task_place& place, block_manager& blocks, const checkpoint* restored)
     : post_{*place.post}, blocks_{blocks}, unaligned_{place.tasks->unaligned(place.stage_index)} {
   const std::vector<edge>& inputs = place.own_stage().inputs;
   for (std::uint32_t input = 0; input < inputs.size(); ++input) {

@@ -18,7 +18,7 @@ struct task_snapshot {
 class inlets {
 public:
   /// Rows that are in flight in `restored`, which may be null, come before all others.
-  inlets(const task_place& place, block_keeper& blocks, const checkpoint* restored);
+  inlets(const task_place& place, block_manager& blocks, const checkpoint* restored);
 
   /// Barriers overtake the queues, so the task should empty its mailbox into them between frames.
   [[nodiscard]] bool unaligned() const { return unaligned_; }
@@ -80,8 +80,8 @@ private:
   void overtake(channel& on, barrier cut);
   void add_to(recording& open, queued& entry);
 
-  post_office& post_;
-  block_keeper& blocks_;
+  dispatcher& post_;
+  block_manager& blocks_;
   bool unaligned_;
   std::vector<channel> channels_;
 

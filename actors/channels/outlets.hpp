@@ -68,7 +68,7 @@ private:
   frame& open_frame(channel& on);
   void send_next(std::uint32_t index);
 
-  post_office& post_;
+  dispatcher& post_;
   std::uint32_t instance_;
   std::vector<channel> channels_;
   std::vector<route> routes_;

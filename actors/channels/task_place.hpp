@@ -1,13 +1,13 @@
 #pragma once
 
-#include <weir/actors/messaging/post_office.hpp>
+#include <weir/actors/messaging/dispatcher.hpp>
 #include <weir/actors/plan/job_setup.hpp>
 
 namespace weir {
 
 /// One task's place in one attempt.
 struct task_place {
-  post_office* post = nullptr;
+  dispatcher* post = nullptr;
   std::shared_ptr<const job_setup> setup;
   std::shared_ptr<const layout> tasks;
   std::string job_id;

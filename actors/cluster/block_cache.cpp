@@ -1,6 +1,6 @@
 #include <weir/actors/cluster/block_cache.hpp>
 
-#include <weir/actors/cluster/placement.hpp>
+#include <weir/actors/control/placement.hpp>
 #include <weir/state/checkpoints/manifest.hpp>
 
 namespace weir {
@@ -14,7 +14,7 @@ constexpr const char* cache_name = "worker cache";
 
 class cache_actor final : public cache_mailbox {
 public:
-  cache_actor(post_office& post, block_cache& cache, std::shared_ptr<const job_setup> setup,
+  cache_actor(dispatcher& post, block_cache& cache, std::shared_ptr<const job_setup> setup,
               node_id node)
       : post_{post}, cache_{cache}, setup_{std::move(setup)}, self_{store_address(node)} {}
 
@@ -86,7 +86,7 @@ private:
     post_.send(node_address(self_.node), std::exchange(waiting_, {}));
   }
 
-  post_office& post_;
+  dispatcher& post_;
   block_cache& cache_;
   std::shared_ptr<const job_setup> setup_;
 
@@ -181,7 +181,7 @@ std::vector<block> block_cache::spill(std::span<const block> blocks) {
   return twins;
 }
 
-std::unique_ptr<cache_mailbox> make_cache_actor(post_office& post, block_cache& cache,
+std::unique_ptr<cache_mailbox> make_cache_actor(dispatcher& post, block_cache& cache,
                                                 std::shared_ptr<const job_setup> setup,
                                                 node_id node) {
   return std::make_unique<cache_actor>(post, cache, std::move(setup), node);

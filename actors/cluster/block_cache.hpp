@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/cluster/block_transfer.hpp>
+#include <weir/actors/control/block_transfer.hpp>
 #include <weir/actors/plan/job_setup.hpp>
 
 namespace weir {
@@ -40,7 +40,7 @@ private:
 };
 
 /// The store actor of a worker for as long as it is `node`. `cache` must outlive it.
-std::unique_ptr<cache_mailbox> make_cache_actor(post_office& post, block_cache& cache,
+std::unique_ptr<cache_mailbox> make_cache_actor(dispatcher& post, block_cache& cache,
                                                 std::shared_ptr<const job_setup> setup,
                                                 node_id node);
 

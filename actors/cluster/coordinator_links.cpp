@@ -1,7 +1,7 @@
 #include <weir/actors/cluster/coordinator_links.hpp>
 
 #include <weir/actors/cluster/link_table.hpp>
-#include <weir/actors/cluster/stage_print.hpp>
+#include <weir/actors/cluster/stage_fingerprint.hpp>
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@ namespace {
 
 class coordinator_links final : public link_mailbox, private link_table::listener {
 public:
-  coordinator_links(post_office& post, std::unique_ptr<transport> network,
+  coordinator_links(dispatcher& post, std::unique_ptr<transport> network,
                     std::shared_ptr<const job_setup> setup, welcome greeting)
       : post_{post}, setup_{std::move(setup)}, greeting_{std::move(greeting)},
         links_{post, std::move(network), setup_->limits, *this} {}
@@ -121,7 +121,7 @@ private:
     if (members_.erase(node) > 0) post_.send(coordinator_address, worker_lost{node, reason});
   }
 
-  post_office& post_;
+  dispatcher& post_;
   std::shared_ptr<const job_setup> setup_;
   welcome greeting_;
   link_table links_;
@@ -136,7 +136,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<link_mailbox> make_coordinator_links(post_office& post,
+std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& post,
                                                      std::unique_ptr<transport> network,
                                                      std::shared_ptr<const job_setup> setup,
                                                      std::string job_id, job_offer job) {

@@ -14,7 +14,7 @@ struct heartbeat {};
 struct hello {};
 
 /// What two processes must agree on about a stage. It holds hashes, since settings may be secret.
-struct stage_print {
+struct stage_fingerprint {
   std::string name;
   std::uint32_t definition = 0;
   std::uint32_t record_layout = 0;
@@ -34,7 +34,7 @@ struct welcome {
   node_id node = 0;
   std::string job_id;
   job_offer job;
-  std::vector<stage_print> stages;
+  std::vector<stage_fingerprint> stages;
 };
 
 struct worker_ready {

@@ -28,7 +28,7 @@ static_assert(sizeof(packet_header) == packet_header_bytes);
 
 } // namespace
 
-link_table::link_table(post_office& post, std::unique_ptr<transport> network, const tuning& limits,
+link_table::link_table(dispatcher& post, std::unique_ptr<transport> network, const tuning& limits,
                        listener& owner)
     : network_{std::move(network)}, limits_{limits}, owner_{owner}, timer_{post, link_address, 1} {}
 

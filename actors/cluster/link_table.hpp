@@ -2,7 +2,7 @@
 
 #include <weir/actors/cluster/link_messages.hpp>
 #include <weir/actors/cluster/transport.hpp>
-#include <weir/actors/control/actor_timer.hpp>
+#include <weir/actors/messaging/actor_timer.hpp>
 
 #include <map>
 
@@ -25,7 +25,7 @@ public:
     ~listener() = default;
   };
 
-  link_table(post_office& post, std::unique_ptr<transport> network, const tuning& limits,
+  link_table(dispatcher& post, std::unique_ptr<transport> network, const tuning& limits,
              listener& owner);
 
   transport& network() { return *network_; }

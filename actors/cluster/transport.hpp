@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/messaging/post_office.hpp>
+#include <weir/actors/messaging/dispatcher.hpp>
 
 namespace weir {
 

@@ -4,7 +4,7 @@
 #include <weir/actors/cluster/worker_links.hpp>
 
 #include <weir/actors/cluster/link_table.hpp>
-#include <weir/actors/cluster/stage_print.hpp>
+#include <weir/actors/cluster/stage_fingerprint.hpp>
 #include <weir/actors/control/services.hpp>
 #include <weir/actors/messaging/backoff.hpp>
 #include <weir/serialization/text/time_text.hpp>
@@ -18,7 +18,7 @@ constexpr duration longest_join_pause = std::chrono::milliseconds{250};
 
 class worker_links final : public link_mailbox, private link_table::listener {
 public:
-  worker_links(post_office& post, std::unique_ptr<transport> network, block_cache& cache,
+  worker_links(dispatcher& post, std::unique_ptr<transport> network, block_cache& cache,
                worker_terms terms, worker_host& host)
       : post_{post}, cache_{cache}, terms_{std::move(terms)}, host_{host},
         links_{post, std::move(network), terms_.limits, *this}, retry_{post, link_address, 0} {}
@@ -204,7 +204,7 @@ private:
     host_.on_end(failure);
   }
 
-  post_office& post_;
+  dispatcher& post_;
   block_cache& cache_;
   worker_terms terms_;
   worker_host& host_;
@@ -238,7 +238,7 @@ private:
 
 } // namespace
 
-void start_worker(post_office& post, std::unique_ptr<transport> network, block_cache& cache,
+void start_worker(dispatcher& post, std::unique_ptr<transport> network, block_cache& cache,
                   worker_terms terms, worker_host& host) {
   post.spawn(
       link_address,

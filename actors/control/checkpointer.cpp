@@ -17,7 +17,7 @@ duration later_by(duration time, duration delay) {
 
 } // namespace
 
-checkpointer::checkpointer(post_office& post, const job_setup& setup,
+checkpointer::checkpointer(dispatcher& post, const job_setup& setup,
                            const coordinator_options& options, status_board& board, listener& owner)
     : post_{post}, setup_{setup}, options_{options}, board_{board}, owner_{owner},
       timer_{post, coordinator_address, 1}, patience_{options.checkpoint_timeout} {}

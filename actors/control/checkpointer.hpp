@@ -1,9 +1,9 @@
 #pragma once
 
-#include <weir/actors/control/actor_timer.hpp>
 #include <weir/actors/control/checkpoint_round.hpp>
 #include <weir/actors/control/coordinator.hpp>
 #include <weir/actors/control/status_board.hpp>
+#include <weir/actors/messaging/actor_timer.hpp>
 
 namespace weir {
 
@@ -20,7 +20,7 @@ public:
     ~listener() = default;
   };
 
-  checkpointer(post_office& post, const job_setup& setup, const coordinator_options& options,
+  checkpointer(dispatcher& post, const job_setup& setup, const coordinator_options& options,
                status_board& board, listener& owner);
 
   /// Begins an attempt: has the sinks finish publishing `restored`, which may be null.
@@ -68,7 +68,7 @@ private:
   void tell_tasks(const message& mail);
   [[nodiscard]] bool gathering() const { return round_ && !round_->missing().empty(); }
 
-  post_office& post_;
+  dispatcher& post_;
   const job_setup& setup_;
   const coordinator_options& options_;
   status_board& board_;

@@ -7,7 +7,7 @@ namespace {
 
 class committer final : public committer_mailbox {
 public:
-  committer(post_office& post, std::shared_ptr<const job_setup> setup, std::size_t stage)
+  committer(dispatcher& post, std::shared_ptr<const job_setup> setup, std::size_t stage)
       : post_{post}, setup_{std::move(setup)}, self_{committer_address(stage)} {}
 
   void on(commit_sink order) override {
@@ -59,7 +59,7 @@ private:
                  .connector->open_committer(context);
   }
 
-  post_office& post_;
+  dispatcher& post_;
   std::shared_ptr<const job_setup> setup_;
   address self_;
   std::uint32_t attempt_ = 0;
@@ -72,7 +72,7 @@ private:
 } // namespace
 
 std::unique_ptr<committer_mailbox>
-make_committer(post_office& post, std::shared_ptr<const job_setup> setup, std::size_t stage) {
+make_committer(dispatcher& post, std::shared_ptr<const job_setup> setup, std::size_t stage) {
   return std::make_unique<committer>(post, std::move(setup), stage);
 }
 

@@ -5,9 +5,9 @@
 #include <weir/actors/control/coordinator.hpp>
 
 #include <weir/actors/channels/in_flight.hpp>
-#include <weir/actors/cluster/block_depot.hpp>
-#include <weir/actors/cluster/roster.hpp>
+#include <weir/actors/control/block_exchange.hpp>
 #include <weir/actors/control/checkpointer.hpp>
+#include <weir/actors/control/membership.hpp>
 #include <weir/actors/control/services.hpp>
 #include <weir/actors/messaging/backoff.hpp>
 
@@ -32,11 +32,11 @@ bool is_transient(errc code) {
 
 class coordinator final : public coordinator_mailbox, private checkpointer::listener {
 public:
-  coordinator(post_office& post, std::shared_ptr<const job_setup> setup,
-              coordinator_options options, job_observer& observer)
+  coordinator(dispatcher& post, std::shared_ptr<const job_setup> setup, coordinator_options options,
+              job_observer& observer)
       : post_{post}, setup_{std::move(setup)}, options_{std::move(options)}, observer_{observer},
         board_{setup_->job}, checkpoints_{post, *setup_, options_, board_, *this},
-        roster_{post, *setup_, options_, board_.status()}, timer_{post, coordinator_address, 0},
+        membership_{post, *setup_, options_, board_.status()}, timer_{post, coordinator_address, 0},
         started_at_{post.uptime()} {}
 
   // From the application.
@@ -127,7 +127,7 @@ public:
   void on(torn_down news) override {
     if (step_ != step::tearing_down || !was_last_answer(news.attempt, news.node)) return;
     timer_.cancel();
-    roster_.unseat_all();
+    membership_.unseat_all();
     step_ = after_teardown_;
     if (step_ == step::numbering) return request_attempt();
     if (step_ == step::backing_off) return timer_.set(backoff(failures_ + outages_));
@@ -141,17 +141,17 @@ public:
   // From the link actor.
 
   void on(worker_joined news) override {
-    roster_.on(std::move(news));
+    membership_.on(std::move(news));
     steer();
   }
 
   void on(worker_leaving news) override {
-    roster_.on(news);
+    membership_.on(news);
     steer();
   }
 
   void on(worker_lost news) override {
-    const std::optional<std::string> loss = roster_.on(news);
+    const std::optional<std::string> loss = membership_.on(news);
     if (step_ == step::tearing_down) {
       if (loss) setup_->inform(*loss);
       return on(torn_down{job_.attempt, news.node});
@@ -161,7 +161,7 @@ public:
   }
 
   void on(peer_unreachable news) override {
-    if (step_ == step::running && news.attempt == job_.attempt) roll_back_for(roster_.on(news));
+    if (step_ == step::running && news.attempt == job_.attempt) roll_back_for(membership_.on(news));
   }
 
   void on(dismissed /*unused*/) override {
@@ -186,7 +186,7 @@ public:
 
   void on(wake timer) override {
     checkpoints_.on(timer);
-    if (roster_.on(timer)) steer();
+    if (membership_.on(timer)) steer();
     if (!timer_.rings(timer)) return;
     if (step_ == step::backing_off) return request_attempt();
     for (const node_id node : tasks_.workers()) {
@@ -239,24 +239,25 @@ private:
   void steer() {
     if (step_ == step::awaiting_workers) {
       if (stopping_ && options_.cluster) return tear_down_for(step::ended, true);
-      if (roster_.ready()) deploy_tasks();
+      if (membership_.ready()) deploy_tasks();
     } else if (step_ == step::running) {
       // A checkpoint at a stop is aligned, and so settles all that a first one would.
-      if (stopping_ || roster_.wants_change(tasks_)) checkpoints_.close();
+      if (stopping_ || membership_.wants_change(tasks_)) checkpoints_.close();
     }
     show();
   }
 
   void deploy_tasks() {
-    tasks_ = layout{setup_->job, roster_.parallelism()};
+    tasks_ = layout{setup_->job, membership_.parallelism()};
     settling_ = choose_barriers(setup_->job, restored_.get(), options_.unaligned, tasks_);
-    roster_.seat_tasks(tasks_);
+    membership_.seat_tasks(tasks_);
     board_.begin_attempt(tasks_);
     board_.show_stored(setup_->job, restored_.get());
     step_ = step::deploying;
     for (const node_id node : tasks_.workers()) {
-      order(node, deploy{job_.attempt, job_.id, tasks_,
-                         share_of(restored_.get(), setup_->job, tasks_, node), roster_.peers()});
+      order(node,
+            deploy{job_.attempt, job_.id, tasks_,
+                   share_of(restored_.get(), setup_->job, tasks_, node), membership_.peers()});
     }
     order(0, deploy{job_.attempt, job_.id, tasks_, std::move(restored_)});
   }
@@ -271,7 +272,7 @@ private:
   }
 
   [[nodiscard]] std::string blame(const address& actor) const {
-    std::string where = actor.node == 0 ? "" : roster_.name_of(actor.node) + ": ";
+    std::string where = actor.node == 0 ? "" : membership_.name_of(actor.node) + ": ";
     if (actor.kind == role::store || actor.kind == role::node) return where;
     const stage& which = setup_->job.stages().at(
         actor.kind == role::task ? tasks_.stage_of(actor.index) : actor.index);
@@ -320,7 +321,7 @@ private:
     reporting_.clear();
     awaited_.clear();
     order(0, tear_down{job_.attempt, gently});
-    for (const peer_address& worker : roster_.peers())
+    for (const peer_address& worker : membership_.peers())
       order(worker.node, tear_down{job_.attempt, gently});
     if (awaited_.size() > 1) timer_.set(teardown_patience);
   }
@@ -335,13 +336,13 @@ private:
     if (step_ != step::ended) observer_.on_status(current_status());
   }
 
-  post_office& post_;
+  dispatcher& post_;
   std::shared_ptr<const job_setup> setup_;
   coordinator_options options_;
   job_observer& observer_;
   status_board board_;
   checkpointer checkpoints_;
-  roster roster_;
+  membership membership_;
   actor_timer timer_;
   duration started_at_;
 
@@ -370,11 +371,11 @@ private:
 
 } // namespace
 
-void start_job(post_office& post, const std::shared_ptr<const job_setup>& setup,
+void start_job(dispatcher& post, const std::shared_ptr<const job_setup>& setup,
                checkpoint_store& store, coordinator_options options, job_observer& observer) {
-  auto depot =
-      options.cluster ? std::make_unique<block_depot>(post, store, setup->limits) : nullptr;
-  post.spawn(store_address(), make_store_actor(post, store, std::move(depot)), threading::own);
+  auto exchange =
+      options.cluster ? std::make_unique<block_exchange>(post, store, setup->limits) : nullptr;
+  post.spawn(store_address(), make_store_actor(post, store, std::move(exchange)), threading::own);
   for (std::size_t stage = 0; stage < setup->job.stages().size(); ++stage) {
     if (!std::holds_alternative<sink_spec>(setup->job.stages()[stage].spec)) continue;
     post.spawn(committer_address(stage), make_committer(post, setup, stage), threading::own);

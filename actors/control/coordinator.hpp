@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/messaging/post_office.hpp>
+#include <weir/actors/messaging/dispatcher.hpp>
 #include <weir/actors/plan/job_setup.hpp>
 
 namespace weir {
@@ -51,7 +51,7 @@ struct coordinator_options {
 
 /// Spawns the coordinator, with the store's actor, the committers and the node of its own process,
 /// and starts the job. `store` and `observer` must outlive `post`.
-void start_job(post_office& post, const std::shared_ptr<const job_setup>& setup,
+void start_job(dispatcher& post, const std::shared_ptr<const job_setup>& setup,
                checkpoint_store& store, coordinator_options options, job_observer& observer);
 
 } // namespace weir

@@ -12,7 +12,7 @@ namespace {
 
 class node final : public node_mailbox {
 public:
-  node(post_office& post, std::shared_ptr<const job_setup> setup, node_id id)
+  node(dispatcher& post, std::shared_ptr<const job_setup> setup, node_id id)
       : post_{post}, setup_{std::move(setup)}, id_{id} {}
 
   void on(deploy order) override {
@@ -92,7 +92,7 @@ private:
     running_.insert(at);
   }
 
-  post_office& post_;
+  dispatcher& post_;
   std::shared_ptr<const job_setup> setup_;
   node_id id_;
   std::uint32_t attempt_ = 0;
@@ -103,7 +103,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<node_mailbox> make_node(post_office& post, std::shared_ptr<const job_setup> setup,
+std::unique_ptr<node_mailbox> make_node(dispatcher& post, std::shared_ptr<const job_setup> setup,
                                         node_id node) {
   return std::make_unique<weir::node>(post, std::move(setup), node);
 }

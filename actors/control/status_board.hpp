@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weir/actors/control/job_status.hpp>
 #include <weir/actors/plan/layout.hpp>
+#include <weir/actors/status/job_status.hpp>
 
 namespace weir {
 

@@ -1,14 +1,14 @@
 #include <weir/actors/control/services.hpp>
 
-#include <weir/actors/cluster/block_depot.hpp>
+#include <weir/actors/control/block_exchange.hpp>
 
 namespace weir {
 namespace {
 
 class store_actor final : public store_mailbox {
 public:
-  store_actor(post_office& post, checkpoint_store& store, std::unique_ptr<block_depot> depot)
-      : post_{post}, store_{store}, depot_{std::move(depot)} {}
+  store_actor(dispatcher& post, checkpoint_store& store, std::unique_ptr<block_exchange> exchange)
+      : post_{post}, store_{store}, exchange_{std::move(exchange)} {}
 
   void on(begin_attempt order) override {
     self_.attempt = 0;
@@ -17,14 +17,14 @@ public:
     ++job.attempt;
     store_.set_job(job);
     std::shared_ptr<const checkpoint> latest = store_.latest();
-    if (depot_) depot_->begin_attempt(job.attempt, latest.get());
+    if (exchange_) exchange_->begin_attempt(job.attempt, latest.get());
     post_.send(coordinator_address, attempt_begun{job, std::move(latest)});
   }
 
   void on(save_checkpoint order) override {
     self_.attempt = order.attempt;
     post_.send(coordinator_address, checkpoint_saved{order.attempt, store_.save(*order.complete)});
-    if (depot_) depot_->note_saved(*order.complete);
+    if (exchange_) exchange_->note_saved(*order.complete);
   }
 
   void on(mark_published order) override {
@@ -42,17 +42,17 @@ public:
 
   void on(snapshot_taken offer) override {
     self_.attempt = offer.from.attempt;
-    depot_->on(std::move(offer));
+    exchange_->on(std::move(offer));
   }
 
   void on(blocks_wanted request) override {
     self_.attempt = request.attempt;
-    depot_->on(request);
+    exchange_->on(request);
   }
 
   void on(block_sent arrived) override {
     self_.attempt = arrived.attempt;
-    depot_->on(std::move(arrived));
+    exchange_->on(std::move(arrived));
   }
 
   bool fail(const error& cause) override {
@@ -61,9 +61,9 @@ public:
   }
 
 private:
-  post_office& post_;
+  dispatcher& post_;
   checkpoint_store& store_;
-  std::unique_ptr<block_depot> depot_;
+  std::unique_ptr<block_exchange> exchange_;
 
   /// Its attempt is that of the request in hand.
   address self_ = store_address();
@@ -71,9 +71,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<store_mailbox> make_store_actor(post_office& post, checkpoint_store& store,
-                                                std::unique_ptr<block_depot> depot) {
-  return std::make_unique<store_actor>(post, store, std::move(depot));
+std::unique_ptr<store_mailbox> make_store_actor(dispatcher& post, checkpoint_store& store,
+                                                std::unique_ptr<block_exchange> exchange) {
+  return std::make_unique<store_actor>(post, store, std::move(exchange));
 }
 
 } // namespace weir

@@ -24,7 +24,7 @@ std::vector<std::optional<duration>> needed_leads(const plan& job, std::size_t t
 
 } // namespace
 
-watermark_aligner::watermark_aligner(post_office& post, const plan& job, const layout& tasks,
+watermark_aligner::watermark_aligner(dispatcher& post, const plan& job, const layout& tasks,
                                      std::size_t stage, std::uint32_t attempt)
     : post_{post}, self_{aligner_address(stage, attempt)},
       align_{std::get<operator_spec>(job.stages()[stage].spec).align} {

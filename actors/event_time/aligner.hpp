@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/messaging/post_office.hpp>
+#include <weir/actors/messaging/dispatcher.hpp>
 #include <weir/actors/plan/job_setup.hpp>
 
 namespace weir {
@@ -10,7 +10,7 @@ namespace weir {
 /// forward.
 class watermark_aligner final : public aligner_mailbox {
 public:
-  watermark_aligner(post_office& post, const plan& job, const layout& tasks, std::size_t stage,
+  watermark_aligner(dispatcher& post, const plan& job, const layout& tasks, std::size_t stage,
                     std::uint32_t attempt);
 
   void on(source_progress news) override;
@@ -33,7 +33,7 @@ private:
 
   static bool is_news_to(const member& source, const read_limit& next);
 
-  post_office& post_;
+  dispatcher& post_;
   address self_;
   alignment align_;
   std::vector<member> members_;

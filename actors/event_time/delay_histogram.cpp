@@ -1,4 +1,4 @@
-#include <weir/actors/control/job_status.hpp>
+#include <weir/actors/status/job_status.hpp>
 
 #include <algorithm>
 #include <bit>

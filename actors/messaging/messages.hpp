@@ -2,8 +2,8 @@
 
 // Everything that one actor says to another. protocol.hpp says who takes what.
 
-#include <weir/actors/control/job_status.hpp>
 #include <weir/actors/messaging/cluster_messages.hpp>
+#include <weir/actors/status/job_status.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/state/checkpoints/checkpoint_store.hpp>
 

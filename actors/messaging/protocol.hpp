@@ -1,7 +1,7 @@
 #pragma once
 
 // The typed mailbox of every kind of actor. Each list becomes a `caf::typed_actor` interface in
-// caf_post_office.cpp; keeping CAF itself out of here keeps it out of the actors' logic.
+// caf_dispatcher.cpp; keeping CAF itself out of here keeps it out of the actors' logic.
 // Messages from one sender to one receiver arrive in order.
 
 #include <weir/actors/messaging/messages.hpp>
@@ -82,7 +82,7 @@ using cache_mailbox = mailbox<
 using link_mailbox = mailbox<
     // From the transport.
     link_opened, packet_arrived, link_closed,
-    // From any actor, by way of the post office.
+    // From any actor, by way of the dispatcher.
     outgoing,
     // From the coordinator, or on a worker from the application.
     start, dismiss, stop_wanted,

@@ -2,7 +2,7 @@
 
 // Joins an operator to the structures of state/keyed.
 
-#include <weir/actors/operators/stream_operator.hpp>
+#include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/state/keyed/keyed_options.hpp>
 
 namespace weir {
@@ -21,8 +21,8 @@ inline keyed_restore keyed_restore_for(const operator_context& context,
 
 /// Does all the upkeep that is due. No view into any of the structures survives it.
 template <class... State>
-step tidy_all(operator_context& context, State&... state) {
-  while ((state.tidy() || ...)) co_await context.settle();
+step compact_all(operator_context& context, State&... state) {
+  while ((state.compact() || ...)) co_await context.within_budget();
 }
 
 } // namespace weir

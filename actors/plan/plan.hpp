@@ -3,9 +3,9 @@
 // The one description of a job. Job files and the C++ API both build it; a local run, a cluster and
 // the simulator all execute it.
 
-#include <weir/actors/connectors/sink.hpp>
-#include <weir/actors/connectors/source.hpp>
-#include <weir/actors/operators/stream_operator.hpp>
+#include <weir/actors/contracts/sink.hpp>
+#include <weir/actors/contracts/source.hpp>
+#include <weir/actors/contracts/stream_operator.hpp>
 
 #include <functional>
 #include <memory>
@@ -180,9 +180,5 @@ std::string describe_key(const schema& columns, const key_columns& key);
 
 /// Adds a source with its streams `NAME`, `NAME.late` and `NAME.bad`. `rows.name` names it.
 stream_id add_source(plan& job, stream_info rows, source_spec spec);
-
-/// Adds a sink for `from`: for all its columns, or for those named, in that order.
-void add_sink(plan& job, const std::string& name, stream_id from, sink_spec spec,
-              const std::vector<std::string>& columns = {});
 
 } // namespace weir

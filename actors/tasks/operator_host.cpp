@@ -112,7 +112,7 @@ private:
       }
       if (must_pause()) {
         between_steps_ = true;
-        co_await settle();
+        co_await within_budget();
         between_steps_ = false;
         if (inlets_.overtaking()) continue;
       }
@@ -285,7 +285,7 @@ private:
     return is_local;
   }
 
-  block_keeper& blocks() override { return core_.blocks(); }
+  block_manager& blocks() override { return core_.blocks(); }
   [[nodiscard]] timestamp now() const override { return core_.post().wall_clock(); }
 
   task_core core_;

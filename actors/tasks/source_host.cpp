@@ -24,7 +24,7 @@ constexpr duration longest_poll = 50ms;
 /// Lets a connector's threads wake the host, and outlives it so that they need not know its fate.
 struct doorbell {
   std::mutex mutex;
-  post_office* post = nullptr;
+  dispatcher* post = nullptr;
   address host;
   std::atomic<bool> ringing = false;
 

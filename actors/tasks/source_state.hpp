@@ -2,8 +2,8 @@
 
 // What a checkpoint holds of a source.
 
-#include <weir/actors/control/job_status.hpp>
 #include <weir/actors/plan/job_setup.hpp>
+#include <weir/actors/status/job_status.hpp>
 
 namespace weir {
 

@@ -17,10 +17,10 @@ public:
   task_core(task_place place, std::size_t memory);
 
   [[nodiscard]] const task_place& place() const { return place_; }
-  [[nodiscard]] post_office& post() const { return *place_.post; }
+  [[nodiscard]] dispatcher& post() const { return *place_.post; }
   [[nodiscard]] connector_context context() const;
   instance_status& status() { return status_; }
-  block_keeper& blocks() { return blocks_; }
+  block_manager& blocks() { return blocks_; }
 
   /// Has `wake` delivered behind whatever is in the mailbox now.
   void nudge();
@@ -62,7 +62,7 @@ public:
 private:
   task_place place_;
   instance_status status_;
-  block_keeper blocks_;
+  block_manager blocks_;
   std::optional<std::vector<block>> spilled_;
   bool nudge_pending_ = false;
   std::set<std::uint64_t> alarms_;

@@ -5,7 +5,7 @@
 // settled itself. The XOR of all that has arrived is zero when the tree is done, and before that
 // with a chance of 2^-64, whatever the order of arrival.
 
-#include <weir/actors/operators/stream_operator.hpp>
+#include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/topology/components.hpp>
 
 namespace weir {

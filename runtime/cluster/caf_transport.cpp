@@ -6,7 +6,7 @@
 #include <weir/runtime/cluster/caf_transport.hpp>
 
 #include <weir/actors/cluster/link_table.hpp>
-#include <weir/actors/messaging/caf_post_office.hpp>
+#include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/runtime/cluster/certificates.hpp>
 #include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/execution/machine.hpp>
@@ -207,7 +207,7 @@ caf::actor_system_config& with_networking(caf::actor_system_config& config,
 
 class caf_transport final : public transport {
 public:
-  caf_transport(post_office& post, link_security security, const tuning& limits)
+  caf_transport(dispatcher& post, link_security security, const tuning& limits)
       : post_{post}, security_{std::move(security)}, limits_{limits},
         system_{with_networking(config_, security_)}, loop_{dynamic_cast<default_multiplexer&>(
                                                           system_.middleman().backend())} {
@@ -357,7 +357,7 @@ private:
     return true;
   }
 
-  post_office& post_;
+  dispatcher& post_;
   link_security security_;
   tuning limits_;
   std::atomic<link_id> last_link_ = 0;
@@ -376,18 +376,18 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> make_caf_transport(post_office& post, link_security security,
+std::unique_ptr<transport> make_caf_transport(dispatcher& post, link_security security,
                                               const tuning& limits) {
   return std::make_unique<caf_transport>(post, std::move(security), limits);
 }
 
-std::unique_ptr<post_office> make_linked_post_office(node_id node) {
-  const auto made = std::make_shared<post_office*>();
+std::unique_ptr<dispatcher> make_linked_dispatcher(node_id node) {
+  const auto made = std::make_shared<dispatcher*>();
   const auto send_remote = [made](address to, message mail) {
     if (auto packed = pack_mail(to, std::move(mail)))
       (*made)->send(link_address, std::move(*packed));
   };
-  auto post = make_post_office(usable_cores(), {.node = node, .send_remote = send_remote});
+  auto post = make_dispatcher(usable_cores(), {.node = node, .send_remote = send_remote});
   *made = post.get();
   return post;
 }

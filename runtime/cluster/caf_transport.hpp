@@ -7,10 +7,10 @@ namespace weir {
 
 /// TCP or mutual TLS on CAF's I/O loop, on a thread of its own. It reports to the link actor of
 /// `post`, which must outlive it. Any thread may call.
-std::unique_ptr<transport> make_caf_transport(post_office& post, link_security security,
+std::unique_ptr<transport> make_caf_transport(dispatcher& post, link_security security,
                                               const tuning& limits);
 
-/// A post office that hands the mail for other nodes to its link actor.
-std::unique_ptr<post_office> make_linked_post_office(node_id node);
+/// A dispatcher that hands the mail for other nodes to its link actor.
+std::unique_ptr<dispatcher> make_linked_dispatcher(node_id node);
 
 } // namespace weir

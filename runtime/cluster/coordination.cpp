@@ -1,7 +1,7 @@
 #include <weir/runtime/cluster/coordination.hpp>
 
 #include <weir/actors/cluster/coordinator_links.hpp>
-#include <weir/actors/cluster/placement.hpp>
+#include <weir/actors/control/placement.hpp>
 #include <weir/runtime/cluster/caf_transport.hpp>
 #include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
@@ -25,11 +25,11 @@ public:
 
   [[nodiscard]] cluster_needs needs() const override { return {options_.workers, options_.labels}; }
 
-  [[nodiscard]] std::unique_ptr<post_office> open(const std::shared_ptr<const job_setup>& setup,
-                                                  const std::string& job_id,
-                                                  const run_options& run) const override {
+  [[nodiscard]] std::unique_ptr<dispatcher> open(const std::shared_ptr<const job_setup>& setup,
+                                                 const std::string& job_id,
+                                                 const run_options& run) const override {
     check_labels(setup->job);
-    std::unique_ptr<post_office> post = make_linked_post_office(coordinator_address.node);
+    std::unique_ptr<dispatcher> post = make_linked_dispatcher(coordinator_address.node);
     std::unique_ptr<transport> network =
         make_caf_transport(*post, options_.security, setup->limits);
     transport& door = *network;
@@ -43,7 +43,7 @@ public:
   }
 
   void send_workers_home(const std::shared_ptr<const job_setup>& setup) const override {
-    const std::unique_ptr<post_office> post = open(setup, "", {});
+    const std::unique_ptr<dispatcher> post = open(setup, "", {});
     post->send(link_address, dismiss{.why = parting::done});
     std::this_thread::sleep_for(time_to_come_home);
   }

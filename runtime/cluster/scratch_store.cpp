@@ -1,7 +1,7 @@
 #include <weir/runtime/cluster/scratch_store.hpp>
 
 #include <weir/serialization/base/error.hpp>
-#include <weir/state/checkpoints/lmdb_store.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
 
 #include <cstdlib>
 #include <system_error>

@@ -1,14 +1,14 @@
 #include <weir/runtime/cluster/worker.hpp>
 
 #include <weir/actors/cluster/worker_links.hpp>
-#include <weir/actors/messaging/caf_post_office.hpp>
-#include <weir/runtime/api/planner.hpp>
+#include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/runtime/cluster/caf_transport.hpp>
 #include <weir/runtime/cluster/scratch_store.hpp>
 #include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/machine.hpp>
-#include <weir/state/checkpoints/lmdb_store.hpp>
+#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
 
 #include <condition_variable>
 #include <mutex>
@@ -71,7 +71,7 @@ struct worker::parts final : worker_host {
   std::optional<block_cache> cache;
 
   /// Last, so that the actors stop before what they use is destroyed.
-  std::unique_ptr<post_office> post;
+  std::unique_ptr<dispatcher> post;
 };
 
 worker::worker(const graph& job, worker_options options)
@@ -92,7 +92,7 @@ worker::worker(std::function<plan(const std::string&)> build, worker_options opt
   own.options = std::move(options);
   own.limits = limits;
   own.open_cache();
-  own.post = make_linked_post_office(any_worker);
+  own.post = make_linked_dispatcher(any_worker);
   start_worker(*own.post, make_caf_transport(*own.post, own.options.security, limits), *own.cache,
                std::move(terms), own);
 }

@@ -1,7 +1,7 @@
 #include <weir/runtime/command/invocation.hpp>
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/serialization/base/error.hpp>
-#include <weir/state/checkpoints/lmdb_store.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
 
 #include <fmt/core.h>
 

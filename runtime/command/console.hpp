@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/runtime/job_file/job_variables.hpp>
+#include <weir/runtime/frontends/job_file/job_variables.hpp>
 
 #include <memory>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include <weir/runtime/command/input_survey.hpp>
 
-#include <weir/runtime/job_file/input_scan.hpp>
+#include <weir/runtime/frontends/job_file/input_scan.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/row_converter.hpp>
 #include <weir/serialization/text/strings.hpp>

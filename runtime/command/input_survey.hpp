@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weir/actors/connectors/files/file_system.hpp>
-#include <weir/actors/control/job_status.hpp>
+#include <weir/actors/status/job_status.hpp>
+#include <weir/state/files/file_system.hpp>
 
 namespace weir {
 

@@ -3,7 +3,7 @@
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/time_text.hpp>
-#include <weir/state/checkpoints/lmdb_store.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include <weir/runtime/command/arguments.hpp>
 #include <weir/runtime/command/console.hpp>
-#include <weir/runtime/job_file/job_file.hpp>
+#include <weir/runtime/frontends/job_file/job_file.hpp>
 
 namespace weir {
 

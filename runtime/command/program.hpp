@@ -2,7 +2,7 @@
 
 #include <weir/actors/plan/plan.hpp>
 #include <weir/runtime/execution/run_options.hpp>
-#include <weir/runtime/job_file/optional_readers.hpp>
+#include <weir/runtime/frontends/job_file/optional_readers.hpp>
 
 #include <functional>
 

@@ -13,8 +13,8 @@ public:
 
   [[nodiscard]] virtual cluster_needs needs() const = 0;
 
-  /// A post office whose link actor listens for workers, and admits them once it gets `start`.
-  [[nodiscard]] virtual std::unique_ptr<post_office>
+  /// A dispatcher whose link actor listens for workers, and admits them once it gets `start`.
+  [[nodiscard]] virtual std::unique_ptr<dispatcher>
   open(const std::shared_ptr<const job_setup>& setup, const std::string& job_id,
        const run_options& options) const = 0;
 

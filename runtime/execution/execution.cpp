@@ -1,14 +1,14 @@
 #include <weir/runtime/execution/execution.hpp>
 
-#include <weir/actors/connectors/files/file_system.hpp>
 #include <weir/actors/control/coordinator.hpp>
 #include <weir/actors/control/status_board.hpp>
-#include <weir/actors/messaging/caf_post_office.hpp>
+#include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/actors/tasks/sink_host.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/job_store.hpp>
 #include <weir/runtime/execution/machine.hpp>
 #include <weir/runtime/execution/resume.hpp>
+#include <weir/state/files/file_system.hpp>
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
@@ -140,7 +140,7 @@ struct execution::parts final : job_observer {
   std::unique_ptr<checkpoint_store> store;
 
   /// Last, so that the actors stop before what they use is destroyed.
-  std::unique_ptr<post_office> post;
+  std::unique_ptr<dispatcher> post;
 };
 
 execution::execution(plan job, const run_options& options, tuning limits)
@@ -165,7 +165,7 @@ execution::execution(plan job, const run_options& options, tuning limits)
   const std::string job_id =
       record.id.empty() ? to_string(boost::uuids::random_generator{}()) : record.id;
   const std::shared_ptr<const cluster_role>& cluster = options.cluster;
-  parts_->post = cluster ? cluster->open(setup, job_id, options) : make_post_office(usable_cores());
+  parts_->post = cluster ? cluster->open(setup, job_id, options) : make_dispatcher(usable_cores());
   start_job(*parts_->post, setup, *parts_->store,
             {.job_id = job_id,
              .parallelism = cluster ? options.parallelism : parallelism_of(options),

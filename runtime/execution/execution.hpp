@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weir/actors/control/job_status.hpp>
 #include <weir/actors/plan/plan.hpp>
+#include <weir/actors/status/job_status.hpp>
 #include <weir/runtime/execution/run_options.hpp>
 
 #include <memory>

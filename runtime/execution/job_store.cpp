@@ -1,9 +1,9 @@
 #include <weir/runtime/execution/job_store.hpp>
 
 #include <weir/serialization/base/error.hpp>
-#include <weir/state/checkpoints/lmdb_store.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
-#include <weir/state/mirror/mirrored_store.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
+#include <weir/state/stores/mirror/mirrored_store.hpp>
 
 namespace weir {
 

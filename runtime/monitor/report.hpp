@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/control/job_status.hpp>
+#include <weir/actors/status/job_status.hpp>
 
 namespace weir {
 

@@ -5,7 +5,7 @@
 #include <weir/actors/cluster/worker_links.hpp>
 #include <weir/runtime/simulation/conditions.hpp>
 #include <weir/runtime/simulation/faulty_parts.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 // What a seed picks apart from faults and the schedule.
 
-#include <weir/actors/plan/tuning.hpp>
+#include <weir/actors/contracts/tuning.hpp>
 #include <weir/runtime/execution/run_options.hpp>
 
 namespace weir::simulation {

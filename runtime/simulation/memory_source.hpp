@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/connectors/source.hpp>
+#include <weir/actors/contracts/source.hpp>
 
 #include <variant>
 

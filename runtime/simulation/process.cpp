@@ -11,7 +11,7 @@ process::process(world& home, node_id node) : world_{home}, node_{node} {
   const auto before_delivery = [this](address /*to*/, const message& mail) {
     world_.receive(mail);
   };
-  office_ = world_.clock().open_post_office(
+  office_ = world_.clock().open_dispatcher(
       {.node = node, .send_remote = send_remote, .before_delivery = before_delivery},
       [this](address at) { return world_.describe(this, at); });
 }

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <weir/actors/messaging/post_office.hpp>
+#include <weir/actors/messaging/dispatcher.hpp>
 
 namespace weir::simulation {
 
 class world;
 
-/// One life of one simulated process. To its actors it is their post office. Once it has died,
+/// One life of one simulated process. To its actors it is their dispatcher. Once it has died,
 /// nothing that they still do has any effect.
-class process final : public post_office {
+class process final : public dispatcher {
 public:
   process(world& home, node_id node);
 
@@ -34,7 +34,7 @@ private:
   world& world_;
   node_id node_;
   bool alive_ = true;
-  std::unique_ptr<post_office> office_;
+  std::unique_ptr<dispatcher> office_;
 };
 
 } // namespace weir::simulation

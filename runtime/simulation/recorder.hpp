@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/connectors/sink.hpp>
+#include <weir/actors/contracts/sink.hpp>
 
 #include <map>
 #include <set>

@@ -6,7 +6,7 @@
 #include <weir/runtime/simulation/faulty_parts.hpp>
 #include <weir/runtime/simulation/sink_watch.hpp>
 #include <weir/serialization/text/cell_text.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
 
 #include <fmt/format.h>
 

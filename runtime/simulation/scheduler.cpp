@@ -123,9 +123,9 @@ scheduler::~scheduler() {
   parts_->run_all([](const parts::runnable&) { return true; });
 }
 
-std::unique_ptr<post_office>
-scheduler::open_post_office(post_office_options options,
-                            std::function<simulated_actor(address)> describe) {
+std::unique_ptr<dispatcher>
+scheduler::open_dispatcher(dispatcher_options options,
+                           std::function<simulated_actor(address)> describe) {
   options.simulated_from = simulated_origin;
   options.on_spawn = [this, describe = std::move(describe)](address at, std::uint64_t id) {
     // A link actor that is always slow would be a fault without end.
@@ -133,7 +133,7 @@ scheduler::open_post_office(post_office_options options,
                                             ? 4 * parts_->heaviest
                                             : parts_->roll.scale(1, parts_->heaviest)};
   };
-  return make_post_office(parts_->system, std::move(options));
+  return make_dispatcher(parts_->system, std::move(options));
 }
 
 bool scheduler::step() {

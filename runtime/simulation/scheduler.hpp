@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/messaging/caf_post_office.hpp>
+#include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/runtime/simulation/dice.hpp>
 
 namespace weir::simulation {
@@ -24,20 +24,20 @@ class scheduler {
 public:
   explicit scheduler(std::uint64_t seed);
 
-  /// Every post office must have been destroyed.
+  /// Every dispatcher must have been destroyed.
   ~scheduler();
 
   scheduler(const scheduler&) = delete;
   scheduler& operator=(const scheduler&) = delete;
 
   /// `describe` is asked about each actor that is spawned.
-  std::unique_ptr<post_office> open_post_office(post_office_options options,
-                                                std::function<simulated_actor(address)> describe);
+  std::unique_ptr<dispatcher> open_dispatcher(dispatcher_options options,
+                                              std::function<simulated_actor(address)> describe);
 
   /// Gives one actor a turn, or waits for the next timer. False if nothing can ever happen again.
   bool step();
 
-  /// Lets the actors of a process end, after its post office is destroyed.
+  /// Lets the actors of a process end, after its dispatcher is destroyed.
   void bury(const process& dead);
 
   /// Runs `action` between turns.

@@ -13,6 +13,7 @@
 // output must at all times be part of that run's and in the end equal to it, the job must finish,
 // channels must stay within their credit, and state must empty. subject.hpp has the options.
 
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/runtime/simulation/memory_source.hpp>
 #include <weir/runtime/simulation/recorder.hpp>
 #include <weir/runtime/simulation/run.hpp>

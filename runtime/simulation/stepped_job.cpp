@@ -1,6 +1,6 @@
 #include <weir/runtime/simulation/stepped_job.hpp>
 
-#include <weir/actors/connectors/files/file_system.hpp>
+#include <weir/state/files/file_system.hpp>
 
 namespace weir::simulation {
 namespace {

@@ -3,7 +3,7 @@
 #include <weir/actors/control/coordinator.hpp>
 #include <weir/runtime/simulation/recorder.hpp>
 #include <weir/runtime/simulation/world.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
 
 namespace weir::simulation {
 

@@ -2,10 +2,10 @@
 
 // What the simulator runs, and what it holds the runs to.
 
-#include <weir/actors/connectors/files/memory_file_system.hpp>
 #include <weir/actors/plan/plan.hpp>
 #include <weir/runtime/simulation/conditions.hpp>
 #include <weir/runtime/simulation/fault.hpp>
+#include <weir/state/files/memory_file_system.hpp>
 
 #include <map>
 #include <set>

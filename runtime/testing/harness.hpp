@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/runtime/api/graph.hpp>
+#include <weir/runtime/frontends/cpp/graph.hpp>
 #include <weir/runtime/testing/records.hpp>
 
 namespace weir::testing {

@@ -2,7 +2,7 @@
 
 // The input and output of a job under test.
 
-#include <weir/runtime/api/endpoint.hpp>
+#include <weir/runtime/frontends/cpp/endpoint.hpp>
 
 #include <map>
 

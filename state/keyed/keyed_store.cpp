@@ -6,10 +6,10 @@
 
 namespace weir {
 
-keyed_store::keyed_store(block_keeper& keeper, std::string name, const keyed_options& options)
-    : name_{std::move(name)}, runs_{{&keeper, options.sealed_at(), options.filter_bits},
+keyed_store::keyed_store(block_manager& manager, std::string name, const keyed_options& options)
+    : name_{std::move(name)}, runs_{{&manager, options.sealed_at(), options.filter_bits},
                                     equal_entries::newest_wins},
-      share_{keeper} {}
+      share_{manager} {}
 
 entry_table::slot& keyed_store::locate(const state_key& key) {
   entry_table::slot& place = table_.find(key);
@@ -119,7 +119,7 @@ void keyed_store::write_changes() {
   share_.set(table_.heap_bytes());
 }
 
-bool keyed_store::tidy() {
+bool keyed_store::compact() {
   if (rebuilding_) {
     rebuild_some();
     return true;

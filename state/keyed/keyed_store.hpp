@@ -15,19 +15,19 @@ namespace weir {
 ///
 /// Entries in use are in a hash table. A snapshot writes the changed ones as a sorted run, and so
 /// does running out of budget, which also empties the table. Whatever takes long or frees memory
-/// happens in `tidy`. After `restore`, at the end of every step, and now and then within a step
+/// happens in `compact`. After `restore`, at the end of every step, and now and then within a step
 /// that touches many entries, an operator must run
 ///
-///     while (store.tidy()) co_await context.settle();
+///     while (store.compact()) co_await context.within_budget();
 ///
-/// or `tidy_all` of actors/operators/keyed_state.hpp, which does so for several structures.
+/// or `compact_all` of actors/operators/keyed_state.hpp, which does so for several structures.
 ///
-/// A view of a value lasts until that entry is changed, or until `tidy`. It has no alignment, and
-/// may be passed back in as an argument.
+/// A view of a value lasts until that entry is changed, or until `compact`. It has no alignment,
+/// and may be passed back in as an argument.
 class keyed_store {
 public:
-  /// `name` is that of its part in a snapshot. The keeper must outlive the store.
-  keyed_store(block_keeper& keeper, std::string name, const keyed_options& options = {});
+  /// `name` is that of its part in a snapshot. The manager must outlive the store.
+  keyed_store(block_manager& manager, std::string name, const keyed_options& options = {});
 
   /// Not const, because it brings the entry into the table.
   std::optional<std::string_view> get(const state_key& key);
@@ -55,7 +55,7 @@ public:
   };
 
   /// The entries as they were at `scan`, in an order that depends on their keys alone. The store
-  /// may be changed and tidied meanwhile.
+  /// may be changed and compacted meanwhile.
   class cursor {
   public:
     /// Its views last until the next call, or until blocks move.
@@ -74,11 +74,11 @@ public:
   cursor scan();
 
   /// Does a bounded slice of upkeep. Returns false once none is due.
-  bool tidy();
+  bool compact();
 
   void save(snapshot& to);
 
-  /// For an empty store. Nothing else may be called until `tidy` has returned false.
+  /// For an empty store. Nothing else may be called until `compact` has returned false.
   void restore(keyed_restore from);
 
 private:

@@ -18,9 +18,9 @@ sorted_entry link_to(std::string_view subkey, const std::uint64_t& child) {
 
 } // namespace
 
-sorted_store::sorted_store(block_keeper& keeper, const std::string& name,
+sorted_store::sorted_store(block_manager& manager, const std::string& name,
                            const keyed_options& options)
-    : nodes_{keeper, name, options}, size_part_{name + ".size"},
+    : nodes_{manager, name, options}, size_part_{name + ".size"},
       node_bytes_{std::min<std::size_t>(options.block_bytes / 2, 1024)} {}
 
 /// The last byte keeps one key's root apart from another key's numbered node.

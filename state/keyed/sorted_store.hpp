@@ -17,14 +17,14 @@ namespace weir {
 /// costs one look-up, and a hot one O(log n) and a few nodes in the next snapshot. A node goes when
 /// it is empty, and a key with its last entry.
 ///
-/// It needs `tidy` just as a `keyed_store` does. Views last until anything under their key is
-/// changed, or until `tidy`, and may be passed back in as arguments.
+/// It needs `compact` just as a `keyed_store` does. Views last until anything under their key is
+/// changed, or until `compact`, and may be passed back in as arguments.
 class sorted_store {
 public:
   using entry = sorted_entry;
 
   /// Its parts in a snapshot are `name`, and `name` followed by `.size`.
-  sorted_store(block_keeper& keeper, const std::string& name, const keyed_options& options = {});
+  sorted_store(block_manager& manager, const std::string& name, const keyed_options& options = {});
 
   std::optional<std::string_view> get(const state_key& key, std::string_view subkey);
 
@@ -53,7 +53,7 @@ public:
   void prefetch_value(const state_key& key) { nodes_.prefetch_value(node_key(key, 0)); }
 
   /// Walks a key's entries in order. It copies a leaf at a time, so the store may be changed and
-  /// tidied meanwhile; changes ahead of the cursor may be missed. Reuse one to save allocations.
+  /// compacted meanwhile; changes ahead of the cursor may be missed. Reuse one to save allocations.
   class cursor {
   public:
     explicit cursor(sorted_store& store) : store_{&store} {}
@@ -77,7 +77,7 @@ public:
     bool may_resume_ = false;
   };
 
-  bool tidy() { return nodes_.tidy(); }
+  bool compact() { return nodes_.compact(); }
   void save(snapshot& to);
 
   /// As in `keyed_store`. `rewrite` is given each entry's subkey and value.

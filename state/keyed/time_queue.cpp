@@ -15,9 +15,9 @@ record record_of(const run_entry& stored) {
 
 } // namespace
 
-time_queue::time_queue(block_keeper& keeper, std::string name, const keyed_options& options)
-    : name_{std::move(name)}, runs_{{&keeper, options.sealed_at()}, equal_entries::keep_all},
-      share_{keeper} {}
+time_queue::time_queue(block_manager& manager, std::string name, const keyed_options& options)
+    : name_{std::move(name)}, runs_{{&manager, options.sealed_at()}, equal_entries::keep_all},
+      share_{manager} {}
 
 std::optional<record> time_queue::pop_through(timestamp limit) {
   const bool recent_is_due = recent_.size() > 0 && recent_.front_time() <= limit;
@@ -73,7 +73,7 @@ void time_queue::write_recent() {
   find_first_run();
 }
 
-bool time_queue::tidy() {
+bool time_queue::compact() {
   recent_.reclaim();
   share_.set(recent_.heap_bytes());
   if (share_.must_shrink()) {

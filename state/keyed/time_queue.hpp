@@ -15,11 +15,11 @@ namespace weir {
 /// it. Equal entries are all kept. None can be cancelled, so check a timer when it fires.
 ///
 /// New entries are on the heap. A snapshot moves them into a sorted run, and so does running out of
-/// budget. It needs `tidy` just as a `keyed_store` does.
+/// budget. It needs `compact` just as a `keyed_store` does.
 class time_queue {
 public:
-  /// `name` is that of its part in a snapshot. The keeper must outlive the queue.
-  time_queue(block_keeper& keeper, std::string name, const keyed_options& options = {});
+  /// `name` is that of its part in a snapshot. The manager must outlive the queue.
+  time_queue(block_manager& manager, std::string name, const keyed_options& options = {});
 
   /// Copies the payload.
   void push(const record& entry) { recent_.push(entry); }
@@ -44,11 +44,11 @@ public:
   [[nodiscard]] bool empty() const { return recent_.size() == 0 && runs_.runs().empty(); }
 
   /// Does a bounded slice of upkeep. Returns false once none is due.
-  bool tidy();
+  bool compact();
 
   void save(snapshot& to);
 
-  /// For an empty queue. Nothing else may be called until `tidy` has returned false.
+  /// For an empty queue. Nothing else may be called until `compact` has returned false.
   void restore(keyed_restore from);
 
 private:

@@ -52,16 +52,16 @@ shared_bytes row_chunk::encode(const word_allocator& allocate) const {
   return encode_columns(views, allocate);
 }
 
-void row_chunk::seal(block_keeper& keeper, const word_allocator& allocate, row_chunk& next) {
-  held_block whole = keeper.seal(encode(allocate));
+void row_chunk::seal(block_manager& manager, const word_allocator& allocate, row_chunk& next) {
+  held_block whole = manager.seal(encode(allocate));
   next.open_ = std::move(open_);
   for (byte_buffer& buffer : next.open_) buffer.clear();
   *this = row_chunk{std::move(whole)};
 }
 
-const block& row_chunk::stored(block_keeper& keeper) {
+const block& row_chunk::stored(block_manager& manager) {
   if (sealed_) return *sealed_;
-  if (std::exchange(copied_rows_, size_) != size_) copy_ = keeper.seal(encode({}));
+  if (std::exchange(copied_rows_, size_) != size_) copy_ = manager.seal(encode({}));
   return *copy_;
 }
 

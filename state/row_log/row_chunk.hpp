@@ -2,7 +2,7 @@
 
 #include <weir/serialization/rows/batch.hpp>
 #include <weir/serialization/wire/columns.hpp>
-#include <weir/state/blocks/block_keeper.hpp>
+#include <weir/state/blocks/block_manager.hpp>
 #include <weir/state/runs/prefetch.hpp>
 
 #include <array>
@@ -21,10 +21,10 @@ public:
   void append(std::span<const record> rows);
 
   /// Freezes the chunk, and passes its buffers on to `next`, which must be empty.
-  void seal(block_keeper& keeper, const word_allocator& allocate, row_chunk& next);
+  void seal(block_manager& manager, const word_allocator& allocate, row_chunk& next);
 
   /// The chunk as it is now. For an open chunk that is a copy, made anew only if rows were added.
-  const block& stored(block_keeper& keeper);
+  const block& stored(block_manager& manager);
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t open_bytes() const { return open_[rows_column].size(); }

@@ -14,9 +14,9 @@ constexpr const char* unmatched_suffix = " unmatched";
 
 } // namespace
 
-row_log::row_log(block_keeper& keeper, const options& chosen)
-    : keeper_{keeper}, options_{chosen}, row_bits_{static_cast<unsigned>(
-                                             std::countr_zero(chosen.chunk_rows))},
+row_log::row_log(block_manager& manager, const options& chosen)
+    : manager_{manager}, options_{chosen}, row_bits_{static_cast<unsigned>(
+                                               std::countr_zero(chosen.chunk_rows))},
       row_mask_{static_cast<row_number>(chosen.chunk_rows - 1)},
       // Two to four times a search's range, so that most searches look into one span.
       span_bits_{std::min(63U, 65U - static_cast<unsigned>(std::countl_zero(
@@ -27,7 +27,7 @@ row_log::row_log(block_keeper& keeper, const options& chosen)
   renumber();
 }
 
-row_log::~row_log() { keeper_.charge(-static_cast<std::ptrdiff_t>(charged_)); }
+row_log::~row_log() { manager_.charge(-static_cast<std::ptrdiff_t>(charged_)); }
 
 std::uint32_t row_log::slot_of(key_hash hash, std::uint64_t span) {
   // Neighbouring spans never share a slot, so one search cannot meet a row twice.
@@ -57,7 +57,7 @@ void row_log::append(std::span<const record> rows, std::span<const char> matched
     matched = matched.subspan(count);
     if (last.rows.size() == options_.chunk_rows || last.rows.open_bytes() >= options_.chunk_bytes) {
       auto next = std::make_unique<chunk>();
-      last.rows.seal(keeper_, allocator_of(block_arena_), next->rows);
+      last.rows.seal(manager_, allocator_of(block_arena_), next->rows);
       close_chunk(std::move(next));
     }
   }
@@ -65,7 +65,7 @@ void row_log::append(std::span<const record> rows, std::span<const char> matched
 
 /// Only a large log repays huge pages: in a virtual machine, fresh ones cost more than small ones.
 word_allocator row_log::allocator_of(slab_arena& arena) const {
-  const bool large = size_ >= std::size_t{1} << 21 && keeper_.budget() >= 16 * huge_page_bytes;
+  const bool large = size_ >= std::size_t{1} << 21 && manager_.budget() >= 16 * huge_page_bytes;
   return [&arena, large](std::size_t words) {
     return large ? arena.allocate(words) : std::make_shared_for_overwrite<std::uint64_t[]>(words);
   };
@@ -159,7 +159,7 @@ void row_log::recharge() {
   const std::size_t per_row =
       sizeof(link) + (options_.tracks_unmatched ? sizeof(std::uint16_t) : 0);
   const std::size_t bytes = heads_.size() * sizeof(row_number) + size_ * per_row;
-  keeper_.charge(static_cast<std::ptrdiff_t>(bytes - std::exchange(charged_, bytes)));
+  manager_.charge(static_cast<std::ptrdiff_t>(bytes - std::exchange(charged_, bytes)));
 }
 
 void row_log::begin_search(std::span<const query> queries) {
@@ -275,8 +275,8 @@ void row_log::save(const std::string& name, snapshot& to) {
   rows.blocks.reserve(chunks_.size());
   for (const auto& each : chunks_) {
     if (each->rows.size() == 0) continue;
-    rows.blocks.push_back(each->rows.stored(keeper_));
-    if (options_.tracks_unmatched) flags.blocks.push_back(each->unmatched.stored(keeper_));
+    rows.blocks.push_back(each->rows.stored(manager_));
+    if (options_.tracks_unmatched) flags.blocks.push_back(each->unmatched.stored(manager_));
   }
   to.parts.push_back(std::move(rows));
   if (options_.tracks_unmatched) to.parts.push_back(std::move(flags));
@@ -289,7 +289,7 @@ std::size_t row_log::saved_chunks(const std::string& name, const snapshot& from)
 
 void row_log::restore(const std::string& name, const snapshot& from, std::size_t saved,
                       const std::function<bool(key_hash)>& keeps, projection* upgrade) {
-  row_chunk rows{keeper_.adopt(from.find(name)->blocks.at(saved))};
+  row_chunk rows{manager_.adopt(from.find(name)->blocks.at(saved))};
   const state_part* flag_part =
       options_.tracks_unmatched ? from.find(name + unmatched_suffix) : nullptr;
   const block* flag_block = flag_part == nullptr ? nullptr : &flag_part->blocks.at(saved);
@@ -303,7 +303,7 @@ void row_log::restore(const std::string& name, const snapshot& from, std::size_t
     for (std::size_t index = 0; !flags.empty() && index < last.rows.size(); ++index) {
       if (unmatched_rows::is_set(flags, index)) note_unmatched(last, index);
     }
-    if (flag_block != nullptr) last.unmatched.adopt(keeper_.adopt(*flag_block));
+    if (flag_block != nullptr) last.unmatched.adopt(manager_.adopt(*flag_block));
     close_chunk(std::make_unique<chunk>());
     return;
   }

@@ -50,7 +50,7 @@ public:
     row_view row;
   };
 
-  row_log(block_keeper& keeper, const options& chosen);
+  row_log(block_manager& manager, const options& chosen);
   ~row_log();
   row_log(const row_log&) = delete;
   row_log& operator=(const row_log&) = delete;
@@ -125,7 +125,7 @@ private:
   void renumber();
   void recharge();
 
-  block_keeper& keeper_;
+  block_manager& manager_;
   options options_;
   unsigned row_bits_;
   row_number row_mask_;

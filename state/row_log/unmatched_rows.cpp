@@ -42,8 +42,8 @@ void unmatched_rows::take(const row_chunk& rows, timestamp horizon,
   }
 }
 
-const block& unmatched_rows::stored(block_keeper& keeper) {
-  if (!stored_) stored_ = keeper.seal(encode_columns(std::array{std::string_view{flags_}}));
+const block& unmatched_rows::stored(block_manager& manager) {
+  if (!stored_) stored_ = manager.seal(encode_columns(std::array{std::string_view{flags_}}));
   return *stored_;
 }
 

@@ -22,7 +22,7 @@ public:
   void take(const row_chunk& rows, timestamp horizon, std::vector<std::size_t>& into);
 
   /// One bit for each row, set if it is owed. A new block only if a bit has changed.
-  const block& stored(block_keeper& keeper);
+  const block& stored(block_manager& manager);
 
   /// Says that `flags` is what `stored` would return now.
   void adopt(held_block flags) { stored_ = std::move(flags); }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/state/blocks/block_keeper.hpp>
+#include <weir/state/blocks/block_manager.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -70,7 +70,7 @@ private:
   std::uint32_t count_ = 0;
   std::uint32_t filter_words_ = 0;
 
-  /// Where the columns start. Offsets, because the keeper may move the bytes.
+  /// Where the columns start. Offsets, because the manager may move the bytes.
   std::uint32_t orders_ = 0;
   std::uint32_t starts_ = 0;
   std::uint32_t entries_ = 0;

@@ -112,7 +112,7 @@ run_stack::loaded run_stack::load(std::span<const snapshot* const> from,
       require(count > 0 && count <= blocks.size());
       sorted_run& run = all.runs.emplace_back();
       for (const block& each : blocks.first(count))
-        run.append(run_block{format_.keeper->adopt(each)});
+        run.append(run_block{format_.manager->adopt(each)});
       blocks = blocks.subspan(count);
       const std::size_t place = next_count();
       require(place < run.blocks().front().size());

@@ -27,7 +27,7 @@ std::optional<run_entry> sorted_run::find(std::uint64_t order, std::string_view 
 }
 
 std::size_t run_format::slice_bytes() const {
-  return std::max(block_bytes, std::min(keeper->budget() / 16, std::size_t{4} << 20));
+  return std::max(block_bytes, std::min(manager->budget() / 16, std::size_t{4} << 20));
 }
 
 void run_writer::add(const run_block& whole) {
@@ -42,7 +42,7 @@ sorted_run run_writer::finish() {
 
 void run_writer::seal() {
   if (open_.byte_size() == 0) return;
-  run_.append(run_block{format_.keeper->seal(open_.take(format_.filter_bits))});
+  run_.append(run_block{format_.manager->seal(open_.take(format_.filter_bits))});
 }
 
 } // namespace weir

@@ -66,11 +66,11 @@ inline std::strong_ordering compare_fronts(const sorted_run& one, const sorted_r
 
 /// How runs are written.
 struct run_format {
-  block_keeper* keeper = nullptr;
+  block_manager* manager = nullptr;
   std::size_t block_bytes = 0;
   std::size_t filter_bits = 0;
 
-  /// How much a long task does before it lets the keeper spill.
+  /// How much a long task does before it lets the manager spill.
   [[nodiscard]] std::size_t slice_bytes() const;
 };
 

@@ -1,6 +1,6 @@
 #include <weir/tests/api/fixtures.hpp>
 
-#include <weir/runtime/api/planner.hpp>
+#include <weir/runtime/frontends/cpp/planner.hpp>
 
 #include <random>
 

@@ -1,5 +1,5 @@
 #include <weir/actors/cluster/link_messages.hpp>
-#include <weir/actors/cluster/placement.hpp>
+#include <weir/actors/control/placement.hpp>
 
 #include <boost/test/unit_test.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/connectors/kafka/kafka_client.hpp>
+#include <weir/runtime/connectors/kafka/kafka_client.hpp>
 #include <weir/runtime/simulation/dice.hpp>
 
 namespace weir::test {

@@ -1,7 +1,8 @@
 // The production source and sink, on a model of a broker.
 
-#include <weir/actors/connectors/kafka/kafka_sink.hpp>
-#include <weir/actors/connectors/kafka/kafka_source.hpp>
+#include <weir/runtime/connectors/kafka/kafka_sink.hpp>
+#include <weir/runtime/connectors/kafka/kafka_source.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/command/command_fixture.hpp>
 #include <weir/tests/connectors/fake_broker.hpp>
 #include <weir/tests/connectors/transactions.hpp>

@@ -1,6 +1,6 @@
 // The real command and librdkafka, with kcat at both ends.
 
-#include <weir/runtime/api/kafka/kafka.hpp>
+#include <weir/runtime/frontends/cpp/kafka/kafka.hpp>
 #include <weir/schemas/manifest.capnp.h>
 #include <weir/state/checkpoints/manifest.hpp>
 #include <weir/tests/command/command_fixture.hpp>

@@ -1,9 +1,9 @@
-#include <weir/actors/connectors/files/memory_file_system.hpp>
-#include <weir/actors/connectors/kafka/kafka_mirror.hpp>
-#include <weir/actors/mirror/folder_mirror.hpp>
+#include <weir/runtime/connectors/kafka/kafka_mirror.hpp>
 #include <weir/state/checkpoints/manifest.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
-#include <weir/state/mirror/mirrored_store.hpp>
+#include <weir/state/files/memory_file_system.hpp>
+#include <weir/state/stores/folder/folder_mirror.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
+#include <weir/state/stores/mirror/mirrored_store.hpp>
 #include <weir/tests/command/command_fixture.hpp>
 #include <weir/tests/connectors/fake_broker.hpp>
 #include <weir/tests/connectors/transactions.hpp>

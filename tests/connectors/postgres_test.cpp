@@ -1,8 +1,8 @@
-#include <weir/actors/connectors/files/file_system.hpp>
-#include <weir/actors/connectors/postgres/postgres_connection.hpp>
-#include <weir/actors/connectors/postgres/postgres_sink.hpp>
-#include <weir/runtime/api/postgres/postgres.hpp>
-#include <weir/runtime/job_file/job_file.hpp>
+#include <weir/runtime/connectors/postgres/postgres_connection.hpp>
+#include <weir/runtime/connectors/postgres/postgres_sink.hpp>
+#include <weir/runtime/frontends/cpp/postgres/postgres.hpp>
+#include <weir/runtime/frontends/job_file/job_file.hpp>
+#include <weir/state/files/file_system.hpp>
 #include <weir/tests/command/command_fixture.hpp>
 #include <weir/tests/connectors/servers.hpp>
 #include <weir/tests/connectors/transactions.hpp>

@@ -1,7 +1,7 @@
 #include <weir/tests/connectors/servers.hpp>
 
-#include <weir/actors/connectors/postgres/postgres_connection.hpp>
-#include <weir/runtime/job_file/job_variables.hpp>
+#include <weir/runtime/connectors/postgres/postgres_connection.hpp>
+#include <weir/runtime/frontends/job_file/job_variables.hpp>
 
 #include <fmt/format.h>
 

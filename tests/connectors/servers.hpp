@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/connectors/kafka/rdkafka_handle.hpp>
+#include <weir/runtime/connectors/kafka/rdkafka_handle.hpp>
 #include <weir/tests/support/child_process.hpp>
 #include <weir/tests/support/reserved_port.hpp>
 

@@ -2,7 +2,7 @@
 
 // For tests that call a sink's committer as the runtime would.
 
-#include <weir/actors/connectors/keyed/keyed_sink.hpp>
+#include <weir/runtime/connectors/keyed/keyed_sink.hpp>
 #include <weir/serialization/base/error.hpp>
 
 namespace weir::test {

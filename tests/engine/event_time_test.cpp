@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(the_histogram_names_a_delay_that_would_have_kept_the_rows) 
 }
 
 /// An aligner over two sources, for a join whose left side needs a lead of 30 s.
-struct aligned_pair : post_office {
+struct aligned_pair : dispatcher {
   aligned_pair() {
     const stream_id left = harness.input("left", {"k"});
     const stream_id right = harness.input("right", {"k"});

@@ -8,7 +8,7 @@ BOOST_AUTO_TEST_SUITE(row_logs)
 
 struct small_log {
   explicit small_log(row_number last_number = UINT32_MAX)
-      : rows{keeper, {.search_span = duration{2}, .chunk_rows = 4, .last_number = last_number}} {}
+      : rows{manager, {.search_span = duration{2}, .chunk_rows = 4, .last_number = last_number}} {}
 
   void add(key_hash hash, std::int64_t time) {
     const record row{.time = from_nanos(time), .data = "\x21x", .size = 2, .hash = hash};
@@ -26,7 +26,7 @@ struct small_log {
     return found;
   }
 
-  block_keeper keeper{{}, 1 << 30};
+  block_manager manager{{}, 1 << 30};
   row_log rows;
   std::size_t steps = 0;
 };
@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(rows_stay_findable_when_their_numbers_run_out) {
   }
   log.rows.expire(end_of_time);
   BOOST_TEST(log.rows.size() == 0U);
-  BOOST_TEST(log.keeper.total_bytes() < 1024U);
+  BOOST_TEST(log.manager.total_bytes() < 1024U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <weir/actors/connectors/files/file_source.hpp>
-#include <weir/actors/connectors/files/memory_file_system.hpp>
+#include <weir/runtime/connectors/files/file_source.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/cell_text.hpp>
+#include <weir/state/files/memory_file_system.hpp>
 
 #include <zlib.h>
 

@@ -1,4 +1,4 @@
-#include <weir/actors/connectors/files/file_sink.hpp>
+#include <weir/runtime/connectors/files/file_sink.hpp>
 #include <weir/tests/files/reading.hpp>
 
 #include <boost/test/unit_test.hpp>

@@ -8,7 +8,7 @@ endif()
 # libraries' own.
 set(sanitizers address,undefined)
 file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/serialization/*/*.cpp
-  ${PROJECT_SOURCE_DIR}/runtime/job_file/*.cpp ${PROJECT_SOURCE_DIR}/state/checkpoints/*.cpp)
+  ${PROJECT_SOURCE_DIR}/runtime/frontends/job_file/*.cpp ${PROJECT_SOURCE_DIR}/state/checkpoints/*.cpp)
 add_library(weir_fuzzed OBJECT ${parsers})
 weir_compile(weir_fuzzed)
 target_compile_options(weir_fuzzed PUBLIC -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)

@@ -1,8 +1,8 @@
 // A job file loads or is refused with a reason. Its inputs are in memory, and it is never run.
 
-#include <weir/actors/connectors/files/memory_file_system.hpp>
-#include <weir/runtime/job_file/job_file.hpp>
+#include <weir/runtime/frontends/job_file/job_file.hpp>
 #include <weir/serialization/base/error.hpp>
+#include <weir/state/files/memory_file_system.hpp>
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   weir::memory_file_system files;

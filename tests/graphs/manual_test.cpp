@@ -1,6 +1,6 @@
-#include <weir/actors/connectors/files/memory_file_system.hpp>
-#include <weir/runtime/job_file/job_file.hpp>
+#include <weir/runtime/frontends/job_file/job_file.hpp>
 #include <weir/serialization/base/error.hpp>
+#include <weir/state/files/memory_file_system.hpp>
 
 #include <boost/test/unit_test.hpp>
 

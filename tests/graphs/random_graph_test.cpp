@@ -3,7 +3,8 @@
 // modelled rows of its inputs.
 
 #include <weir/actors/operators/process/dedup.hpp>
-#include <weir/runtime/job_file/row_filter.hpp>
+#include <weir/runtime/frontends/job_file/row_filter.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/support/dedup_model.hpp>
 #include <weir/tests/support/join_model.hpp>
 #include <weir/tests/support/simulate.hpp>

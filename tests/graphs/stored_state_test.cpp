@@ -2,8 +2,8 @@
 // so neither that folder nor the job below may change once released. docs/CONTRIBUTING.md says how
 // such a folder is made.
 
-#include <weir/runtime/api/planner.hpp>
 #include <weir/runtime/execution/execution.hpp>
+#include <weir/runtime/frontends/cpp/planner.hpp>
 #include <weir/tests/graphs/sorted_lines.hpp>
 #include <weir/tests/support/scratch_folder.hpp>
 #include <weir/weir.hpp>

@@ -1,8 +1,8 @@
-#include <weir/runtime/job_file/job_file.hpp>
+#include <weir/runtime/frontends/job_file/job_file.hpp>
 
-#include <weir/actors/connectors/files/file_system.hpp>
 #include <weir/runtime/execution/execution.hpp>
 #include <weir/serialization/base/error.hpp>
+#include <weir/state/files/file_system.hpp>
 #include <weir/tests/support/scratch_folder.hpp>
 
 #include <boost/test/unit_test.hpp>

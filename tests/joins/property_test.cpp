@@ -3,6 +3,7 @@
 
 #include <weir/tests/joins/join_story.hpp>
 
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/support/join_model.hpp>
 #include <weir/tests/support/simulate.hpp>
 

@@ -1,4 +1,5 @@
 #include <weir/actors/operators/process/dedup.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/support/dedup_model.hpp>
 #include <weir/tests/support/operator_harness.hpp>
 #include <weir/tests/support/simulate.hpp>

@@ -1,4 +1,5 @@
-#include <weir/runtime/api/planner.hpp>
+#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/api/fixtures.hpp>
 #include <weir/tests/support/operator_harness.hpp>
 #include <weir/tests/support/simulate.hpp>

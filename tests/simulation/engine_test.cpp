@@ -1,6 +1,7 @@
 #include <weir/tests/simulation/sample_jobs.hpp>
 
-#include <weir/runtime/job_file/job_file.hpp>
+#include <weir/runtime/frontends/job_file/job_file.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 
 #include <boost/test/unit_test.hpp>
 #include <fmt/core.h>

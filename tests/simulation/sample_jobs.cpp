@@ -1,6 +1,7 @@
 #include <weir/tests/simulation/sample_jobs.hpp>
 
 #include <weir/actors/operators/joins/interval_join.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 
 #include <fmt/core.h>
 

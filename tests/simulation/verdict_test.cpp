@@ -2,7 +2,8 @@
 
 #include <weir/tests/simulation/sample_jobs.hpp>
 
-#include <weir/actors/connectors/embedded/callback_sinks.hpp>
+#include <weir/runtime/connectors/embedded/callback_sinks.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/runtime/simulation/channel_audit.hpp>
 
 #include <boost/test/unit_test.hpp>

@@ -1,7 +1,7 @@
 // The promises that both stores make.
 
-#include <weir/state/checkpoints/lmdb_store.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
 #include <weir/tests/state/samples.hpp>
 #include <weir/tests/support/scratch_folder.hpp>
 

@@ -18,7 +18,7 @@ map_model contents(keyed_job<keyed_store>& job) {
   for (const auto& task : job.tasks) {
     for (auto cursor = task->state.scan(); const auto found = cursor.next();) {
       BOOST_REQUIRE(all.emplace(std::pair{found->hash, found->key}, found->value).second);
-      if (all.size() % 7 == 0) task->tidy();
+      if (all.size() % 7 == 0) task->compact();
     }
   }
   return all;
@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(it_agrees_with_a_map_through_spills_crashes_and_rescaling) 
 
     for (const auto& [name, value] : model)
       job.owner(name.first).state.erase({name.first, name.second});
-    job.tidy();
+    job.compact();
     job.take_checkpoint();
     BOOST_TEST(job.store.block_count() == 0U);
   }
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(keys_whose_tags_collide_stay_apart) {
     keyed_store& store = job.owner(0).state;
     store.put({0, one}, "one");
     store.put({0, other}, "other");
-    job.tidy();
+    job.compact();
     BOOST_CHECK(store.get({0, one}) == "one" && store.get({0, other}) == "other");
   }
 }
@@ -98,14 +98,14 @@ BOOST_AUTO_TEST_CASE(two_stores_hold_ten_times_the_budget_that_they_share) {
   constexpr std::size_t budget = 256 << 10;
   keyed_job<keyed_store> job{budget, {.block_bytes = 4096}};
   keyed_task<keyed_store>& task = job.owner(0);
-  keyed_store second{task.keeper, "second", {.block_bytes = 4096}};
+  keyed_store second{task.manager, "second", {.block_bytes = 4096}};
   for (std::size_t number = 0; number < 24'000; ++number) {
     put_numbered(number % 3 == 0 ? second : task.state, number);
     if (number % 50 != 0) continue;
-    task.tidy();
-    while (second.tidy()) task.settle();
+    task.compact();
+    while (second.compact()) task.settle();
   }
-  BOOST_TEST(task.keeper.total_bytes() > 10 * budget);
+  BOOST_TEST(task.manager.total_bytes() > 10 * budget);
   BOOST_TEST(task.peak_heap < budget + budget / 4);
   BOOST_TEST(second.get({spread_hash(3), "3"}).has_value());
 }
@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(frequent_checkpoints_cost_what_changed_and_a_restore_writes
   std::size_t written = 0;
   for (std::size_t number = 0; number < 500; ++number) {
     put_numbered(job.owner(0).state, number);
-    job.tidy();
+    job.compact();
     written += job.take_checkpoint();
   }
   BOOST_TEST(written < whole / 4);

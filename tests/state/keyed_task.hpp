@@ -1,8 +1,8 @@
 #pragma once
 
-#include <weir/state/blocks/block_keeper.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
+#include <weir/state/blocks/block_manager.hpp>
 #include <weir/state/keyed/keyed_options.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -16,22 +16,22 @@ namespace weir {
 template <class State>
 struct keyed_task {
   keyed_task(memory_store& shared, block_id first, std::size_t budget, keyed_options options)
-      : store{&shared}, keeper{first, budget}, state{keeper, "state", options} {}
+      : store{&shared}, manager{first, budget}, state{manager, "state", options} {}
 
   void settle() {
-    peak_heap = std::max(peak_heap, keeper.heap_bytes());
-    for (auto round = keeper.begin_spill(); !round.empty(); round = keeper.begin_spill()) {
-      keeper.finish_spill(store->spill(round));
+    peak_heap = std::max(peak_heap, manager.heap_bytes());
+    for (auto round = manager.begin_spill(); !round.empty(); round = manager.begin_spill()) {
+      manager.finish_spill(store->spill(round));
     }
   }
 
-  void tidy() {
-    while (state.tidy()) settle();
+  void compact() {
+    while (state.compact()) settle();
     settle();
   }
 
   memory_store* store;
-  block_keeper keeper;
+  block_manager manager;
   State state;
   std::size_t peak_heap = 0;
 };
@@ -58,8 +58,8 @@ public:
     return sum;
   }
 
-  void tidy() {
-    for (const auto& task : tasks) task->tidy();
+  void compact() {
+    for (const auto& task : tasks) task->compact();
   }
 
   /// Returns the bytes written.
@@ -93,7 +93,7 @@ public:
         };
       }
       tasks.back()->state.restore(std::move(from));
-      tasks.back()->tidy();
+      tasks.back()->compact();
     }
   }
 
@@ -101,7 +101,7 @@ public:
   template <class Model, class AddSuffix>
   void disturb(std::mt19937_64& random, Model& model, Model& saved, AddSuffix add_suffix) {
     const std::uint64_t choice = random() % 600;
-    if (choice < 60) tidy();
+    if (choice < 60) compact();
     if (choice > 580) {
       take_checkpoint();
       saved = model;

@@ -1,4 +1,4 @@
-#include <weir/state/checkpoints/lmdb_store.hpp>
+#include <weir/state/stores/lmdb/lmdb_store.hpp>
 #include <weir/tests/state/samples.hpp>
 #include <weir/tests/support/child_process.hpp>
 

@@ -46,7 +46,7 @@ bool scan_agrees(keyed_task<sorted_store>& task, const state_key& key, const ent
   cursor.seek(key, from);
   for (auto expected = model.lower_bound(from); expected != model.end(); ++expected) {
     const std::optional<sorted_entry> found = cursor.next();
-    if (expected->second.size() == 3) task.tidy();
+    if (expected->second.size() == 3) task.compact();
     if (!is_entry(found, model, expected)) return false;
   }
   return !cursor.next() && !cursor.next();
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(it_agrees_with_nested_maps_through_spills_crashes_and_resca
       BOOST_REQUIRE(scan_agrees(job.owner(key.hash()), key, entries, {}));
       BOOST_REQUIRE(job.owner(key.hash()).state.erase_all(key) == entries.size());
     }
-    job.tidy();
+    job.compact();
     job.take_checkpoint();
     BOOST_TEST(job.store.block_count() == 0U);
   }

@@ -27,7 +27,7 @@ bool pops_agree(keyed_job<time_queue>& job, time_queue& queue, queue_model& mode
     if (queue.next_time() != due) return false;
     const std::optional<record> popped = queue.pop_before(limit);
     if (due >= limit) return !popped;
-    if (most % 16 == 0) job.tidy();
+    if (most % 16 == 0) job.compact();
     if (!popped || queued{popped->time, popped->rank, popped->row().bytes()} != *next ||
         popped->hash != hash_of(*next)) {
       return false;
@@ -72,8 +72,8 @@ BOOST_AUTO_TEST_CASE(it_agrees_with_a_sorted_set_through_spills_crashes_and_resc
     for (const auto& task : job.tasks) {
       BOOST_REQUIRE_MESSAGE(pops_agree(job, task->state, model, end_of_time, SIZE_MAX),
                             "seed " << seed);
-      task->tidy();
-      BOOST_TEST(task->keeper.total_bytes() == 0U);
+      task->compact();
+      BOOST_TEST(task->manager.total_bytes() == 0U);
     }
     BOOST_TEST(model.empty());
   }
@@ -85,9 +85,9 @@ BOOST_AUTO_TEST_CASE(ten_times_the_budget_comes_out_sorted_after_going_in_backwa
   keyed_task<time_queue>& task = job.owner(0);
   for (std::int64_t time = 24'000; time > 0; --time) {
     task.state.push(from_nanos(time), 0, 0, std::string(100, 'p'));
-    if (time % 50 == 0) task.tidy();
+    if (time % 50 == 0) task.compact();
   }
-  BOOST_TEST(task.keeper.total_bytes() > 10 * budget);
+  BOOST_TEST(task.manager.total_bytes() > 10 * budget);
   BOOST_TEST(task.peak_heap < budget + budget / 2);
   std::int64_t expected = 1;
   while (const auto popped = task.state.pop_through(end_of_time)) {
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(sorted_entries_are_written_once) {
   for (std::int64_t time = 1; time <= 20'000; ++time) {
     job.owner(0).state.push(from_nanos(time), 0, 0, std::string(100, 'p'));
     if (time % 300 != 0) continue;
-    job.tidy();
+    job.compact();
     written += job.take_checkpoint();
   }
   BOOST_TEST(written < job.store.block_bytes() * 5 / 4);

@@ -4,7 +4,7 @@
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 #include <weir/serialization/text/time_text.hpp>
-#include <weir/state/checkpoints/memory_store.hpp>
+#include <weir/state/stores/memory/memory_store.hpp>
 
 #include <fmt/format.h>
 
@@ -44,7 +44,7 @@ public:
     around_.deliver(port, rows);
   }
 
-  block_keeper& blocks() override { return blocks_; }
+  block_manager& blocks() override { return blocks_; }
   [[nodiscard]] timestamp now() const override { return *around_.clock; }
 
 private:
@@ -64,7 +64,7 @@ private:
   }
 
   surroundings around_;
-  block_keeper blocks_;
+  block_manager blocks_;
   std::unique_ptr<stream_operator> logic_;
   std::coroutine_handle<> waiter_;
 };

@@ -1,4 +1,4 @@
-#include <weir/runtime/api/window.hpp>
+#include <weir/runtime/frontends/cpp/window.hpp>
 #include <weir/tests/topology/fixtures.hpp>
 
 namespace weir::topology_test {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <weir/runtime/api/callbacks.hpp>
-#include <weir/runtime/api/planner.hpp>
-#include <weir/runtime/topology/topology.hpp>
+#include <weir/runtime/frontends/cpp/callbacks.hpp>
+#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/topology/topology.hpp>
 #include <weir/tests/support/mentions.hpp>
 #include <weir/tests/support/simulate.hpp>
 

@@ -1,6 +1,6 @@
-#include <weir/runtime/api/files.hpp>
-#include <weir/runtime/api/running_job.hpp>
-#include <weir/runtime/api/window.hpp>
+#include <weir/runtime/frontends/cpp/files.hpp>
+#include <weir/runtime/frontends/cpp/running_job.hpp>
+#include <weir/runtime/frontends/cpp/window.hpp>
 #include <weir/tests/support/child_process.hpp>
 #include <weir/tests/support/scratch_folder.hpp>
 #include <weir/tests/topology/fixtures.hpp>

@@ -26,7 +26,7 @@ public:
   }
 
   void forward(const batch& /*rows*/, std::size_t /*port*/) override { throw unused_; }
-  block_keeper& blocks() override { throw unused_; }
+  block_manager& blocks() override { throw unused_; }
   [[nodiscard]] timestamp now() const override { return {}; }
 
   std::map<std::uint64_t, std::string> verdicts;

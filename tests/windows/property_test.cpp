@@ -1,3 +1,4 @@
+#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/support/simulate.hpp>
 #include <weir/tests/windows/story.hpp>
 

@@ -32,7 +32,7 @@ public:
       for (const snapshot* saved : from.snapshots) {
         for (std::size_t chunk = 0; chunk < row_log::saved_chunks(own.name, *saved); ++chunk) {
           own.rows.restore(own.name, *saved, chunk, keeps, upgrade);
-          co_await context_.settle();
+          co_await context_.within_budget();
         }
       }
       own.rows.index_appended();

@@ -1,7 +1,7 @@
 #pragma once
 
 // The two forms of a stream-table join's copy of its table. Both find the newest current row with a
-// join key; the view lasts until the key changes, or until `tidy`.
+// join key; the view lasts until the key changes, or until `compact`.
 
 #include <weir/actors/operators/joins/newest_changes.hpp>
 #include <weir/state/keyed/sorted_store.hpp>
@@ -46,7 +46,7 @@ public:
   void prefetch(const state_key& key) { rows_.prefetch(key); }
   void prefetch_value(const state_key& key) { rows_.prefetch_value(key); }
 
-  bool tidy() { return rows_.tidy() || places_.tidy(); }
+  bool compact() { return rows_.compact() || places_.compact(); }
   void save(snapshot& to);
   void restore(keyed_restore from);
 

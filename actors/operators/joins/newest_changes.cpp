@@ -39,7 +39,7 @@ step newest_changes::forget_before(timestamp watermark) {
       if (!stored || stored->size() > header_bytes) continue;
       if (load_sortable_time(stored->data()) == timer.time) values_.erase(key);
     }
-    co_await tidy_all(context_, *this);
+    co_await compact_all(context_, *this);
   }
 }
 

@@ -14,7 +14,7 @@ public:
 
   explicit newest_changes(operator_context& context);
 
-  /// Empty if there is none. Valid until the key changes, or until `tidy`.
+  /// Empty if there is none. Valid until the key changes, or until `compact`.
   std::string_view find(const state_key& key);
 
   /// An empty `value` deletes the key. Returns false if a newer change is known; otherwise
@@ -27,7 +27,7 @@ public:
   void prefetch(const state_key& key) const { values_.prefetch(key); }
   void prefetch_value(const state_key& key) const { values_.prefetch_value(key); }
 
-  bool tidy() { return values_.tidy() || tombstones_.tidy(); }
+  bool compact() { return values_.compact() || tombstones_.compact(); }
   void save(snapshot& to);
 
   /// A `rewrite` gets the values with their headers.

@@ -22,7 +22,7 @@ public:
 
   step restore(restored_state& from) override {
     join_keys_->restore(keyed_restore_for(context_, from));
-    co_await tidy_all(context_, *join_keys_);
+    co_await compact_all(context_, *join_keys_);
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
@@ -32,7 +32,7 @@ public:
       apply(changes[index]);
       if (context_.full()) co_await context_.room();
     }
-    co_await tidy_all(context_, join_keys_.value());
+    co_await compact_all(context_, join_keys_.value());
   }
 
   step on_frontier(std::span<const frontier> inputs) override {

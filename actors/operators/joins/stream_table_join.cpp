@@ -37,7 +37,7 @@ public:
       table.keeps = nullptr;
     }
     table_->restore(std::move(table));
-    co_await tidy();
+    co_await compact();
   }
 
   step on_batch(std::size_t input, const batch& rows) override {
@@ -48,7 +48,7 @@ public:
     } else {
       for (const record& each : rows.records) wait(each);
     }
-    co_await tidy();
+    co_await compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
@@ -56,7 +56,7 @@ public:
     loaded_ = changes.loaded || changes.watermark == end_of_time;
     while (loaded_ && !waiting_.empty()) {
       co_await look_up(slices_.take_before(waiting_, end_of_time));
-      co_await tidy();
+      co_await compact();
     }
     // After a rescale, any copy of a broadcast table may have to serve another's waiting rows.
     const bool is_over = output_watermark(inputs) == end_of_time;
@@ -82,8 +82,8 @@ public:
   void count(counters& into) const override { into["unmatched_left"] += unmatched_; }
 
 private:
-  step tidy() {
-    return table_ ? tidy_all(context_, waiting_, *table_) : tidy_all(context_, waiting_);
+  step compact() {
+    return table_ ? compact_all(context_, waiting_, *table_) : compact_all(context_, waiting_);
   }
 
   void update(std::span<const keyed_record> changes) {

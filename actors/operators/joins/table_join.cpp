@@ -120,7 +120,7 @@ public:
     for (const std::size_t input : {left_side, right_side}) {
       table(input).rows().restore(restore_rows(context_, from, input));
     }
-    co_await tidy();
+    co_await compact();
   }
 
   step on_batch(std::size_t input, const batch& rows) override {
@@ -145,10 +145,10 @@ public:
         }
         if (!context_.full()) continue;
         co_await context_.room();
-        co_await tidy();
+        co_await compact();
       }
     }
-    co_await tidy();
+    co_await compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
@@ -173,7 +173,9 @@ public:
 private:
   joined_table& table(std::size_t input) { return tables_[input].value(); }
 
-  step tidy() { return tidy_all(context_, table(left_side).rows(), table(right_side).rows()); }
+  step compact() {
+    return compact_all(context_, table(left_side).rows(), table(right_side).rows());
+  }
 
   /// Takes back what a change has undone for one partner, or for none, and adds what it has made.
   void emit(std::size_t input, const joined_table::effect& done, std::optional<row_view> partner,

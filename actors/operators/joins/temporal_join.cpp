@@ -26,7 +26,7 @@ public:
   step restore(restored_state& from) override {
     waiting_.restore(restore_rows(context_, from, left_side));
     table_->restore(from);
-    co_await tidy();
+    co_await compact();
   }
 
   step on_batch(std::size_t input, const batch& rows) override {
@@ -43,14 +43,14 @@ public:
     } else if (table_) {
       add_versions(right_keys_.of(rows.records));
     }
-    co_await tidy();
+    co_await compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
     complete_before_ = inputs[right_side].watermark;
     while (waiting_.next_time() < complete_before_) {
       co_await look_up(slices_.take_before(waiting_, complete_before_));
-      co_await tidy();
+      co_await compact();
     }
     if (output_watermark(inputs) == end_of_time) table_.reset();
     if (table_) co_await table_->prune(least_of(inputs).watermark);
@@ -75,8 +75,8 @@ public:
   }
 
 private:
-  step tidy() {
-    return table_ ? tidy_all(context_, waiting_, *table_) : tidy_all(context_, waiting_);
+  step compact() {
+    return table_ ? compact_all(context_, waiting_, *table_) : compact_all(context_, waiting_);
   }
 
   void add_versions(std::span<const keyed_record> changes) {

@@ -47,14 +47,14 @@ step version_table::prune(timestamp horizon) {
       prefetch_ahead(versions_, due, index);
       take_force(due[index].key, due[index].time);
     }
-    co_await tidy_all(context_, *this);
+    co_await compact_all(context_, *this);
   }
   const timestamp oldest = oldest_at(horizon);
   while (expiries_.next_time() < oldest) {
     for (const record& timer : slices_.take_before(expiries_, oldest)) {
       expire({timer.hash, timer.row().bytes()}, oldest);
     }
-    co_await tidy_all(context_, *this);
+    co_await compact_all(context_, *this);
   }
 }
 

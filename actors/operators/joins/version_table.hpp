@@ -33,7 +33,9 @@ public:
   void prefetch(const state_key& key) { versions_.prefetch(key); }
   void prefetch_value(const state_key& key) { versions_.prefetch_value(key); }
 
-  bool tidy() { return versions_.tidy() || takeovers_.queue().tidy() || expiries_.tidy(); }
+  bool compact() {
+    return versions_.compact() || takeovers_.queue().compact() || expiries_.compact();
+  }
   void save(snapshot& to);
   void restore(restored_state& from);
 

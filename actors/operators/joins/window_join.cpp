@@ -56,7 +56,7 @@ public:
       sides_[input].rows.restore(restore_rows(context_, from, input));
     }
     timers_.queue().restore(keyed_restore_for(context_, from));
-    co_await tidy();
+    co_await compact();
   }
 
   step on_batch(std::size_t input, const batch& rows) override {
@@ -66,7 +66,7 @@ public:
       prefetch_ahead(own.rows, panes, index);
       if (own.outer || !has_null(panes[index].key.hash())) store(own, panes[index]);
     }
-    co_await tidy();
+    co_await compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
@@ -74,7 +74,7 @@ public:
     // One instant at a time, since a visit may set a timer that precedes others of its key.
     while (timers_.queue().next_time() < watermark) {
       co_await close(timers_.take_through(timers_.queue().next_time()));
-      co_await tidy();
+      co_await compact();
     }
   }
 
@@ -108,8 +108,8 @@ private:
             sorted_store{context_.blocks(), name, keyed_options_for(context_)}};
   }
 
-  step tidy() {
-    return tidy_all(context_, sides_[left_side].rows, sides_[right_side].rows, timers_.queue());
+  step compact() {
+    return compact_all(context_, sides_[left_side].rows, sides_[right_side].rows, timers_.queue());
   }
 
   void store(side& own, const row_groups::group& pane) {
@@ -138,7 +138,7 @@ private:
         begin_results(key, *window);
         while (emit_results(key)) {
           co_await context_.room();
-          co_await tidy();
+          co_await compact();
         }
       }
       if (window) timers_.set(grid_.span(*window).last_instant(), key);

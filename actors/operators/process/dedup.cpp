@@ -31,7 +31,7 @@ public:
       };
     }
     waiting_.restore(rules);
-    co_await tidy();
+    co_await compact();
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
@@ -42,15 +42,15 @@ public:
         waiting_.push(each);
       }
     }
-    return tidy();
+    return compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
     while (judge_some(inputs[0].watermark)) {
       if (context_.full()) co_await context_.room();
-      co_await tidy();
+      co_await compact();
     }
-    co_await tidy();
+    co_await compact();
   }
 
   void save(snapshot& to) override {
@@ -66,7 +66,7 @@ public:
   void count(counters& into) const override { into["duplicates"] += duplicates_; }
 
 private:
-  step tidy() { return tidy_all(context_, waiting_, emitted_, expiries_); }
+  step compact() { return compact_all(context_, waiting_, emitted_, expiries_); }
 
   /// Returns whether more may be due.
   bool judge_some(timestamp watermark) {

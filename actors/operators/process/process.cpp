@@ -161,7 +161,7 @@ private:
 
   step catch_breath() {
     if (is_full()) co_await context_.room();
-    co_await tidy_all(context_, *state_, waiting_);
+    co_await compact_all(context_, *state_, waiting_);
   }
 
   operator_context& context_;

@@ -50,7 +50,7 @@ public:
   [[nodiscard]] std::size_t entries() const { return store_.size(); }
   [[nodiscard]] std::size_t queued() const { return event_queue_.size() + wall_queue_.size(); }
 
-  bool tidy() { return store_.tidy() || event_queue_.tidy() || wall_queue_.tidy(); }
+  bool compact() { return store_.compact() || event_queue_.compact() || wall_queue_.compact(); }
   void save(snapshot& to);
   void restore(const keyed_restore& from);
 

@@ -30,12 +30,12 @@ public:
       };
     }
     waiting_.restore(std::move(rules));
-    return tidy();
+    return compact();
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
     for (const record& each : rows.records) waiting_.push(each);
-    return tidy();
+    return compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
@@ -43,10 +43,10 @@ public:
     for (std::size_t done = 1; const auto row = waiting_.pop_before(watermark); ++done) {
       add(*row);
       if (context_.full()) co_await context_.room();
-      if (done % context_.limits().batch_rows == 0) co_await tidy();
+      if (done % context_.limits().batch_rows == 0) co_await compact();
     }
     if (watermark == end_of_time) co_await close_all();
-    co_await tidy();
+    co_await compact();
   }
 
   void save(snapshot& to) override {
@@ -135,11 +135,11 @@ private:
       }
       queues_.close();
       tallies_.erase(key);
-      if (done % context_.limits().batch_rows == 0) co_await tidy();
+      if (done % context_.limits().batch_rows == 0) co_await compact();
     }
   }
 
-  step tidy() { return tidy_all(context_, waiting_, tallies_, queues_.store()); }
+  step compact() { return compact_all(context_, waiting_, tallies_, queues_.store()); }
 
   operator_context& context_;
   window_grid grid_;

@@ -26,7 +26,7 @@ void distinct_values::add(const state_key& key, aggregation::row_list rows) {
 step distinct_values::admit_before(timestamp end) {
   for (std::size_t done = 1; const auto values = waiting_.pop_before(end); ++done) {
     admit(*values);
-    if (done % context_->limits().batch_rows == 0) co_await tidy_all(*context_, *this);
+    if (done % context_->limits().batch_rows == 0) co_await compact_all(*context_, *this);
   }
 }
 
@@ -48,7 +48,7 @@ void distinct_values::admit(const record& values) {
 step distinct_values::expire_before(timestamp start) {
   for (std::size_t done = 1; const auto timer = expiries_.pop_before(start); ++done) {
     expire(*timer, start);
-    if (done % context_->limits().batch_rows == 0) co_await tidy_all(*context_, *this);
+    if (done % context_->limits().batch_rows == 0) co_await compact_all(*context_, *this);
   }
 }
 

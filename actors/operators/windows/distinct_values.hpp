@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/operators/stream_operator.hpp>
+#include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/operators/windows/aggregation.hpp>
 #include <weir/state/keyed/sorted_store.hpp>
 #include <weir/state/keyed/time_queue.hpp>
@@ -39,7 +39,7 @@ public:
   void forget_session(const state_key& key, timestamp session);
 
   [[nodiscard]] std::size_t size() const { return waiting_.size() + sets_.size(); }
-  bool tidy() { return waiting_.tidy() || sets_.tidy() || expiries_.tidy(); }
+  bool compact() { return waiting_.compact() || sets_.compact() || expiries_.compact(); }
   void save(snapshot& to);
   void restore(const keyed_restore& from);
 

@@ -8,7 +8,7 @@
 namespace weir {
 
 /// Timers that each name a key. They are taken a slice at a time, so that the keys' state can be
-/// fetched ahead, and so that the caller can send its results and tidy up between slices.
+/// fetched ahead, and so that the caller can send its results and compact up between slices.
 class due_timers {
 public:
   struct timer {
@@ -16,8 +16,8 @@ public:
     state_key key;
   };
 
-  due_timers(block_keeper& keeper, const keyed_options& options)
-      : queue_{keeper, "timers", options} {}
+  due_timers(block_manager& manager, const keyed_options& options)
+      : queue_{manager, "timers", options} {}
 
   void set(timestamp time, const state_key& key) {
     // As the rank, the hash settles most ties without a look at the keys.

@@ -72,7 +72,7 @@ public:
     queues_.store().restore(rules);
     timers_.queue().restore(rules);
     distinct_.restore(rules);
-    return tidy();
+    return compact();
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
@@ -90,7 +90,7 @@ public:
       panes_.put(pane, aggregate_->add(stored.value_or(std::string_view{}), each.rows));
       distinct_.add(each.key, each.rows);
     }
-    return tidy();
+    return compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
@@ -103,7 +103,7 @@ public:
       co_await distinct_.admit_before(watermark);
       co_await distinct_.expire_before(watermark == end_of_time ? watermark
                                                                 : grid_.span(first_open).start);
-      co_await tidy();
+      co_await compact();
     }
   }
 
@@ -134,7 +134,7 @@ private:
       } else {
         co_await tumble(due, number, span);
       }
-      co_await tidy();
+      co_await compact();
     }
   }
 
@@ -183,7 +183,9 @@ private:
     writer_.emit(key.bytes(), span, accumulator, distinct_.counts(key), context_.out());
   }
 
-  step tidy() { return tidy_all(context_, panes_, queues_.store(), timers_.queue(), distinct_); }
+  step compact() {
+    return compact_all(context_, panes_, queues_.store(), timers_.queue(), distinct_);
+  }
 
   operator_context& context_;
   window_grid grid_;

@@ -26,7 +26,7 @@ public:
 
   using pane = packed_value<pane_label>;
 
-  pane_queues(block_keeper& keeper, const keyed_options& options, aggregation& aggregate);
+  pane_queues(block_manager& manager, const keyed_options& options, aggregation& aggregate);
 
   /// The calls between these two are about the queue of `key`, whose bytes must last that long.
   void open(const state_key& key);

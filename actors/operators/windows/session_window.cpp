@@ -31,7 +31,7 @@ public:
     earlier_.restore(rules);
     timers_.queue().restore(rules);
     distinct_.restore(rules);
-    return tidy();
+    return compact();
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
@@ -46,7 +46,7 @@ public:
       }
       distinct_.add(each.key, each.rows);
     }
-    return tidy();
+    return compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
@@ -59,9 +59,9 @@ public:
         fire(due[index], watermark);
         if (context_.full()) co_await context_.room();
       }
-      co_await tidy();
+      co_await compact();
     }
-    co_await tidy();
+    co_await compact();
   }
 
   /// A session that ends at the watermark is open, and its last instant is before that.
@@ -193,7 +193,7 @@ private:
     return subkey_.view();
   }
 
-  step tidy() { return tidy_all(context_, newest_, earlier_, timers_.queue(), distinct_); }
+  step compact() { return compact_all(context_, newest_, earlier_, timers_.queue(), distinct_); }
 
   operator_context& context_;
   duration gap_;

@@ -29,7 +29,7 @@ public:
     const keyed_restore rules = keyed_restore_for(context_, from);
     windows_.restore(rules);
     for (time_queue* timers : {&closings_, &passings_, &reminders_}) timers->restore(rules);
-    return tidy();
+    return compact();
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
@@ -95,10 +95,10 @@ private:
         }
         take_in(each.key, each.rows);
         if (context_.full()) co_await context_.room();
-        if (++done % context_.limits().batch_rows == 0) co_await tidy();
+        if (++done % context_.limits().batch_rows == 0) co_await compact();
       }
     }
-    co_await tidy();
+    co_await compact();
   }
 
   step add_to_sessions(const batch& rows) {
@@ -114,7 +114,7 @@ private:
         if (context_.full()) co_await context_.room();
       }
     }
-    co_await tidy();
+    co_await compact();
   }
 
   /// Opens the session that `reach` forms with those that it touches, and takes those out.
@@ -166,9 +166,9 @@ private:
     for (std::size_t done = 1; const auto timer = timers.pop_through(limit); ++done) {
       fire(*timer, why);
       if (context_.full()) co_await context_.room();
-      if (done % context_.limits().batch_rows == 0) co_await tidy();
+      if (done % context_.limits().batch_rows == 0) co_await compact();
     }
-    co_await tidy();
+    co_await compact();
   }
 
   void fire(const record& timer, firing why) {
@@ -261,7 +261,7 @@ private:
     return subkey_.view();
   }
 
-  step tidy() { return tidy_all(context_, windows_, closings_, passings_, reminders_); }
+  step compact() { return compact_all(context_, windows_, closings_, passings_, reminders_); }
 
   operator_context& context_;
   triggered_rules rules_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/operators/stream_operator.hpp>
+#include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/operators/windows/trigger.hpp>
 #include <weir/actors/operators/windows/window_grid.hpp>
 #include <weir/actors/operators/windows/window_writer.hpp>

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <weir/actors/cluster/link_messages.hpp>
+
+namespace weir {
+
+std::vector<stage_fingerprint> prints_of(const plan& job);
+
+/// Why a worker whose plan is `own` cannot work for the coordinator, if it cannot.
+std::optional<std::string> misfit(const plan& own,
+                                  const std::vector<stage_fingerprint>& coordinators);
+
+} // namespace weir

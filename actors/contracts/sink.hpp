@@ -1,0 +1,100 @@
+#pragma once
+
+// A sink commits in two phases. Its writers, one for each instance, stage rows and prepare them at
+// a barrier. Its one committer, beside the coordinator, publishes them once the checkpoint is
+// durable. A sink that has nowhere to stage has no writers: the checkpoint itself then keeps its
+// rows.
+
+#include <weir/actors/contracts/context.hpp>
+#include <weir/serialization/rows/batch.hpp>
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weir {
+
+class sink_writer {
+public:
+  virtual ~sink_writer() = default;
+
+  virtual void write(std::span<const record> rows) = 0;
+
+  /// Makes what was written durable but not visible, and returns what the committer needs to
+  /// publish it; empty if there is nothing. After the `last` checkpoint of a run no row follows.
+  virtual std::string prepare(std::uint64_t checkpoint, bool last) = 0;
+};
+
+/// What one checkpoint adds to a sink. It is the same whenever that checkpoint is committed again.
+struct sink_transaction {
+  /// The checkpoint. Ids rise, with gaps; 0 means that the job has none yet.
+  std::uint64_t id = 0;
+
+  /// What the writers prepared, by instance and then oldest first.
+  std::vector<std::string> prepared;
+
+  /// How many rows the sink got before this transaction, and in it. A row's number, counted from
+  /// `first_row`, is the same in every replay and belongs to no other row.
+  std::uint64_t first_row = 0;
+  std::uint64_t rows = 0;
+
+  /// Of a sink without writers: passes the rows to its argument, always in the same order.
+  std::function<void(const std::function<void(std::span<const record>)>&)> for_each_batch;
+
+  /// The commit is known to have succeeded in an earlier run. Only `recover` sees this set.
+  bool published = false;
+};
+
+/// On an `unavailable` error from either call, the runtime shows the reason, backs off and repeats
+/// it.
+class sink_committer {
+public:
+  virtual ~sink_committer() = default;
+
+  /// Publishes a transaction. Called for every checkpoint, also for one without rows.
+  virtual void commit(const sink_transaction& transaction) = 0;
+
+  /// Comes first in every attempt, before any writer opens. Completes the commit of the restored
+  /// checkpoint, which may have been done wholly or in part, and discards what was staged later.
+  virtual void recover(const sink_transaction& restored) {
+    if (restored.id != 0 && !restored.published) commit(restored);
+  }
+};
+
+/// The description of a sink, shared by all its instances and attempts.
+class sink_connector {
+public:
+  virtual ~sink_connector() = default;
+
+  /// The most instances that may write; 0 for any number.
+  [[nodiscard]] virtual std::size_t max_instances() const { return 0; }
+
+  /// Whether its writers can only run in the coordinator's process.
+  [[nodiscard]] virtual bool local() const { return true; }
+
+  /// Whether it writes only through `connector_context::files`, a line for each row, and stages
+  /// only in files whose names start with a dot. The simulator then runs it rather than a stand-in.
+  [[nodiscard]] virtual bool confined() const { return false; }
+
+  /// Before a run, altering nothing: throws `incompatible_state` if the destination holds output
+  /// that the stored state does not account for, and `invalid_job` if it cannot take these columns.
+  virtual void verify(const connector_context& /*context*/,
+                      const sink_transaction& /*restored*/) const {}
+
+  /// Removes this job's own earlier output, for a fresh start. `job_id` is that of the discarded
+  /// state, and empty if there is none.
+  virtual void discard(const connector_context& /*context*/) const {}
+
+  /// Null has the checkpoint keep the rows.
+  [[nodiscard]] virtual std::unique_ptr<sink_writer>
+  open_writer(const connector_context& /*context*/) const {
+    return nullptr;
+  }
+
+  [[nodiscard]] virtual std::unique_ptr<sink_committer>
+  open_committer(const connector_context& context) const = 0;
+};
+
+} // namespace weir

@@ -1,0 +1,206 @@
+#include <weir/actors/control/membership.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+/// For how long a worker that others cannot reach is left out. It doubles each time.
+constexpr duration first_benching = std::chrono::minutes{1};
+
+/// The status forgets the oldest lost workers beyond this many.
+constexpr std::ptrdiff_t most_lost_shown = 64;
+
+bool has_label(const std::vector<std::string>& labels, const std::string& label) {
+  return label.empty() || std::find(labels.begin(), labels.end(), label) != labels.end();
+}
+
+} // namespace
+
+membership::membership(dispatcher& post, const job_setup& setup, const coordinator_options& options,
+                       job_status& status)
+    : post_{post}, setup_{setup}, options_{options}, status_{status}, timer_{post,
+                                                                             coordinator_address,
+                                                                             2} {}
+
+void membership::on(worker_joined news) {
+  std::sort(news.profile.seats.begin(), news.profile.seats.end());
+  status_.workers.push_back(
+      {.node = news.node, .address = news.profile.address, .connected = true});
+  members_[news.node].profile = std::move(news.profile);
+  setup_.inform(name_of(news.node) + " has joined");
+}
+
+void membership::on(worker_leaving news) {
+  const auto found = members_.find(news.node);
+  if (found == members_.end()) return;
+  found->second.leaving = true;
+  release_leavers();
+}
+
+std::optional<std::string> membership::on(const worker_lost& news) {
+  const std::string name = name_of(news.node);
+  std::vector<worker_status>& shown = status_.workers;
+  for (worker_status& each : shown) each.connected = each.connected && each.node != news.node;
+  const auto is_lost = [](const worker_status& each) { return !each.connected; };
+  if (std::count_if(shown.begin(), shown.end(), is_lost) > most_lost_shown)
+    shown.erase(std::find_if(shown.begin(), shown.end(), is_lost));
+
+  const auto gone = members_.extract(news.node);
+  if (!gone) return std::nullopt;
+  const std::string loss = fmt::format("{} is lost: {}", name, news.reason);
+  // Its peers may have noticed first, and the attempt that it belonged to may already be over.
+  if (!gone.mapped().leaving && !gone.mapped().profile.seats.empty()) await_replacement();
+  if (gone.mapped().seated) return loss;
+  setup_.inform(gone.mapped().leaving ? name + " has left" : loss);
+  return std::nullopt;
+}
+
+std::string membership::on(const peer_unreachable& news) {
+  const auto found = members_.find(news.peer);
+  if (found != members_.end() && ++found->second.strikes > 1) {
+    const std::size_t doublings = std::min<std::size_t>(found->second.strikes - 2, 6);
+    found->second.benched_until = post_.uptime() + first_benching * (1 << doublings);
+    await_replacement();
+  }
+  return fmt::format("{} cannot reach {}: {}", name_of(news.from), name_of(news.peer), news.reason);
+}
+
+void membership::await_replacement() {
+  replace_until_ = post_.uptime() + setup_.limits.replacement_wait;
+  set_timer();
+}
+
+bool membership::on(wake timer) {
+  if (!timer_.rings(timer)) return false;
+  set_timer();
+  return true;
+}
+
+void membership::set_timer() {
+  const duration now = post_.uptime();
+  duration next = replace_until_ > now ? replace_until_ : duration::max();
+  for (const auto& [node, each] : members_) {
+    if (each.benched_until > now) next = std::min(next, each.benched_until);
+  }
+  if (next != duration::max()) timer_.set(next - now);
+}
+
+/// Regular workers; then spares, up to the number that the job was started with; and failing both,
+/// one that others could not reach.
+std::vector<candidate> membership::candidates(const std::string& label) const {
+  std::vector<candidate> found;
+  const auto gather = [&](std::size_t most, const auto& suits) {
+    for (const auto& [node, each] : members_) {
+      if (found.size() < most && !each.leaving && has_label(each.profile.labels, label) &&
+          suits(each.profile.spare, each.benched_until > post_.uptime()))
+        found.push_back({node, each.profile.seats});
+    }
+  };
+  gather(members_.size(), [](bool spare, bool benched) { return !spare && !benched; });
+  const std::size_t wanted = !started_ ? 0 : std::max(options_.cluster->workers, strength_);
+  gather(label.empty() ? wanted : 1, [](bool spare, bool benched) { return spare && !benched; });
+  gather(1, [](bool /*spare*/, bool benched) { return benched; });
+  if (found.empty() && !label.empty() && has_label(options_.cluster->labels, label))
+    found.push_back({});
+  return found;
+}
+
+std::optional<std::string> membership::unmet_label() const {
+  for (const stage& each : setup_.job.stages()) {
+    if (!is_bound_to_coordinator(each) && candidates(each.label).empty()) return each.label;
+  }
+  return std::nullopt;
+}
+
+std::string membership::shortage() const {
+  const std::size_t wanted = !started_                         ? options_.cluster->workers
+                             : post_.uptime() < replace_until_ ? strength_
+                                                               : 1;
+  const std::size_t present = candidates("").size();
+  if (present < wanted) {
+    return fmt::format("{} {}worker{}", wanted - present, present > 0 ? "more " : "",
+                       wanted - present > 1 ? "s" : "");
+  }
+  const std::optional<std::string> label = unmet_label();
+  return label ? fmt::format("a worker with the label '{}'", *label) : "";
+}
+
+bool membership::ready() {
+  if (!options_.cluster) return true;
+  const std::string missing = shortage();
+  if (std::exchange(status_.awaited_workers, missing) != missing && !missing.empty())
+    setup_.inform("waiting for " + missing);
+  return missing.empty();
+}
+
+std::size_t membership::parallelism() const {
+  if (!options_.cluster || options_.parallelism != 0) return options_.parallelism;
+  std::size_t cores = 0;
+  for (const candidate& each : candidates("")) cores += members_.at(each.node).profile.cores;
+  return std::clamp<std::size_t>(std::max(cores, parallelism_), 1, key_groups);
+}
+
+void membership::place(layout& tasks) const {
+  for (std::size_t index = 0; index < setup_.job.stages().size(); ++index) {
+    const stage& each = setup_.job.stages()[index];
+    if (!is_bound_to_coordinator(each)) spread_stage(tasks, index, candidates(each.label));
+  }
+}
+
+bool membership::wants_change(const layout& running) const {
+  if (!options_.cluster) return false;
+  for (const auto& [node, each] : members_) {
+    if (each.seated && each.leaving) return true;
+  }
+  if (unmet_label()) return false;
+  layout better{setup_.job, parallelism()};
+  place(better);
+  const std::vector<node_id> now = running.workers();
+  const std::vector<node_id> then = better.workers();
+  return !std::includes(now.begin(), now.end(), then.begin(), then.end());
+}
+
+void membership::seat_tasks(layout& tasks) {
+  if (!options_.cluster) return;
+  parallelism_ = parallelism();
+  place(tasks);
+  for (auto& [node, each] : members_) {
+    each.profile.seats = seats_on(tasks, node);
+    each.seated = !each.profile.seats.empty();
+  }
+  started_ = true;
+  strength_ = tasks.workers().size();
+  replace_until_ = {};
+}
+
+void membership::unseat_all() {
+  status_.awaited_workers.clear();
+  for (auto& [node, each] : members_) each.seated = false;
+  release_leavers();
+}
+
+void membership::release_leavers() {
+  for (const auto& [node, each] : members_) {
+    if (each.leaving && !each.seated) post_.send(link_address, dismiss{node, parting::done});
+  }
+}
+
+std::vector<peer_address> membership::peers() const {
+  std::vector<peer_address> seated;
+  for (const auto& [node, each] : members_) {
+    if (each.seated) seated.push_back({node, each.profile.address});
+  }
+  return seated;
+}
+
+std::string membership::name_of(node_id node) const {
+  for (const worker_status& each : status_.workers) {
+    if (each.node == node) return fmt::format("worker {} ({})", node, each.address);
+  }
+  return fmt::format("worker {}", node);
+}
+
+} // namespace weir

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <weir/actors/control/coordinator.hpp>
+#include <weir/actors/control/placement.hpp>
+#include <weir/actors/messaging/actor_timer.hpp>
+
+#include <map>
+
+namespace weir {
+
+/// The coordinator's knowledge of its workers: who is there, whether they are enough, and who runs
+/// what. Outside a cluster it is always ready, and leaves every task on node 0.
+class membership {
+public:
+  membership(dispatcher& post, const job_setup& setup, const coordinator_options& options,
+             job_status& status);
+
+  void on(worker_joined news);
+  void on(worker_leaving news);
+
+  /// Says what has happened, if that worker had tasks.
+  std::optional<std::string> on(const worker_lost& news);
+
+  /// Says what has happened. A worker that is blamed again is left out for a while.
+  std::string on(const peer_unreachable& news);
+
+  /// Returns whether the timer was its own, and a wait may be over.
+  bool on(wake timer);
+
+  /// Whether an attempt may start. If not, the status says what is missing.
+  bool ready();
+
+  /// Whether the running attempt should end, so that other workers can take over.
+  [[nodiscard]] bool wants_change(const layout& running) const;
+
+  [[nodiscard]] std::size_t parallelism() const;
+
+  /// Places the tasks of an attempt. Requires `ready`.
+  void seat_tasks(layout& tasks);
+
+  /// The attempt's tasks have stopped. Workers that were waiting for that may go.
+  void unseat_all();
+
+  /// The workers that have tasks of the attempt, and are still there.
+  [[nodiscard]] std::vector<peer_address> peers() const;
+
+  [[nodiscard]] std::string name_of(node_id node) const;
+
+private:
+  struct member {
+    worker_profile profile;
+    bool seated = false;
+    bool leaving = false;
+    std::size_t strikes = 0;
+    duration benched_until{0};
+  };
+
+  [[nodiscard]] std::vector<candidate> candidates(const std::string& label) const;
+  [[nodiscard]] std::optional<std::string> unmet_label() const;
+  [[nodiscard]] std::string shortage() const;
+  void place(layout& tasks) const;
+  void await_replacement();
+  void release_leavers();
+  void set_timer();
+
+  dispatcher& post_;
+  const job_setup& setup_;
+  const coordinator_options& options_;
+  job_status& status_;
+  actor_timer timer_;
+  std::map<node_id, member> members_;
+
+  /// It never falls, so that losing a worker moves only that worker's state.
+  std::size_t parallelism_ = 0;
+
+  /// How many workers the latest attempt began with; 0 before the first.
+  std::size_t strength_ = 0;
+  bool started_ = false;
+  duration replace_until_{0};
+};
+
+} // namespace weir

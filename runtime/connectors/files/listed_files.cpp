@@ -1,0 +1,185 @@
+#include <weir/runtime/connectors/files/listed_files.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace weir {
+namespace {
+
+struct listed_source_setup {
+  std::vector<listed_file> files;
+  text_reading how;
+  bool follow = false;
+  bool shared = false;
+};
+
+error changed_input(const std::string& name, std::string_view what) {
+  return {errc::incompatible_state,
+          fmt::format("{} {}; put the old input back to resume, or use --fresh to start again",
+                      name, what)};
+}
+
+error changed_start(const std::string& name) {
+  return changed_input(name, "has changed in the part that this job has already read");
+}
+
+class listed_partition final : public partition_reader {
+public:
+  listed_partition(std::shared_ptr<const listed_source_setup> setup, const listed_file& file,
+                   file_system& files, const file_position& start)
+      : setup_{std::move(setup)}, file_{&file}, files_{&files}, position_{start.text},
+        first_seen_{start.history.status} {}
+
+  read_status read(read_result& into, std::size_t most_rows) override {
+    if (ended_) return read_status::ended;
+    if (!reader_) open();
+    const read_status status = reader_->read(into, most_rows);
+    if (status == read_status::ended) {
+      position_ = std::exchange(reader_, nullptr)->position();
+      ended_ = true;
+    }
+    return status;
+  }
+
+  std::string position() override {
+    return file_position{.text = reader_ ? reader_->position() : position_,
+                         .history = {.status = first_seen_, .ended = ended_}}
+        .encode();
+  }
+
+private:
+  void open() {
+    const std::size_t count = setup_->files.size();
+    if (!position_.has_rows() && !file_->stream) {
+      first_seen_ = files_->status(file_->path).value_or(file_status{});
+    }
+    const auto input = file_->input(*files_, {.keep_open = text_reading::keeps_open(count)});
+    if (setup_->follow && !text_window{input}.skip_to(position_.first_row)) position_ = {};
+    auto reader =
+        std::make_unique<text_reader>(input, setup_->how, file_->name, text_reading::step(count));
+    if (!reader->resume(position_) && !setup_->follow) throw changed_start(file_->name);
+    reader_ = std::move(reader);
+  }
+
+  std::shared_ptr<const listed_source_setup> setup_;
+  const listed_file* file_;
+  file_system* files_;
+  text_position position_;
+
+  /// From before the first read. While the file stays so, its text need not be compared in full.
+  file_status first_seen_;
+  std::unique_ptr<text_reader> reader_;
+  bool ended_ = false;
+};
+
+class listed_reader final : public source_reader {
+public:
+  listed_reader(listed_source_setup setup, const connector_context& context)
+      : files_{context.files} {
+    setup.how.settings.warn = context.warn;
+    setup_ = std::make_shared<listed_source_setup>(std::move(setup));
+  }
+
+  std::vector<partition> partitions() override {
+    std::vector<partition> all;
+    for (const listed_file& file : setup_->files) {
+      all.push_back({file.name, static_cast<std::uint32_t>(all.size())});
+    }
+    return all;
+  }
+
+  std::unique_ptr<partition_reader> open(const partition& which,
+                                         const std::optional<std::string>& position) override {
+    return std::make_unique<listed_partition>(setup_, setup_->files.at(which.ordinal), *files_,
+                                              file_position::decode(position.value_or("")));
+  }
+
+private:
+  std::shared_ptr<const listed_source_setup> setup_;
+  file_system* files_;
+};
+
+class listed_source final : public source_connector {
+public:
+  explicit listed_source(listed_source_setup setup) : setup_{std::move(setup)} {}
+
+  [[nodiscard]] bool endless() const override { return setup_.follow; }
+  [[nodiscard]] std::size_t max_instances() const override { return setup_.files.size(); }
+
+  [[nodiscard]] bool local() const override {
+    return !setup_.shared || std::any_of(setup_.files.begin(), setup_.files.end(),
+                                         [](const listed_file& file) { return file.stream; });
+  }
+
+  bool verify(const connector_context& context,
+              std::span<const partition_position> stored) const override {
+    if (setup_.follow) return true;
+    std::map<std::string, file_position> positions;
+    for (const partition_position& each : stored) {
+      positions[each.name] = file_position::decode(each.position);
+    }
+    bool more = false;
+    for (const listed_file& file : setup_.files) {
+      const auto found = positions.extract(file.name);
+      if (found && !has_more(file, found.mapped(), *context.files)) continue;
+      more = true;
+      if (!found || !found.mapped().history.ended || !context.warn) continue;
+      context.warn(file.name + " has grown since this job read it to its end, and the new rows are "
+                               "not read; use --fresh to start again");
+    }
+    for (const auto& [name, position] : positions) {
+      if (position.text.has_rows())
+        throw changed_input(name, "was read by this job, but is gone now");
+    }
+    return more;
+  }
+
+  [[nodiscard]] std::unique_ptr<source_reader>
+  open(const connector_context& context,
+       std::span<const partition_position> /*stored*/) const override {
+    return std::make_unique<listed_reader>(setup_, context);
+  }
+
+private:
+  static text_match compare(text_window& text, const text_position& position, bool in_full) {
+    if (in_full && !(text.consume_to(position.read.offset) && text.digest() == position.digest)) {
+      return text_match::differs;
+    }
+    return text.compare(position.read);
+  }
+
+  static bool has_more(const listed_file& file, const file_position& stored, file_system& files) {
+    const text_position& position = stored.text;
+    const bool touched = file.stream || files.status(file.path) != stored.history.status;
+    text_window text{file.input(files)};
+    const text_match match = naming_file(
+        file.name, [&] { return compare(text, position, touched && position.has_rows()); });
+    if (!position.has_rows()) return match != text_match::same;
+    if (match == text_match::differs) throw changed_start(file.name);
+    const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
+    if (match == text_match::longer && !position.in_long_row && !ends_line(text.last_byte()) &&
+        !ends_line(text.unread().front())) {
+      throw changed_input(file.name, "has grown within its last line, which this job has read");
+    }
+    return match == text_match::longer;
+  }
+
+  listed_source_setup setup_;
+};
+
+} // namespace
+
+std::shared_ptr<raw_input> listed_file::input(file_system& files, disk_input::options how) const {
+  if (stream) return stream;
+  return std::make_shared<disk_input>(files, path, how);
+}
+
+std::shared_ptr<const source_connector>
+make_listed_source(std::vector<listed_file> files, text_reading how, const file_options& options) {
+  return std::make_shared<listed_source>(
+      listed_source_setup{std::move(files), std::move(how), options.follow, options.shared});
+}
+
+} // namespace weir

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <weir/actors/contracts/sink.hpp>
+#include <weir/runtime/connectors/files/file_options.hpp>
+#include <weir/serialization/text/row_encoder.hpp>
+#include <weir/state/files/file_system.hpp>
+
+namespace weir {
+
+std::unique_ptr<row_encoder> make_row_encoder(file_format format, const schema& columns);
+
+/// A short mark for file names, which tells the job and the sink.
+std::string sink_mark(const connector_context& context);
+
+/// Whether a fresh start removes the files whose mark `text` starts with: those of this job, or, if
+/// its state is gone, those of a sink of this name.
+bool is_discarded(const connector_context& context, std::string_view text);
+
+/// What a writer has made durable for a checkpoint.
+struct staged_piece {
+  /// Empty if there are no bytes.
+  std::string name;
+  std::uint64_t size = 0;
+
+  /// Where it goes in a single output file.
+  std::uint64_t offset = 0;
+
+  /// The writer goes on adding to the file, past `size`.
+  bool open = false;
+
+  static staged_piece decode(std::string_view bytes);
+  [[nodiscard]] std::string encode() const;
+};
+
+/// The hidden files in which one sink keeps work in progress. Their names hold the job, the sink,
+/// the attempt and the instance, so no two writers ever share one.
+class staging_area {
+public:
+  /// `target` is what the files are to become: the name of one file, or `part`.
+  staging_area(const connector_context& context, std::filesystem::path folder,
+               const std::string& target);
+
+  [[nodiscard]] file_system& files() const { return *files_; }
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+
+  /// A name that this attempt has not used.
+  std::string new_name();
+
+  /// Writes the piece into `to` at `offset`, and syncs that. Says whether the piece was there.
+  bool copy(const staged_piece& piece, open_file& to, std::uint64_t offset) const;
+
+  /// Removes the staged files of all attempts of this sink.
+  void clear() const;
+
+  /// Removes those for which `is_discarded` holds.
+  void discard(const connector_context& context) const;
+
+private:
+  file_system* files_;
+  std::filesystem::path folder_;
+  std::string stem_;
+  std::string sink_mark_;
+  std::string writer_;
+  std::uint64_t names_used_ = 0;
+};
+
+/// Encodes rows into one staged file after another. A file is made only once there is text for it.
+class staged_writer {
+public:
+  staged_writer(staging_area area, std::unique_ptr<row_encoder> encoder)
+      : area_{std::move(area)}, encoder_{std::move(encoder)} {}
+
+  /// Whether the current file has no text yet.
+  [[nodiscard]] bool empty() const { return piece_.size == 0 && buffer_.empty(); }
+
+  void write_header() { buffer_.append(encoder_->header()); }
+  void write(std::span<const record> rows);
+
+  /// Makes the file and its name durable. Unless it is to be kept open, the next text starts anew.
+  staged_piece prepare(bool keep_open);
+
+private:
+  void flush();
+
+  staging_area area_;
+  std::unique_ptr<row_encoder> encoder_;
+  byte_buffer buffer_;
+  std::unique_ptr<open_file> file_;
+  staged_piece piece_;
+  std::uint64_t synced_ = 0;
+};
+
+} // namespace weir

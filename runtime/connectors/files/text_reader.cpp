@@ -1,0 +1,120 @@
+#include <weir/runtime/connectors/files/text_reader.hpp>
+
+#include <weir/serialization/csv/csv_parser.hpp>
+#include <weir/serialization/json/json_decoder.hpp>
+#include <weir/serialization/text/digits.hpp>
+#include <weir/serialization/text/strings.hpp>
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t bytes_a_read = std::size_t{1} << 20U;
+
+std::unique_ptr<text_parser> make_text_parser(const text_reading& how, const std::string& label) {
+  text_settings settings = how.settings;
+  if (settings.warn) {
+    settings.warn = [warn = how.settings.warn, label](const std::string& message) {
+      // A warning about one row starts with its line.
+      warn(label + (is_digit(message.front()) ? ":" : ": ") + message);
+    };
+  }
+  if (how.format == file_format::csv) return make_csv_parser(std::move(settings));
+  return make_json_parser(std::move(settings), dialect_of(how.format));
+}
+
+} // namespace
+
+json_dialect dialect_of(file_format format) {
+  return format == file_format::debezium ? json_dialect::debezium : json_dialect::plain;
+}
+
+std::size_t text_reading::step(std::size_t files) {
+  constexpr std::size_t all_buffers = std::size_t{16} << 20U;
+  return std::clamp(all_buffers / std::max<std::size_t>(files, 1), text_window::small_step,
+                    8 * text_window::small_step);
+}
+
+text_reader::text_reader(std::shared_ptr<raw_input> raw, const text_reading& how, std::string label,
+                         std::size_t step)
+    : raw_{std::move(raw)}, label_{std::move(label)}, step_{step},
+      window_{std::make_unique<text_window>(raw_, step)}, parser_{make_text_parser(how, label_)} {}
+
+bool text_reader::resume(const text_position& from) {
+  if (!from.has_rows()) return true;
+  return naming_file(label_, [&] {
+    auto later = std::make_unique<text_window>(raw_, step_);
+    if (!later->skip_to(from.read)) return false;
+    later->trust(from.digest);
+    // The parser learns the file's layout from its header and first row.
+    read_result ignored;
+    while (!position_.has_rows() && read_rows(ignored, 1, wait_for_ever) == read_status::more) {
+    }
+    window_ = std::move(later);
+    position_ = from;
+    starved_ = false;
+    return true;
+  });
+}
+
+read_status text_reader::read(read_result& into, std::size_t most_rows) {
+  return naming_file(label_, [&] { return read_rows(into, most_rows, no_wait); });
+}
+
+text_position text_reader::position() const {
+  text_position now = position_;
+  now.read = window_->mark();
+  now.digest = window_->digest();
+  return now;
+}
+
+read_status text_reader::read_rows(read_result& into, std::size_t most_rows, duration patience) {
+  std::size_t consumed = 0;
+  for (std::size_t rows = 0; rows < most_rows && consumed < bytes_a_read;) {
+    if (starved_ && window_->unread().size() > longest_row + 2) {
+      refuse_long_row(into);
+      ++rows;
+    } else if (starved_ && !window_->fetch(patience)) {
+      return window_->ended() ? read_status::ended : read_status::waiting;
+    } else {
+      const std::size_t before = window_->unread().size();
+      rows += parse(into, position_.has_rows() ? most_rows - rows : 1);
+      consumed += before - window_->unread().size();
+    }
+    if (rows > 0 && !position_.has_rows()) position_.first_row = window_->mark();
+  }
+  return window_->ended() && window_->unread().empty() ? read_status::ended : read_status::more;
+}
+
+std::size_t text_reader::parse(read_result& into, std::size_t most_rows) {
+  text_cursor text = window_->cursor();
+  text.line = position_.line;
+  if (position_.in_long_row) {
+    const std::size_t line_end = text.rest().find_first_of("\r\n");
+    position_.in_long_row = line_end == std::string_view::npos;
+    text.pass_line_end(position_.in_long_row ? text.end : text.next + line_end);
+  }
+  const std::size_t rows = parser_->parse(
+      text, most_rows, into.rows, [&](std::uint64_t line, std::string why, std::string_view row) {
+        into.bad.push_back({line, std::move(why), repaired_utf8(row.substr(0, longest_row))});
+      });
+  window_->consume(static_cast<std::size_t>(text.next - window_->unread().data()));
+  position_.line = text.line;
+  starved_ = rows < most_rows;
+  return rows;
+}
+
+void text_reader::refuse_long_row(read_result& into) {
+  const std::string_view text = window_->cursor().rest().substr(0, longest_row);
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const char* cause = line.size() < text.size()
+                          ? " has a quote that is not closed within 16 MiB, the limit for a row"
+                          : " is longer than 16 MiB, the limit for a row";
+  into.bad.push_back({position_.line, excerpt(line) + cause, repaired_utf8(line.substr(0, 1024))});
+  window_->consume(static_cast<std::size_t>(line.data() + line.size() - window_->unread().data()));
+  position_.in_long_row = true;
+  starved_ = false;
+}
+
+} // namespace weir

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <weir/actors/contracts/source.hpp>
+#include <weir/runtime/connectors/files/file_options.hpp>
+#include <weir/runtime/connectors/files/file_position.hpp>
+#include <weir/serialization/base/error.hpp>
+#include <weir/serialization/json/json_decoder.hpp>
+
+namespace weir {
+
+json_dialect dialect_of(file_format format);
+
+/// How the files of one source are read.
+struct text_reading {
+  file_format format = file_format::csv;
+  text_settings settings;
+
+  /// All files of a source together get a fixed share of descriptors and of memory.
+  static bool keeps_open(std::size_t files) { return files <= 64; }
+  static std::size_t step(std::size_t files);
+};
+
+/// Runs `action`, and puts the file's name before any complaint about its content.
+template <class Action>
+auto naming_file(const std::string& label, Action action) {
+  try {
+    return action();
+  } catch (const error& failure) {
+    if (failure.code() != errc::bad_input) throw;
+    throw error{errc::bad_input, label + ": " + failure.what()};
+  }
+}
+
+/// Reads the rows of one file or pipe, from a position on.
+class text_reader {
+public:
+  text_reader(std::shared_ptr<raw_input> raw, const text_reading& how, std::string label,
+              std::size_t step);
+
+  /// Comes before any `read`. Says whether the text up to there is what was read before.
+  bool resume(const text_position& from);
+
+  /// `ended` comes only once `raw` has ended.
+  read_status read(read_result& into, std::size_t most_rows);
+
+  [[nodiscard]] text_position position() const;
+
+private:
+  read_status read_rows(read_result& into, std::size_t most_rows, duration patience);
+  std::size_t parse(read_result& into, std::size_t most_rows);
+  void refuse_long_row(read_result& into);
+
+  std::shared_ptr<raw_input> raw_;
+  std::string label_;
+  std::size_t step_;
+  std::unique_ptr<text_window> window_;
+  std::unique_ptr<text_parser> parser_;
+  text_position position_;
+
+  /// The unread text has been found to hold no whole row.
+  bool starved_ = true;
+};
+
+} // namespace weir

@@ -1,0 +1,119 @@
+// An entry is cut into records that brokers take by default. Their keys are `NAME/0`, `NAME/1` and
+// so on, their stamp is how many there are, and tombstones let compaction free them.
+
+#include <weir/runtime/connectors/kafka/kafka_mirror.hpp>
+
+#include <fmt/core.h>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t chunk_bytes = std::size_t{512} << 10U;
+
+std::size_t chunks_in(std::size_t bytes) { return (bytes + chunk_bytes - 1) / chunk_bytes; }
+
+std::string chunk_key(std::string_view name, std::size_t index) {
+  return fmt::format("{}/{}", name, index);
+}
+
+class topic_medium final : public mirror_medium {
+public:
+  explicit topic_medium(std::shared_ptr<const kafka_topic> topic) : topic_{std::move(topic)} {}
+
+  [[nodiscard]] std::string label() const override {
+    return fmt::format("topic '{}'", topic_->options().topic);
+  }
+
+  void claim() override {
+    settled_ = false;
+    producer_.reset();
+    producer_ = topic_->producer("weir-mirror-" + topic_->options().topic);
+    settled_ = true;
+  }
+
+  void read(std::set<std::string> names, const entry_visitor& visit) override {
+    if (!consumer_) {
+      auto made = topic_->consumer({});
+      made->partitions();
+      consumer_ = std::move(made);
+    }
+    offset_range all = consumer_->offsets(0);
+    if (std::exchange(settled_, false)) all.end = consumer_->written_end(0);
+
+    std::map<std::string, std::map<std::string, std::string>> chunks;
+    std::set<std::string> found;
+    const auto gather = [&](const kafka_record& record, std::string_view count) {
+      const std::string key{record.key.value_or("")};
+      const std::string name = key.substr(0, key.rfind('/'));
+      if (!record.value || !names.contains(name)) return;
+      auto& parts = chunks[name];
+      parts[key] = *record.value;
+      if (std::to_string(parts.size()) != count) return;
+      std::string whole;
+      for (std::size_t index = 0, end = parts.size(); index < end; ++index)
+        whole += parts[chunk_key(name, index)];
+      chunks.erase(name);
+      found.insert(name);
+      visit(name, whole);
+    };
+    search_backwards(*consumer_, 0, all, topic_->options().timeout, gather, [&] {
+      for (const std::string& name : std::exchange(found, {})) names.erase(name);
+      return names.empty();
+    });
+  }
+
+  void put(const std::string& name, std::string_view bytes) override {
+    settled_ = false;
+    const std::size_t count = chunks_in(bytes.size());
+    for (std::size_t index = 0; index < count; ++index) {
+      producer_->send(
+          {.key = chunk_key(name, index), .value = bytes.substr(index * chunk_bytes, chunk_bytes)},
+          std::to_string(count));
+    }
+  }
+
+  void commit(std::string_view head, const entry_sizes& /*kept*/,
+              const entry_sizes& dropped) override {
+    put(mirror_head, head);
+    for (const auto& [name, size] : dropped) {
+      for (std::size_t index = 0; index < chunks_in(size); ++index)
+        producer_->send({.key = chunk_key(name, index)}, "0");
+    }
+    producer_->commit();
+  }
+
+private:
+  std::shared_ptr<const kafka_topic> topic_;
+  std::unique_ptr<kafka_consumer> consumer_;
+  std::unique_ptr<kafka_producer> producer_;
+
+  /// The claim has just ended every open transaction, so a read can wait for the topic's very end.
+  bool settled_ = false;
+};
+
+class topic_mirror final : public checkpoint_mirror {
+public:
+  explicit topic_mirror(std::shared_ptr<const kafka_topic> topic) : topic_{std::move(topic)} {}
+
+  [[nodiscard]] std::unique_ptr<mirror_medium> open() const override {
+    return std::make_unique<topic_medium>(topic_);
+  }
+
+private:
+  std::shared_ptr<const kafka_topic> topic_;
+};
+
+} // namespace
+
+std::shared_ptr<const checkpoint_mirror>
+make_kafka_mirror(std::shared_ptr<const kafka_topic> topic) {
+  return std::make_shared<topic_mirror>(std::move(topic));
+}
+
+std::shared_ptr<const checkpoint_mirror> make_kafka_mirror(kafka_options options) {
+  // A whole state may go in one transaction. This is the most that brokers allow by default.
+  options.properties.emplace("transaction.timeout.ms", "900000");
+  return make_kafka_mirror(open_kafka_topic(std::move(options)));
+}
+
+} // namespace weir

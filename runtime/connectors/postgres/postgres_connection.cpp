@@ -1,0 +1,206 @@
+#include <weir/runtime/connectors/postgres/postgres_connection.hpp>
+
+#include <weir/runtime/connectors/postgres/libpq.hpp>
+#include <weir/serialization/text/cell_text.hpp>
+#include <weir/serialization/text/row_encoder.hpp>
+#include <weir/serialization/text/strings.hpp>
+
+#include <fmt/core.h>
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace weir {
+namespace {
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  for (const char letter : trimmed(text)) {
+    const bool blank = letter == ' ' || letter == '\n' || letter == '\t';
+    if (!blank || !line.ends_with(' ')) line += blank ? ' ' : letter;
+  }
+  return line;
+}
+
+std::string_view field_of(const pg_result* result, char field) {
+  const char* text = WEIR_PQ(PQresultErrorField)(result, field);
+  return text == nullptr ? "" : text;
+}
+
+errc kind_of_state(std::string_view state) {
+  // A lost connection, a deadlock, no resources, a lock, a shutdown, a disk, and a standby.
+  for (const char* passing : {"08", "40", "53", "55P03", "57", "58", "25006", "25P03"}) {
+    if (state.starts_with(passing)) return errc::unavailable;
+  }
+  for (const char* of_values : {"21", "22", "23", "54", "P0"}) {
+    if (state.starts_with(of_values)) return errc::bad_input;
+  }
+  return state.empty() ? errc::unavailable : errc::invalid_job;
+}
+
+/// libpq gives no code for a failure to connect. One that is not recognized is retried.
+bool is_refused_login(std::string_view message) {
+  return std::ranges::any_of(
+      std::array{"authentication failed", "no password supplied", "no pg_hba.conf entry",
+                 "\" does not exist", "invalid "},
+      [&](const char* words) { return message.find(words) != std::string_view::npos; });
+}
+
+void append_escaped(cell value, byte_buffer& to) {
+  if (value.is_null()) return to.append("\\N");
+  if (!value.is_textual()) return append_text(value, to);
+  for (const char byte : value.bytes) {
+    switch (byte) {
+    case '\\': to.append("\\\\"); break;
+    case '\n': to.append("\\n"); break;
+    case '\r': to.append("\\r"); break;
+    case '\t': to.append("\\t"); break;
+    case '\0': to.append("\\000"); break;
+    default: to.push_back(byte);
+    }
+  }
+}
+
+/// In the text format of COPY.
+void append_copy_line(row_view row, byte_buffer& to) {
+  const auto special = [](std::uint64_t word) {
+    return detail::bytes_equal(word, '\\') | detail::bytes_below(word, ' ');
+  };
+  for (cell_reader cells = row.cells(); !cells.done();) {
+    const cell value = cells.next();
+    char* out = to.room(value.bytes.size() + sizeof(std::uint64_t));
+    if (value.is_textual() && detail::copy_plain(value.bytes, row, out, special)) {
+      to.grow_to(out + value.bytes.size());
+    } else {
+      append_escaped(value, to);
+    }
+    to.push_back(cells.done() ? '\n' : '\t');
+  }
+}
+
+/// Finds the row that the server's `COPY TABLE, line N` speaks of.
+std::string rejected_row(std::string_view context, const row_supply& rows) {
+  constexpr std::string_view before_number = ", line ";
+  const std::size_t at = context.find(before_number, context.find("COPY "));
+  if (at == std::string_view::npos) return {};
+  std::uint64_t wanted = 0;
+  std::from_chars(context.data() + at + before_number.size(), context.data() + context.size(),
+                  wanted);
+  std::string named;
+  std::uint64_t line = 0;
+  rows([&](row_view row) {
+    if (++line == wanted) named = "; the row is " + excerpt(to_string(row));
+  });
+  return named;
+}
+
+} // namespace
+
+void check_postgres_url(const std::string& url) {
+  PQconninfoOption* parsed = url.empty() ? nullptr : WEIR_PQ(PQconninfoParse)(url.c_str(), nullptr);
+  bool valid = parsed != nullptr;
+  // An unescaped '@' or '/' makes part of a password a host or database, which messages would show.
+  const bool is_uri = url.starts_with("postgres");
+  for (const PQconninfoOption* each = parsed; valid && each->keyword != nullptr; ++each) {
+    const std::string_view name = each->keyword;
+    const std::string_view value = each->val == nullptr ? "" : each->val;
+    if (name == "port") valid = value.find_first_not_of("0123456789,") == std::string_view::npos;
+    if (is_uri && (name == "host" || name == "dbname"))
+      valid = value.find('@', 1) == std::string_view::npos;
+  }
+  if (parsed != nullptr) WEIR_PQ(PQconninfoFree)(parsed);
+  if (valid) return;
+  throw error{errc::invalid_job,
+              "the url is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE; write "
+              "special characters in a password with %, as in %40 for @"};
+}
+
+std::string quoted_identifier(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+void postgres_connection::closer::operator()(pg_conn* session) const {
+  WEIR_PQ(PQfinish)(session);
+  // Nothing joins an actor's thread, so OpenSSL's own cleanup of it would race with the exit.
+  OPENSSL_thread_stop();
+}
+
+void postgres_connection::closer::operator()(pg_result* result) const { WEIR_PQ(PQclear)(result); }
+
+postgres_connection::postgres_connection(const std::string& url) {
+  // The url overrides those before it. The timeouts turn a silent network into an error.
+  const std::array<const char*, 7> names{"connect_timeout",  "keepalives_idle",
+                                         "tcp_user_timeout", "fallback_application_name",
+                                         "dbname",           "client_encoding"};
+  const std::array<const char*, 7> values{"10", "20", "60000", "weir", url.c_str(), "UTF8"};
+  session_.reset(WEIR_PQ(PQconnectdbParams)(names.data(), values.data(), 1));
+  if (WEIR_PQ(PQstatus)(session_.get()) != CONNECTION_OK) {
+    const error cause = failure(nullptr);
+    throw error{is_refused_login(cause.what()) ? errc::invalid_job : cause.code(), cause.what()};
+  }
+  const PQnoticeProcessor ignore = [](void* /*unused*/, const char* /*notice*/) {};
+  WEIR_PQ(PQsetNoticeProcessor)(session_.get(), ignore, nullptr);
+}
+
+postgres_connection::table postgres_connection::run(const std::string& sql,
+                                                    const std::vector<std::string>& values) {
+  std::vector<const char*> pointers;
+  pointers.reserve(values.size());
+  for (const std::string& value : values) pointers.push_back(value.c_str());
+  const result_ptr result{values.empty()
+                              ? WEIR_PQ(PQexec)(session_.get(), sql.c_str())
+                              : WEIR_PQ(PQexecParams)(session_.get(), sql.c_str(),
+                                                      static_cast<int>(values.size()), nullptr,
+                                                      pointers.data(), nullptr, nullptr, 0)};
+  const ExecStatusType status = WEIR_PQ(PQresultStatus)(result.get());
+  if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK && status != PGRES_COPY_IN)
+    throw failure(result.get());
+  table rows(static_cast<std::size_t>(WEIR_PQ(PQntuples)(result.get())));
+  const int columns = WEIR_PQ(PQnfields)(result.get());
+  const auto value_at = WEIR_PQ(PQgetvalue);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (int column = 0; column < columns; ++column)
+      rows[row].emplace_back(value_at(result.get(), static_cast<int>(row), column));
+  }
+  return rows;
+}
+
+void postgres_connection::copy(const std::string& target, const row_supply& rows) {
+  constexpr std::size_t piece_bytes = std::size_t{64} << 10U;
+  run("COPY " + target + " FROM STDIN");
+  rows([&](row_view row) {
+    append_copy_line(row, lines_);
+    if (lines_.size() >= piece_bytes) send_copy_data();
+  });
+  send_copy_data();
+  if (WEIR_PQ(PQputCopyEnd)(session_.get(), nullptr) != 1) throw failure(nullptr);
+  const result_ptr result{WEIR_PQ(PQgetResult)(session_.get())};
+  // The next statement discards whatever results are left.
+  if (WEIR_PQ(PQresultStatus)(result.get()) == PGRES_COMMAND_OK) return;
+  const error cause = failure(result.get());
+  if (cause.code() != errc::bad_input) throw error{cause};
+  throw error{cause.code(),
+              cause.what() + rejected_row(field_of(result.get(), PG_DIAG_CONTEXT), rows)};
+}
+
+void postgres_connection::send_copy_data() {
+  const int size = static_cast<int>(lines_.size());
+  if (WEIR_PQ(PQputCopyData)(session_.get(), lines_.data(), size) != 1) throw failure(nullptr);
+  lines_.clear();
+}
+
+error postgres_connection::failure(const pg_result* result) const {
+  std::string text{field_of(result, PG_DIAG_MESSAGE_PRIMARY)};
+  if (text.empty()) text = WEIR_PQ(PQerrorMessage)(session_.get());
+  for (const char field : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT}) {
+    if (const auto more = field_of(result, field); !more.empty())
+      text += fmt::format(" ({})", more);
+  }
+  return {kind_of_state(field_of(result, PG_DIAG_SQLSTATE)), "PostgreSQL: " + on_one_line(text)};
+}
+
+} // namespace weir

@@ -1,0 +1,85 @@
+#include <weir/runtime/frontends/cpp/endpoint.hpp>
+
+#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/lowering/sinks.hpp>
+
+namespace weir {
+
+void require_text_columns(const std::string& name, const schema& columns) {
+  for (const column& each : columns) {
+    if (each.type != column_type::any) continue;
+    throw error{errc::invalid_job, "'" + name + "' cannot keep the vector '" + each.name +
+                                       "' as text; use a record with a string in its place, and "
+                                       "convert with map or flat_map"};
+  }
+}
+
+namespace detail {
+namespace {
+
+row_format row_format_of(const source_declaration& source) {
+  const time_options& time = source.time.options;
+  row_format rows{.columns = source.columns,
+                  .time_column = find_column(source.columns, source.time.column),
+                  .times = {.unit = time.unit, .pattern = time.format, .timezone = time.timezone},
+                  .deleted = find_column(source.columns, source.changes.deleted)};
+  for (const std::string& name : source.changes.key) {
+    rows.key.push_back(find_column(rows.columns, name).value());
+  }
+  // Changelogs often mention the flag only where it is set.
+  if (rows.deleted) rows.columns[*rows.deleted].required = false;
+  return rows;
+}
+
+template <class Connector>
+Connector required_connector(Connector made, const std::string& name) {
+  if (made) return made;
+  throw error{errc::invalid_job, "the connector of '" + name + "' is a null pointer"};
+}
+
+} // namespace
+
+stream_handle declare_source(const std::shared_ptr<graph_steps>& graph, source_declaration source) {
+  return declare_root(graph, [source = std::move(source)](planner& making, const auto& /*inputs*/) {
+    source_request request{source.name, row_format_of(source), making.files, making.checking};
+    const time_options& time = source.time.options;
+    source_spec spec{.connector = required_connector(source.connect(request), source.name),
+                     .time = {.max_delay = time.max_delay,
+                              .max_jump = time.max_jump,
+                              .idle_after = time.idle_after,
+                              .wall_clock_lag = time.wall_clock_lag,
+                              .fail_on_late = time.fail_on_late},
+                     .skip_bad_rows = source.options.skip_bad_rows,
+                     .rate = source.options.rate};
+
+    const row_format& rows = request.rows;
+    stream_info info{.name = source.name, .columns = rows.columns, .time_unit = rows.times.unit};
+    if (!rows.key.empty()) info.changelog = {.key = rows.key, .deleted = rows.deleted};
+    return add_source(making.job, std::move(info), std::move(spec));
+  });
+}
+
+stream_handle late_rows(const stream_handle& source) {
+  return port_of(source, source_spec::late_port);
+}
+
+stream_handle bad_rows(const stream_handle& source) {
+  return port_of(source, source_spec::bad_port);
+}
+
+stream_handle declare_sink(const stream_handle& from, sink_request request, sink_factory connect,
+                           std::optional<double> rate) {
+  return declare({from}, [request = std::move(request), connect = std::move(connect),
+                          rate](planner& making, const std::vector<stream_id>& inputs) {
+    std::vector<std::string> shown;
+    if (making.job.stream(inputs[0]).columns.size() > request.columns.size()) {
+      for (const column& each : request.columns) shown.push_back(each.name);
+    }
+    add_sink(making.job, request.name, inputs[0],
+             {required_connector(connect(request), request.name), rate}, shown);
+    return inputs[0];
+  });
+}
+
+} // namespace detail
+} // namespace weir

@@ -1,0 +1,65 @@
+#pragma once
+
+// The untyped calls that the templates of the graph API come down to. Each only records a step;
+// the steps run, and may fail, when the graph is planned.
+
+#include <weir/runtime/frontends/cpp/endpoint.hpp>
+#include <weir/runtime/frontends/cpp/source_options.hpp>
+
+namespace weir::detail {
+
+struct graph_steps;
+
+/// The result of one step. Its rows start with the columns of its record type; more may follow.
+struct stream_handle {
+  std::shared_ptr<graph_steps> graph;
+  std::size_t step = 0;
+};
+
+struct keyed_handle {
+  stream_handle rows;
+
+  /// The names of the key's columns.
+  std::vector<std::string> key;
+};
+
+/// A user's function over whole batches. Every instance of an operator gets its own copy.
+struct batch_function {
+  schema result;
+  std::function<void(std::span<const record> rows, batch_builder& out)> apply;
+};
+
+/// Sets the flag of each row that stays.
+using batch_predicate = std::function<void(std::span<const record> rows, std::span<char> stays)>;
+
+struct source_declaration {
+  std::string name;
+  schema columns;
+  source_factory connect;
+  time_declaration time;
+  changelog_declaration changes;
+  source_options options;
+};
+
+stream_handle declare_source(const std::shared_ptr<graph_steps>& graph, source_declaration source);
+stream_handle late_rows(const stream_handle& source);
+stream_handle bad_rows(const stream_handle& source);
+
+// An empty `name` has one made up.
+stream_handle declare_transform(const stream_handle& from, std::string name, std::string type,
+                                batch_function function);
+stream_handle declare_filter(const stream_handle& from, std::string name, batch_predicate keep);
+stream_handle declare_union(const std::vector<stream_handle>& from);
+
+/// `append_key` writes the first `width` cells of each row, and then those of its `result`.
+keyed_handle declare_key(const stream_handle& from, std::size_t width, batch_function append_key);
+
+stream_handle declare_sink(const stream_handle& from, sink_request request, sink_factory connect,
+                           std::optional<double> rate);
+
+// These apply to every stage that the handle's step adds.
+void set_parallelism(const stream_handle& of, std::size_t instances);
+void set_label(const stream_handle& of, std::string label);
+void set_alignment(const stream_handle& of, std::optional<duration> lead);
+
+} // namespace weir::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <weir/actors/plan/plan.hpp>
+#include <weir/runtime/execution/run_options.hpp>
+#include <weir/runtime/frontends/job_file/job_variables.hpp>
+#include <weir/runtime/frontends/job_file/optional_readers.hpp>
+
+#include <filesystem>
+
+namespace weir {
+
+/// A job file as it can be sent to another process. Its variables are not expanded.
+struct job_text {
+  std::string toml;
+
+  /// Messages name it, relative paths start at its folder, and the default state folder is named
+  /// after it. It need not exist.
+  std::filesystem::path path;
+};
+
+/// A job that is ready to run.
+struct job_definition {
+  std::string name;
+  plan graph;
+  run_options options;
+
+  /// Pass whatever is shown of the job through `conceal`.
+  job_variables variables;
+
+  /// What is allowed but probably not meant.
+  std::vector<std::string> warnings;
+
+  /// What a worker needs to load the same job; empty for one that is compiled in.
+  std::string recipe;
+};
+
+/// Throws `invalid_job` if the file cannot be read.
+job_text read_job_text(const std::filesystem::path& path);
+
+/// Looks at the inputs, through `files`, and alters nothing. A mistake in the job is an
+/// `invalid_job` that starts with FILE:LINE.
+job_definition load_job(const job_text& text, file_system& files,
+                        const variable_lookup& lookup = environment_variable,
+                        const optional_readers& readers = {});
+
+/// Loads a job from its `recipe`, with this process's variables. It looks only at inputs that
+/// workers read.
+job_definition load_job_recipe(const std::string& recipe, file_system& files,
+                               const variable_lookup& lookup = environment_variable,
+                               const optional_readers& readers = {});
+
+} // namespace weir

@@ -1,0 +1,122 @@
+#include <weir/runtime/frontends/job_file/job_recipe.hpp>
+
+#include <weir/runtime/frontends/job_file/job_file.hpp>
+
+namespace weir {
+namespace {
+
+/// Stands in on a worker for a source that only the coordinator reads.
+class distant_source final : public source_connector {
+public:
+  [[nodiscard]] bool endless() const override { return false; }
+
+  [[nodiscard]] std::unique_ptr<source_reader>
+  open(const connector_context& context,
+       std::span<const partition_position> /*stored*/) const override {
+    throw error{errc::internal, "'" + context.name + "' can only be read beside the coordinator"};
+  }
+};
+
+std::vector<std::string> columns_question(const std::string& source,
+                                          std::span<const std::string> named) {
+  std::vector<std::string> question{source, "columns"};
+  question.insert(question.end(), named.begin(), named.end());
+  return question;
+}
+
+std::vector<std::string> yes_or_no(bool answer) { return {answer ? "yes" : "no"}; }
+
+std::string row_of_words(const std::vector<std::string>& words) {
+  byte_buffer row;
+  for (const std::string& each : words) row_writer{row}.text(each);
+  return std::string{row.view()};
+}
+
+std::vector<std::string> words_of_row(std::string_view row) {
+  if (!is_valid_row(row)) throw error{errc::damaged_state, "the job has arrived damaged"};
+  std::vector<std::string> words;
+  for (cell_reader cells{row}; !cells.done();) words.emplace_back(cells.next().bytes);
+  return words;
+}
+
+} // namespace
+
+job_recipe::job_recipe(const std::string& encoded, job_text& text) : recalls_{true} {
+  const words parts = words_of_row(encoded);
+  if (parts.size() < 2) {
+    throw error{errc::invalid_job, "the coordinator's job is compiled into its program; start that "
+                                   "program with `worker --join`"};
+  }
+  text = {parts[0], parts[1]};
+  for (std::size_t index = 2; index + 1 < parts.size(); index += 2)
+    (*notes_)[words_of_row(parts[index])] = words_of_row(parts[index + 1]);
+}
+
+std::string job_recipe::encode(const job_text& text) const {
+  words parts{text.toml, std::filesystem::absolute(text.path)};
+  for (const auto& [question, answer] : *notes_) {
+    parts.push_back(row_of_words(question));
+    parts.push_back(row_of_words(answer));
+  }
+  return row_of_words(parts);
+}
+
+source_input job_recipe::input_of(job_table& table, const job_surroundings& around) {
+  return recalls_ ? recalling(table, around)
+                  : noting(table.name(), read_source_input(table, around));
+}
+
+source_input job_recipe::noting(const std::string& source, source_input real) {
+  (*notes_)[{source, "open_ended"}] = yes_or_no(real.open_ended);
+  (*notes_)[{source, "change_events"}] = yes_or_no(real.change_events);
+  (*notes_)[{source, "brings_time"}] = yes_or_no(real.brings_time);
+  (*notes_)[{source, "has_field"}] = yes_or_no(real.has_field != nullptr);
+  real.columns = [seen = notes_, source, ask = real.columns](std::span<const std::string> named) {
+    const auto [note, is_new] = seen->try_emplace(columns_question(source, named));
+    if (is_new) note->second = ask(named);
+    return note->second;
+  };
+  if (real.has_field) {
+    real.has_field = [seen = notes_, source, ask = real.has_field](const std::string& field) {
+      const std::optional<bool> found = ask(field);
+      (*seen)[{source, "has_field", field}] = found ? yes_or_no(*found) : words{};
+      return found;
+    };
+  }
+  real.connector = [seen = notes_, source, make = real.connector](row_format rows) {
+    std::shared_ptr<const source_connector> made = make(std::move(rows));
+    (*seen)[{source, "local"}] = yes_or_no(made->local());
+    return made;
+  };
+  return real;
+}
+
+source_input job_recipe::recalling(job_table& table, const job_surroundings& around) const {
+  const std::string source = table.name();
+  const auto recall = [seen = notes_, source](const words& question) {
+    const auto found = seen->find(question);
+    if (found != seen->end()) return found->second;
+    throw error{errc::invalid_job, "source '" + source +
+                                       "' is not set up as on the coordinator; "
+                                       "are the job's variables the same there?"};
+  };
+  const auto holds = [&](const char* what) { return recall({source, what}) == yes_or_no(true); };
+
+  source_input input{.open_ended = holds("open_ended"),
+                     .change_events = holds("change_events"),
+                     .brings_time = holds("brings_time")};
+  input.columns = [recall, source](std::span<const std::string> named) {
+    return recall(columns_question(source, named));
+  };
+  if (holds("has_field")) {
+    input.has_field = [recall, source](const std::string& field) {
+      const words answer = recall({source, "has_field", field});
+      return answer.empty() ? std::nullopt : std::optional{answer == yes_or_no(true)};
+    };
+  }
+  input.connector = [](const row_format& /*rows*/) { return std::make_shared<distant_source>(); };
+  if (!holds("local")) input.connector = read_source_input(table, around).connector;
+  return input;
+}
+
+} // namespace weir

@@ -1,0 +1,52 @@
+#include <weir/runtime/frontends/job_file/operator_types.hpp>
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace weir {
+namespace {
+
+struct operator_type {
+  const char* name;
+  job_operator (*read)(job_table&);
+};
+
+constexpr std::array operator_types{
+    operator_type{"dedup", read_dedup},
+    operator_type{"filter", read_filter},
+    operator_type{"interval_join", read_interval_join},
+    operator_type{"stream_table_join", read_stream_table_join},
+    operator_type{"table_join", read_table_join},
+    operator_type{"temporal_join", read_temporal_join},
+    operator_type{"union", read_union},
+    operator_type{"window", read_window},
+    operator_type{"window_join", read_window_join},
+};
+
+} // namespace
+
+job_operator read_operator(job_table& table) {
+  std::vector<std::string> names;
+  names.reserve(operator_types.size());
+  for (const operator_type& type : operator_types) names.emplace_back(type.name);
+  const auto chosen = table.choice("type", names);
+  if (!chosen) table.fail_without({"type"}, fmt::format("a 'type': {}", fmt::join(names, ", ")));
+  job_operator result = operator_types.at(*chosen).read(table);
+  table.finish();
+  return result;
+}
+
+job_input read_input(job_table& table, const std::string& key, std::vector<mention> columns) {
+  table.require(key);
+  return {table.name_of(key).value_or(mention{}), std::move(columns)};
+}
+
+alignment read_alignment(job_table& table) {
+  const job_value* written = table.value("align");
+  if (written == nullptr) return {};
+  if (written->what == job_value::kind::boolean) return {.enabled = written->text == "true"};
+  return {.lead = table.span("align").value()};
+}
+
+} // namespace weir

@@ -1,0 +1,62 @@
+#pragma once
+
+// To add a type of operator to job files, write a `read_TYPE` in a file of its own, declare it here
+// and list it in operator_types.cpp.
+
+#include <weir/actors/operators/joins/join_layout.hpp>
+#include <weir/actors/plan/plan.hpp>
+#include <weir/runtime/frontends/job_file/job_table.hpp>
+
+namespace weir {
+
+struct job_input {
+  mention stream;
+
+  /// The columns of that stream that the job names here.
+  std::vector<mention> columns;
+};
+
+/// Where the columns of an operator's output come from.
+enum class column_origin : std::uint8_t {
+  first_input, ///< The first input that has one of that name, as in a join or filter.
+  every_input, ///< All inputs that have it, as in a union.
+  itself,      ///< No column passes through but those that it names, as in a window.
+};
+
+/// An `[op.NAME]` that has been read, and can be added once its inputs are.
+struct job_operator {
+  std::vector<job_input> inputs;
+  column_origin origin = column_origin::first_input;
+
+  /// Columns that it adds to those that pass through.
+  std::vector<std::string> makes;
+
+  /// Gets the streams of `inputs`, which have the named columns. An `invalid_job` from here is
+  /// reported at the operator's place in the file.
+  std::function<stream_id(plan& job, const std::vector<stream_id>& from)> add;
+};
+
+/// Reads the operator of whatever `type` the table has, and finishes the table.
+job_operator read_operator(job_table& table);
+
+/// A required key that names a stream.
+job_input read_input(job_table& table, const std::string& key, std::vector<mention> columns = {});
+
+/// `align`: a duration, or `false`.
+alignment read_alignment(job_table& table);
+
+/// Reads what all joins have: `left`, `right`, `on` or `left_on` and `right_on`, `how` and `align`.
+/// It finishes the table, so read the join's own keys first.
+job_operator read_join(job_table& table, std::function<stream_id(plan&, const join_inputs&)> add);
+
+job_operator read_dedup(job_table& table);
+job_operator read_filter(job_table& table);
+job_operator read_interval_join(job_table& table);
+job_operator read_stream_table_join(job_table& table);
+job_operator read_table_join(job_table& table);
+job_operator read_temporal_join(job_table& table);
+job_operator read_union(job_table& table);
+job_operator read_window(job_table& table);
+job_operator read_window_join(job_table& table);
+
+} // namespace weir

@@ -1,0 +1,58 @@
+#include <weir/runtime/frontends/job_file/operator_types.hpp>
+
+#include <weir/actors/operators/windows/built_in_aggregates.hpp>
+
+namespace weir {
+namespace {
+
+/// Adds the columns that the formulas name to `input`.
+std::vector<aggregate_formula> read_aggregates(job_table& table, job_input& input) {
+  std::vector<aggregate_formula> formulas;
+  for (const std::string& name : table.keys()) {
+    const std::string text = table.text(name).value_or("");
+    const job_place place = table.place(name);
+    formulas.push_back(place.blame([&] { return aggregate_formula::parse(name, text); }));
+    if (!formulas.back().column.empty()) input.columns.push_back({formulas.back().column, place});
+  }
+  return formulas;
+}
+
+} // namespace
+
+job_operator read_window(job_table& table) {
+  job_input input = read_input(table, "from", table.names("by"));
+  window_request request{.by = names_of(input.columns), .align = read_alignment(table)};
+  const auto size = table.span("size");
+  const auto slide = table.span("slide");
+  const auto timezone = table.text("timezone");
+  const auto gap = table.span("gap");
+  table.require("aggregates");
+  auto aggregates = table.table("aggregates");
+  table.finish();
+
+  if (size.has_value() == gap.has_value()) {
+    table.place("gap").fail("a window needs either 'size', or 'gap' for sessions");
+  }
+  if (gap && (slide || timezone)) {
+    const std::string key = slide ? "slide" : "timezone";
+    table.place(key).fail("'" + key + "' goes with 'size'; sessions have only a 'gap'");
+  }
+  if (gap) request.windows = sessions(*gap);
+  if (size) request.windows = fixed_windows{*size, slide, timezone.value_or("")};
+  const auto formulas = read_aggregates(aggregates.value(), input);
+
+  job_operator result{
+      .inputs = {std::move(input)}, .origin = column_origin::itself, .makes = request.by};
+  result.makes.insert(result.makes.end(), {"window_start", "window_end"});
+  for (const aggregate_formula& each : formulas) result.makes.push_back(each.name);
+  result.add = [request, formulas, name = table.name()](plan& job,
+                                                        const std::vector<stream_id>& from) {
+    window_request wired = request;
+    wired.from = from[0];
+    wired.aggregate = built_in_aggregates(job, name, from[0], request.by, formulas);
+    return add_window(job, name, wired);
+  };
+  return result;
+}
+
+} // namespace weir

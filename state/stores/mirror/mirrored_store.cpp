@@ -1,0 +1,189 @@
+#include <weir/state/stores/mirror/mirrored_store.hpp>
+
+#include <weir/serialization/base/error.hpp>
+#include <weir/state/checkpoints/manifest.hpp>
+#include <weir/state/stores/lmdb/checksums.hpp>
+#include <weir/state/stores/mirror/mirror_contents.hpp>
+
+#include <fmt/core.h>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t full_pack_bytes = std::size_t{16} << 20U;
+
+/// A pack is written anew when less than one part in this many of it is still needed.
+constexpr std::size_t most_waste = 4;
+
+void require_one_job(const job_record& own, const job_record& mirrored,
+                     const mirror_medium& medium) {
+  if (own.id.empty() || mirrored.id.empty() || own.id == mirrored.id) return;
+  throw error{errc::incompatible_state,
+              fmt::format("the mirror in {} belongs to another job than the state folder does; "
+                          "give each job a mirror of its own",
+                          medium.label())};
+}
+
+/// Goes pack by pack, so that a state larger than memory can be restored.
+void copy_checkpoint(mirror_medium& medium, const mirror_contents& from, checkpoint_store& to) {
+  std::set<std::string> names;
+  for (const auto& entry : from.packs) names.insert(entry.first);
+  std::map<block_id, block> stored;
+  read_verified(medium, names, [&](const std::string& name, std::string_view rest) {
+    std::vector<block> blocks;
+    for (const auto& [id, size] : from.packs.at(name).blocks) {
+      byte_buffer aligned;
+      aligned.room(size + 1);
+      aligned.append(rest.substr(0, size));
+      rest = rest.substr(size);
+      blocks.push_back({.id = id, .bytes = aligned.share()});
+    }
+    for (const block& twin : to.spill(blocks)) stored.emplace(twin.id, twin);
+  });
+  checkpoint restored = decode_checkpoint(from.manifest);
+  for_each_block(restored, [&](block& named) { named = stored.at(named.id); });
+  to.save(restored);
+}
+
+class mirrored_store final : public checkpoint_store {
+public:
+  mirrored_store(std::unique_ptr<checkpoint_store> own, std::unique_ptr<mirror_medium> medium)
+      : own_{std::move(own)}, medium_{std::move(medium)} {}
+
+  job_record job() override { return own_->job(); }
+  std::shared_ptr<const checkpoint> latest() override { return own_->latest(); }
+  std::vector<block> spill(std::span<const block> blocks) override { return own_->spill(blocks); }
+
+  void set_job(const job_record& record) override {
+    // Before this store's attempt rises, while a later run's is still seen to be later.
+    const bool was_claimed = claimed_.has_value();
+    mirror_contents now = take_claim();
+    own_->set_job(record);
+    // A run that ended between its two writes left a checkpoint that the sinks are about to commit.
+    const auto newest = was_claimed ? nullptr : own_->latest();
+    change(std::move(now), newest.get());
+  }
+
+  std::size_t save(const checkpoint& next) override {
+    mirror_contents now = take_claim();
+    const std::size_t written = own_->save(next);
+    change(std::move(now), &next);
+    return written;
+  }
+
+  /// The mirror goes first, or a crash in between would bring the job back.
+  void clear() override {
+    claimed_.reset();
+    mirror_contents old;
+    try {
+      old = mirror_contents::read_from(*medium_);
+    } catch (const error& cause) {
+      if (cause.code() != errc::damaged_state) throw;
+    }
+    require_one_job(own_->job(), old.job, *medium_);
+    medium_->claim();
+    medium_->commit(mirror_contents{}.encode_head(), {}, old.entries());
+    own_->clear();
+  }
+
+private:
+  /// What the mirror holds. The claim is given up until `change` has succeeded.
+  mirror_contents take_claim() {
+    if (claimed_) return std::exchange(claimed_, std::nullopt).value();
+    // Looks first, so as not to fence off a run that has the better right.
+    std::ignore = read_own_mirror();
+    medium_->claim();
+    return read_own_mirror();
+  }
+
+  mirror_contents read_own_mirror() {
+    mirror_contents found = mirror_contents::read_from(*medium_);
+    const job_record own = own_->job();
+    require_one_job(own, found.job, *medium_);
+    if (found.job.attempt <= own.attempt) return found;
+    throw error{
+        errc::incompatible_state,
+        fmt::format("another run of this job has taken over the mirror in {}; this one stops",
+                    medium_->label())};
+  }
+
+  void change(mirror_contents contents, const checkpoint* next) {
+    mirror_medium::entry_sizes dropped = contents.entries();
+    contents.job = own_->job();
+    if (next != nullptr && next->id != contents.latest) put_checkpoint(*next, contents);
+    const mirror_medium::entry_sizes kept = contents.entries();
+    for (const auto& entry : kept) dropped.erase(entry.first);
+    medium_->commit(contents.encode_head(), kept, dropped);
+    claimed_ = std::move(contents);
+  }
+
+  void put_checkpoint(const checkpoint& next, mirror_contents& contents) {
+    std::map<block_id, const block*> missing;
+    for_each_block(next, [&](const block& named) { missing.emplace(named.id, &named); });
+    std::erase_if(contents.packs, [&](const auto& entry) {
+      std::size_t needed = 0;
+      for (const auto& [id, size] : entry.second.blocks) needed += missing.contains(id) ? size : 0;
+      return needed * most_waste < entry.second.stored_bytes;
+    });
+    for (const auto& entry : contents.packs) {
+      for (const auto& held : entry.second.blocks) missing.erase(held.first);
+    }
+
+    const std::string stem = fmt::format("{}-{}", contents.job.attempt, next.id);
+    for (std::size_t number = 0; !missing.empty(); ++number) {
+      const std::string name = fmt::format("{}-{}.pack", stem, number);
+      contents.packs[name] = put_pack(name, missing);
+    }
+    contents.latest = next.id;
+    contents.manifest = encode_checkpoint(next);
+    const std::string index = contents.encode_index();
+    contents.index_name = stem + ".index";
+    contents.index_bytes = index.size();
+    medium_->put(contents.index_name, index);
+  }
+
+  /// Takes blocks from `missing` until the pack is full.
+  mirror_pack put_pack(const std::string& name, std::map<block_id, const block*>& missing) {
+    mirror_pack pack;
+    std::string bytes;
+    while (!missing.empty() && bytes.size() < full_pack_bytes) {
+      const block& named = *missing.extract(missing.begin()).mapped();
+      const block whole = has_bytes(named) ? named : own_->spill({&named, 1}).front();
+      pack.blocks.emplace_back(whole.id, whole.bytes.view.size());
+      bytes += whole.bytes.view;
+    }
+    bytes = lmdb::with_checksum(std::move(bytes));
+    pack.stored_bytes = bytes.size();
+    medium_->put(name, bytes);
+    return pack;
+  }
+
+  std::unique_ptr<checkpoint_store> own_;
+  std::unique_ptr<mirror_medium> medium_;
+  std::optional<mirror_contents> claimed_;
+};
+
+} // namespace
+
+bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) {
+  const auto medium = mirror.open();
+  mirror_contents found = mirror_contents::read_from(*medium);
+  const job_record own = store.job();
+  require_one_job(own, found.job, *medium);
+  if (found.job.attempt <= own.attempt) {
+    const auto latest = store.latest();
+    if (found.latest <= (latest ? latest->id : 0)) return false;
+  }
+  found.latest == 0 ? store.clear() : copy_checkpoint(*medium, found, store);
+  // Last, so that a restore that is cut short is done again.
+  found.job.attempt = std::max(found.job.attempt, own.attempt);
+  store.set_job(found.job);
+  return true;
+}
+
+std::unique_ptr<checkpoint_store> with_mirror(std::unique_ptr<checkpoint_store> store,
+                                              const checkpoint_mirror& mirror) {
+  return std::make_unique<mirrored_store>(std::move(store), mirror.open());
+}
+
+} // namespace weir
