@@ -30,7 +30,8 @@ set(weir_shared_headers
   serialization/rows/row.hpp
   serialization/rows/schema.hpp
   serialization/text/row_format.hpp
-  serialization/text/time_text.hpp)
+  serialization/text/time_text.hpp
+  serialization/types/data_type.hpp)
 
 string(REPLACE "," ";" declared "${declared}")
 set(pending ${declared})

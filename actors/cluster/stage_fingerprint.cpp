@@ -32,7 +32,7 @@ key_hash hash_record_layout(const stage& which) {
   std::string text;
   for (const stream_info& output : which.outputs) {
     for (const column& each : output.columns)
-      text += fmt::format("{} {}\n", each.name, static_cast<int>(each.type));
+      text += fmt::format("{} {}\n", each.name, static_cast<int>(each.type.id));
     text += '\n';
   }
   return hash_of(text);

@@ -142,6 +142,10 @@ public:
 
   virtual step on_timer(timestamp /*now*/) { return {}; }
 
+  /// Comes before each aligned barrier is passed on. An operator that gathers changes emits their
+  /// net effect here, so that all operators answer for the same prefix of the input.
+  virtual step on_barrier() { return {}; }
+
   /// Adds the state. Names that start with a dot are the host's.
   virtual void save(snapshot& /*to*/) {}
 

@@ -130,7 +130,7 @@ std::string describe_key(const schema& columns, const key_columns& key) {
   std::string text;
   for (const std::size_t index : key) {
     text += (text.empty() ? "" : ", ") + columns[index].name +
-            suffixes.at(static_cast<std::size_t>(columns[index].type));
+            suffixes.at(static_cast<std::size_t>(columns[index].type.id));
   }
   return text;
 }

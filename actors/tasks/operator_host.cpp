@@ -122,8 +122,10 @@ private:
         if (next->rows) co_await logic_->on_batch(next->input, observed(*next));
         note_state_size();
         if (inlets_.finish()) co_await logic_->on_frontier(inlets_.frontiers());
-        if (const std::optional<barrier> cut = inlets_.take_aligned())
+        if (const std::optional<barrier> cut = inlets_.take_aligned()) {
+          co_await logic_->on_barrier();
           core_.acknowledge(take_snapshot(*cut));
+        }
       } else {
         if (std::exchange(stepped_, false)) flush_soon();
         co_await next_message{{}, this};

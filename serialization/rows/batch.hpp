@@ -24,6 +24,8 @@ struct record {
 
   /// The hash of the key, on an edge that is routed by key.
   std::uint32_t hash = 0;
+  /// How many copies of the row it adds, or, if negative, takes back. Of an event, always 1.
+  std::int64_t count = 1;
 
   [[nodiscard]] row_view row() const { return row_view{{data, size}}; }
 };
@@ -50,13 +52,14 @@ public:
   /// The buffer behind `row()`, for code that encodes cells itself.
   [[nodiscard]] byte_buffer& bytes() { return bytes_; }
 
-  void finish_row(timestamp time, row_rank rank = made_rank) {
+  void finish_row(timestamp time, row_rank rank = made_rank, std::int64_t count = 1) {
     const auto size = static_cast<std::uint32_t>(bytes_.size() - row_start_);
     // In place: a temporary would be read back in wider pieces than it was written, which stalls.
     record& added = records_.emplace_back();
     added.time = time;
     added.rank = rank;
     added.size = size;
+    added.count = count;
     row_start_ = bytes_.size();
   }
 
@@ -67,7 +70,7 @@ public:
 
   void add(const record& other) {
     row().cells(other.row());
-    finish_row(other.time, other.rank);
+    finish_row(other.time, other.rank, other.count);
   }
 
   [[nodiscard]] std::size_t rows() const { return records_.size(); }

@@ -10,6 +10,8 @@ constexpr bool is_valid_size(cell_kind kind, std::size_t size) {
   case cell_kind::null: return size == 0;
   case cell_kind::text:
   case cell_kind::json: return true;
+  case cell_kind::numeric:
+  case cell_kind::tagged: return size >= 1;
   case cell_kind::integer: return size >= 1 && size <= 8;
   case cell_kind::real:
   case cell_kind::time: return size == 8;

@@ -23,6 +23,8 @@ enum class cell_kind : std::uint8_t {
   integer = 3, ///< Two's complement, in the fewest bytes that hold it.
   real = 4,    ///< An IEEE 754 double.
   time = 5,    ///< Nanoseconds since 1970, in eight bytes.
+  numeric = 6, ///< An exact decimal number with its scale.
+  tagged = 7,  ///< A `column_type` in one byte, and a value of that type.
 };
 
 namespace detail {

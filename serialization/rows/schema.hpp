@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weir/serialization/types/data_type.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,19 +11,9 @@
 
 namespace weir {
 
-/// What a column's cells hold when they are not null. The numbers are stored.
-enum class column_type : std::uint8_t {
-  any = 0, ///< As it was read: text or JSON. Every column of a job file is of this type.
-  text = 1,
-  integer = 2,
-  real = 3,
-  boolean = 4, ///< The JSON literals `true` and `false`.
-  time = 5,
-};
-
 struct column {
   std::string name;
-  column_type type = column_type::any;
+  data_type type = column_type::any;
 
   /// A source treats a row with a null here as bad, or in a text column reads an empty text.
   bool required = false;

@@ -18,6 +18,7 @@ void append_number(Number value, byte_buffer& to) {
 
 void append_text(cell value, byte_buffer& to) {
   switch (value.kind) {
+  default: break;
   case cell_kind::null: return;
   case cell_kind::text:
   case cell_kind::json: return to.append(value.bytes);

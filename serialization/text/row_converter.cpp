@@ -115,7 +115,8 @@ bool row_converter::put_any(std::size_t index, cell value, bool is_deletion, bat
     value.bytes = {};
   }
   std::string cause;
-  switch (target.type) {
+  switch (target.type.id) {
+  default: break;
   case column_type::any: row.add(value); break;
   case column_type::text: row.text(value.bytes); break;
   case column_type::integer: cause = put_integer(value.bytes, target, row); break;

@@ -80,7 +80,7 @@ void write_layout(const schema& layout, wire::RowLayout::Builder to) {
   auto columns = to.initColumns(length_of(layout));
   for (unsigned index = 0; index < columns.size(); ++index) {
     columns[index].setName(text_of(layout[index].name));
-    columns[index].setType(static_cast<std::uint8_t>(layout[index].type));
+    columns[index].setType(static_cast<std::uint8_t>(layout[index].type.id));
     columns[index].setRequired(layout[index].required);
     columns[index].setLeast(layout[index].least);
     columns[index].setMost(layout[index].most);

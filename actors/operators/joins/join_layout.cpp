@@ -11,7 +11,7 @@ namespace weir {
 namespace {
 
 const char* name_of(join_kind how) {
-  constexpr std::array names{"inner", "left", "right", "full"};
+  constexpr std::array names{"inner", "left", "right", "full", "semi", "anti", "mark"};
   return names.at(static_cast<std::size_t>(how));
 }
 

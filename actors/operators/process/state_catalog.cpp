@@ -21,7 +21,7 @@ std::uint32_t id_of(std::string_view text) {
 std::string encode_layout(const schema& columns) {
   byte_buffer row;
   for (const column& each : columns)
-    row_writer{row}.text(each.name).integer(static_cast<int>(each.type));
+    row_writer{row}.text(each.name).integer(static_cast<int>(each.type.id));
   return std::string{row.view()};
 }
 

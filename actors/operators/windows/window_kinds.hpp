@@ -18,6 +18,12 @@ struct fixed_windows {
 
   /// An IANA zone. Size and slide must then be whole days, which follow that zone's calendar.
   std::string timezone = {};
+  /// Shifts all windows.
+  duration offset{0};
+  /// If above zero, windows are this many calendar months long, in place of `size`.
+  int months = 0;
+
+  bool operator==(const fixed_windows&) const = default;
 };
 
 /// Rows at most `gap` apart share a session, which ends `gap` after its last row.

@@ -70,7 +70,10 @@ std::vector<std::int64_t> layout_marks(void (*describe)(const std::string&, sche
   byte_buffer layout;
   for (const column& each : columns) {
     layout.clear();
-    row_writer{layout}.integer(marks.back()).text(each.name).integer(static_cast<int>(each.type));
+    row_writer{layout}
+        .integer(marks.back())
+        .text(each.name)
+        .integer(static_cast<int>(each.type.id));
     marks.push_back(hash_key(row_view{layout.view()}, key_columns{0, 1, 2}) >> 1U);
   }
   return marks;

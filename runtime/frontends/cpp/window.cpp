@@ -98,7 +98,7 @@ aggregation_spec users_spec(const window_declaration& window) {
   std::string description = window.settings ? on_behalf_of(window, window.settings) : "accumulator";
   for (const column& each : window.accumulator) {
     description +=
-        fmt::format(", {} ({})", each.name, types.at(static_cast<std::size_t>(each.type)));
+        fmt::format(", {} ({})", each.name, types.at(static_cast<std::size_t>(each.type.id)));
   }
   return {window.value, description, window.make};
 }

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <weir/actors/expressions/expression.hpp>
+
+#include <optional>
+#include <span>
+
+// Aggregates and window functions, as plans name them. Their arguments are columns: a projection in
+// front has computed and cast them.
+
+namespace weir {
+
+struct sort_column {
+  std::size_t index = 0;
+  bool descending = false;
+  bool nulls_first = false;
+
+  bool operator==(const sort_column&) const = default;
+};
+
+struct aggregate_call {
+  /// PostgreSQL's name. `count` without arguments counts rows, and `any_value` is the least value.
+  std::string function;
+  /// Of an ordered-set aggregate such as `percentile_cont`, the direct arguments.
+  std::vector<expression> constants = {};
+  std::vector<std::size_t> arguments = {};
+  bool distinct = false;
+  /// A boolean column.
+  std::optional<std::size_t> filter = {};
+  /// From `ORDER BY` in the call, or from `WITHIN GROUP`, whose column is also the argument.
+  std::vector<sort_column> order = {};
+  /// Its result.
+  column result = {};
+
+  bool operator==(const aggregate_call&) const = default;
+};
+
+struct frame_bound {
+  enum class kind : std::uint8_t {
+    unbounded_preceding,
+    preceding,
+    current_row,
+    following,
+    unbounded_following
+  };
+
+  kind what = kind::current_row;
+  /// A constant: a `bigint`, or for `RANGE` what can be added to the one order column.
+  std::optional<expression> offset = {};
+
+  bool operator==(const frame_bound&) const = default;
+};
+
+struct window_frame {
+  enum class unit : std::uint8_t { range, rows, groups };
+  enum class exclusion : std::uint8_t { none, current_row, group, ties };
+
+  unit counts = unit::range;
+  frame_bound start = {frame_bound::kind::unbounded_preceding};
+  frame_bound end = {};
+  exclusion excludes = exclusion::none;
+
+  bool operator==(const window_frame&) const = default;
+};
+
+/// An aggregate over a frame, or a function such as `rank` or `lag`. The offset of `lag`, `lead`,
+/// `nth_value` and `ntile` is the one entry of `constants`; a default is the second argument.
+struct over_call {
+  aggregate_call call;
+  window_frame frame = {};
+
+  bool operator==(const over_call&) const = default;
+};
+
+/// The types that a function's arguments must be cast to, and that of its result.
+struct call_signature {
+  std::vector<data_type> arguments;
+  data_type result;
+};
+
+bool is_aggregate(std::string_view name);
+/// Those that need `OVER`.
+bool is_window_function(std::string_view name);
+std::vector<std::string> aggregate_and_window_names();
+
+/// For both kinds. `arguments` are all in the order written, those of `WITHIN GROUP` last. Throws
+/// `invalid_job` in PostgreSQL's words.
+call_signature resolve_aggregate(std::string_view name, std::span<const data_type> arguments);
+
+/// The constant that an aggregate gives for no rows.
+expression empty_result(const aggregate_call& call);
+
+/// As SQL; see that of `expression`.
+std::string to_string(const aggregate_call& call, const schema& columns = {});
+std::string to_string(const over_call& call, const schema& columns = {});
+
+} // namespace weir
