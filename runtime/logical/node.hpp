@@ -9,9 +9,9 @@
 
 namespace weir::logical {
 
-using operation =
-    std::variant<values, filter, project, unnest, union_all, join, dependent_join, aggregate, top_n,
-                 over, assign_windows, window_aggregate, retime, versions>;
+using operation = std::variant<values, filter, project, unnest, union_all, join, dependent_join,
+                               aggregate, top_n, over, assign_windows, window_aggregate, retime,
+                               versions, calc, static_join, view_output>;
 
 struct node;
 

@@ -13,6 +13,8 @@ struct time_relation {
   duration most{0};
   /// If set, rows have equal values just if their event times are in the same one of these windows.
   std::optional<fixed_windows> grid = {};
+  /// It names a window, so grouping by it waits for that window to close.
+  bool is_window = false;
 
   [[nodiscard]] bool is_exact() const { return least == most; }
 };

@@ -28,6 +28,12 @@ struct project {
   std::vector<std::string> names;
 };
 
+/// A filter and the projection after it, as one step.
+struct calc {
+  filter kept;
+  project made;
+};
+
 /// Each row once for every place in the longest of these sets, followed by their columns, padded
 /// with nulls, and then by that place, from 1, if there is `ordinality`.
 struct unnest {
@@ -48,6 +54,12 @@ struct join {
   key_columns left_key = {};
   key_columns right_key = {};
   std::vector<expression> conditions = {};
+};
+
+/// A join, other than right or full, of rows that only append with a static table. They wait until
+/// it is complete, are never stored after that, and keep their event time.
+struct static_join {
+  join on;
 };
 
 /// A join, other than right or full, whose right input is computed for each left row, and names
@@ -121,5 +133,14 @@ struct retime {
 
 /// Every change of a stream of upserts as an event, with a last column `deleted`.
 struct versions {};
+
+/// What a materialized view publishes: its net changes at each barrier, and nothing while an error
+/// of its expressions stands. Its node has the view's name, and a second output with the rows that
+/// failed (`reason`, `formula`, `row`).
+struct view_output {
+  static constexpr std::size_t bad_port = 1;
+
+  bool skips_errors = false;
+};
 
 } // namespace weir::logical
