@@ -1,0 +1,22 @@
+#pragma once
+
+#include <weir/serialization/calendar/zone_rules.hpp>
+#include <weir/serialization/rows/row.hpp>
+#include <weir/serialization/types/data_type.hpp>
+
+#include <string>
+
+namespace weir {
+
+/// Reads `text` as PostgreSQL reads a value of `type` and appends it to `to` as one cell. Otherwise
+/// it appends nothing, sets `reason` in PostgreSQL's words and returns false. `zone` is that of a
+/// `timestamptz` without an offset. Text must be UTF-8 already, and must not lie in `to`.
+bool parse_value(std::string_view text, const data_type& type, const zone_rules& zone,
+                 byte_buffer& to, std::string& reason);
+
+/// The same for a JSON value: a string is read by its content, unless the type is `jsonb`; `null`
+/// is null; and an array is read element by element if the type is an array.
+bool parse_json_value(std::string_view json, const data_type& type, const zone_rules& zone,
+                      byte_buffer& to, std::string& reason);
+
+} // namespace weir
