@@ -29,8 +29,10 @@ struct aggregate_call {
   std::optional<std::size_t> filter = {};
   /// From `ORDER BY` in the call, or from `WITHIN GROUP`, whose column is also the argument.
   std::vector<sort_column> order = {};
-  /// Its result.
+  /// Its result. With no type, it is a job file's: see `aggregate_formula`.
   column result = {};
+  /// The session's, for times in `jsonb` and for the days and months of a `RANGE`.
+  std::string timezone = "UTC";
 
   bool operator==(const aggregate_call&) const = default;
 };
@@ -86,6 +88,16 @@ std::vector<std::string> aggregate_and_window_names();
 /// For both kinds. `arguments` are all in the order written, those of `WITHIN GROUP` last. Throws
 /// `invalid_job` in PostgreSQL's words.
 call_signature resolve_aggregate(std::string_view name, std::span<const data_type> arguments);
+
+/// What the offset of a `RANGE` frame must be cast to. Throws `invalid_job` in PostgreSQL's words.
+data_type range_offset_type(const data_type& order);
+
+/// Whether a row's result follows from its peers, the rows before them, and a fixed number of rows
+/// after it.
+bool runs_in_time_order(const over_call& call);
+
+/// Whether some rows could make it raise an error.
+bool can_fail(const aggregate_call& call);
 
 /// The constant that an aggregate gives for no rows.
 expression empty_result(const aggregate_call& call);
