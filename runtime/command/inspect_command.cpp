@@ -55,8 +55,8 @@ int inspect_store(invocation& call) {
       {"NAME", "TYPE", "INSTANCES", "BLOCKS", "SIZE", "SETTINGS"}};
   for (const stage_state& stored : latest->stages) rows.push_back(describe_stored(stored));
   print_result(printable(fmt::format(
-      "Job {}, attempt {}\nCheckpoint {}, taken at {}; {}\n\n{}\nEvery checksum is right.\n",
-      job.id, job.attempt, latest->id,
+      "Job {}, attempt {}\nCheckpoint {} in format {}, taken at {}; {}\n\n{}\nEvery checksum is right.\n",
+      job.id, job.attempt, latest->id, latest->format,
       to_string(timestamp{std::chrono::floor<std::chrono::seconds>(latest->taken_at)}),
       latest->finished ? "the job has finished" : "the next run resumes from it",
       aligned_table(rows))));

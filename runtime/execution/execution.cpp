@@ -8,6 +8,7 @@
 #include <weir/runtime/execution/job_store.hpp>
 #include <weir/runtime/execution/machine.hpp>
 #include <weir/runtime/execution/resume.hpp>
+#include <weir/runtime/migration/migration.hpp>
 #include <weir/state/files/file_system.hpp>
 
 #include <boost/uuid/random_generator.hpp>
@@ -61,6 +62,21 @@ void start_afresh(const job_setup& setup, checkpoint_store& store) {
       sink->connector->discard(context_before_start(setup, stage, owners[stage]));
     }
   }
+}
+
+/// Stores a migrated checkpoint only once nothing refuses it, and then in one atomic write.
+resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
+                               const std::vector<std::string>& reset_state) {
+  const std::shared_ptr<const checkpoint> stored = store.latest();
+  const std::shared_ptr<const checkpoint> current = in_current_format(stored, setup, store.job());
+  resume_point point = find_resume_point(setup, store.job(), current, reset_state);
+  throw_if_refused(point.changes);
+  if (current == stored || point.finished) return point;
+  store.save(*current);
+  setup.inform(fmt::format("migrated the state from format {} to {}", stored->format,
+                           current->format));
+  // The same again, with blocks that are read from the job's own store.
+  return find_resume_point(setup, store.job(), store.latest(), reset_state);
 }
 
 job_status stored_status(const plan& job, const std::shared_ptr<const checkpoint>& stored) {
@@ -149,9 +165,7 @@ execution::execution(plan job, const run_options& options, tuning limits)
   parts_->store = open_store_to_run(options, setup->warn);
   if (options.fresh) start_afresh(*setup, *parts_->store);
   const job_record record = parts_->store->job();
-  resume_point point =
-      find_resume_point(*setup, record, parts_->store->latest(), options.reset_state);
-  throw_if_refused(point.changes);
+  resume_point point = prepare_to_resume(*setup, *parts_->store, options.reset_state);
 
   parts_->status = stored_status(setup->job, point.from);
   if (point.finished) {
@@ -226,7 +240,8 @@ job_status execution::status() {
 std::vector<state_change> check_job(const plan& job, const run_options& options) {
   const std::shared_ptr<const job_setup> setup = set_up(job, options, {});
   const auto store = open_store_to_check(options);
-  return find_resume_point(*setup, store->job(), store->latest(), options.reset_state).changes;
+  const auto stored = in_current_format(store->latest(), *setup, store->job());
+  return find_resume_point(*setup, store->job(), stored, options.reset_state).changes;
 }
 
 } // namespace weir

@@ -4,6 +4,7 @@
 
 #include <weir/serialization/base/bytes.hpp>
 #include <weir/serialization/rows/batch.hpp>
+#include <weir/serialization/wire/format_version.hpp>
 
 #include <functional>
 #include <span>
@@ -11,9 +12,6 @@
 #include <vector>
 
 namespace weir {
-
-/// The version of everything that weir stores. A newer one is refused.
-inline constexpr std::uint32_t format_version = 1;
 
 using word_allocator = std::function<std::shared_ptr<std::uint64_t[]>(std::size_t words)>;
 

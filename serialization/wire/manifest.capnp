@@ -40,6 +40,9 @@ struct ColumnLayout {
   required @2 :Bool;
   least @3 :Int64;
   most @4 :Int64;
+  isArray @5 :Bool;
+  precision @6 :Int32 = -1;
+  scale @7 :Int32;
 }
 
 struct RowLayout {

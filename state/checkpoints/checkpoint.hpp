@@ -2,6 +2,7 @@
 
 #include <weir/serialization/base/time.hpp>
 #include <weir/serialization/rows/schema.hpp>
+#include <weir/serialization/wire/format_version.hpp>
 #include <weir/state/blocks/block.hpp>
 
 #include <cstdint>
@@ -59,6 +60,9 @@ struct checkpoint {
   bool finished = false;
 
   std::vector<stage_state> stages;
+
+  /// Stores, mirrors and backups keep an older format as it is. Only a migration reads its layouts.
+  std::uint32_t format = format_version;
 
   [[nodiscard]] const stage_state* find(std::string_view name) const;
 };

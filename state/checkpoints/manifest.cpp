@@ -81,6 +81,9 @@ void write_layout(const schema& layout, wire::RowLayout::Builder to) {
   for (unsigned index = 0; index < columns.size(); ++index) {
     columns[index].setName(text_of(layout[index].name));
     columns[index].setType(static_cast<std::uint8_t>(layout[index].type.id));
+    columns[index].setIsArray(layout[index].type.is_array);
+    columns[index].setPrecision(layout[index].type.precision);
+    columns[index].setScale(layout[index].type.scale);
     columns[index].setRequired(layout[index].required);
     columns[index].setLeast(layout[index].least);
     columns[index].setMost(layout[index].most);
@@ -90,8 +93,12 @@ void write_layout(const schema& layout, wire::RowLayout::Builder to) {
 schema read_layout(wire::RowLayout::Reader from) {
   schema layout;
   for (const auto stored : from.getColumns()) {
-    const auto type = static_cast<column_type>(stored.getType());
-    if (type > column_type::time) wire::refuse("a checkpoint", "a column has an unknown type");
+    data_type type{static_cast<column_type>(stored.getType())};
+    if (type.id > column_type::unknown)
+      wire::refuse("a checkpoint", "a column has an unknown type");
+    type.is_array = stored.getIsArray();
+    type.precision = stored.getPrecision();
+    type.scale = stored.getScale();
     layout.push_back({.name = string_of(stored.getName()),
                       .type = type,
                       .required = stored.getRequired(),
@@ -171,7 +178,7 @@ snapshot decode_snapshot(std::string_view message) {
 std::string encode_checkpoint(const checkpoint& state) {
   capnp::MallocMessageBuilder message;
   auto root = message.initRoot<wire::Checkpoint>();
-  root.setVersion(format_version);
+  root.setVersion(state.format);
   root.setId(state.id);
   root.setTakenAt(to_nanos(state.taken_at));
   root.setFinished(state.finished);
@@ -186,7 +193,8 @@ checkpoint decode_checkpoint(std::string_view message) {
   return read_manifest<wire::Checkpoint>("a checkpoint", message, [](auto root) {
     checkpoint state{.id = root.getId(),
                      .taken_at = from_nanos(root.getTakenAt()),
-                     .finished = root.getFinished()};
+                     .finished = root.getFinished(),
+ .format = root.getVersion()};
     for (const auto stage : root.getStages()) state.stages.push_back(read_stage(stage));
     return state;
   });

@@ -200,7 +200,7 @@ BOOST_AUTO_TEST_CASE(an_interrupted_creation_starts_over) {
 
 BOOST_AUTO_TEST_CASE(a_lost_or_newer_marker_is_refused) {
   save_three();
-  folder.write("format", "weir state, format 2\n");
+  folder.write("format", "weir state, format 3\n");
   BOOST_CHECK_EXCEPTION(std::ignore = run(), error, says(errc::damaged_state, "use a newer weir"));
   folder.write("format", "");
   BOOST_TEST(!reads_back());

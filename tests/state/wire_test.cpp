@@ -39,7 +39,7 @@ checkpoint varied_checkpoint() {
                           .type = "file",
                           .stateful = true,
                           .settings = {{"path", std::string{"a\0b", 3}}},
-                          .inputs = {{{"n", column_type::integer, true, -1, 1}}, {}}});
+                          .inputs = {{{"n", column_type::integer, true, -1, 1}}, {{"prices", prices}}}});
   return state;
 }
 

@@ -1,5 +1,6 @@
 #include <weir/state/stores/lmdb/environment.hpp>
 
+#include <weir/serialization/wire/format_version.hpp>
 #include <weir/state/stores/lmdb/page_audit.hpp>
 
 #include <fcntl.h>
@@ -124,6 +125,8 @@ void environment::write(const std::function<void(transaction&)>& change) {
   mdb_reader_check(handle_.get(), nullptr);
   // Until the marker exists a torn file is simply discarded, so one sync does instead of two.
   const bool creating = !folder_.marked();
+  // First, so that an older weir refuses the folder before it can meet anything newer in it.
+  if (!creating && folder_.version() < format_version) folder_.mark();
   mdb_env_set_flags(handle_.get(), MDB_NOSYNC, creating ? 1 : 0);
   transaction changes{handle_.get(), folder_, transaction::mode::write};
   change(changes);

@@ -1,6 +1,6 @@
 #include <weir/state/stores/lmdb/store_folder.hpp>
 
-#include <weir/serialization/wire/columns.hpp>
+#include <weir/serialization/wire/format_version.hpp>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -52,7 +52,7 @@ store_folder::store_folder(fs::path path, store_access access) : path_{std::move
   }
   read_marker();
   if (access == store_access::run) {
-    if (!marked_) discard_unfinished_creation();
+    if (!marked()) discard_unfinished_creation();
     reserve_reader_table();
   }
 }
@@ -101,7 +101,7 @@ void store_folder::read_marker() {
   if (version == 0 || text != fmt::format("{}{}\n", marker_prefix, version)) {
     throw damaged(fmt::format("its file '{}' names no format version", marker_name));
   }
-  marked_ = true;
+  version_ = version;
 }
 
 void store_folder::discard_unfinished_creation() const {
@@ -129,7 +129,7 @@ void store_folder::mark() {
   }
   const descriptor parent = open_path(path_ / "..", O_RDONLY | O_DIRECTORY);
   if (parent && ::fsync(parent.get()) != 0) throw failure("create", errno);
-  marked_ = true;
+  version_ = format_version;
 }
 
 std::uint64_t store_folder::capacity() const {

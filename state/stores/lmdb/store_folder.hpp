@@ -39,9 +39,12 @@ public:
   [[nodiscard]] std::filesystem::path data_file() const { return path_ / "data.mdb"; }
 
   /// Whether the store's first write was completed.
-  [[nodiscard]] bool marked() const { return marked_; }
+  [[nodiscard]] bool marked() const { return version_ != 0; }
 
-  /// Makes the store's existence durable. The data file must be so already.
+  /// The format that the marker names. Nothing in the folder is of a newer one.
+  [[nodiscard]] std::uint32_t version() const { return version_; }
+
+  /// Makes the store's existence, and today's format, durable. The data file must be so already.
   void mark();
 
   /// The size of the file system that holds the folder.
@@ -60,7 +63,7 @@ private:
 
   std::filesystem::path path_;
   descriptor lock_;
-  bool marked_ = false;
+  std::uint32_t version_ = 0;
 };
 
 } // namespace weir::lmdb

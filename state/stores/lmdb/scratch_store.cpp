@@ -1,4 +1,4 @@
-#include <weir/runtime/cluster/scratch_store.hpp>
+#include <weir/state/stores/lmdb/scratch_store.hpp>
 
 #include <weir/serialization/base/error.hpp>
 #include <weir/state/stores/lmdb/lmdb_store.hpp>
@@ -26,11 +26,11 @@ private:
     // Not /tmp, which is often in RAM.
     const char* chosen = secure_getenv("TMPDIR");
     const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
-    std::string folder = parent + "/weir-worker-XXXXXX";
+    std::string folder = parent + "/weir-scratch-XXXXXX";
     if (mkdtemp(folder.data()) == nullptr) {
       throw error{errc::io,
                   "cannot make a folder in " + parent + " for state that exceeds the memory: " +
-                      std::generic_category().message(errno) + "; give the worker a --cache-dir"};
+                      std::generic_category().message(errno) + "; name another in TMPDIR"};
     }
     std::unique_ptr<checkpoint_store> made = open_lmdb_store(folder, store_access::run);
     made->set_job({});

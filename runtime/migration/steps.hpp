@@ -1,0 +1,27 @@
+#pragma once
+
+// Each step has a file of its own, which opens with the layout before and after. A step that cannot
+// carry some state over throws `incompatible_state` and says what to do.
+
+#include <weir/runtime/migration/draft.hpp>
+
+#include <vector>
+
+namespace weir::migration {
+
+using step = void (*)(draft&);
+
+/// In the order in which they run. Each sees what those before it have made.
+inline std::vector<step> steps_from_format_1() {
+  return {
+      // Names, types and settings of stages.
+
+      // Sources and sinks.
+
+      // Operators' state.
+
+      // Rows in flight.
+  };
+}
+
+} // namespace weir::migration
