@@ -3,12 +3,12 @@
 #include <weir/actors/cluster/worker_links.hpp>
 #include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/runtime/cluster/caf_transport.hpp>
-#include <weir/state/stores/lmdb/scratch_store.hpp>
 #include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/machine.hpp>
 #include <weir/runtime/frontends/cpp/planner.hpp>
 #include <weir/state/stores/lmdb/lmdb_store.hpp>
+#include <weir/state/stores/lmdb/scratch_store.hpp>
 
 #include <condition_variable>
 #include <mutex>

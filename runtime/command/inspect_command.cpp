@@ -54,12 +54,13 @@ int inspect_store(invocation& call) {
   std::vector<std::vector<std::string>> rows{
       {"NAME", "TYPE", "INSTANCES", "BLOCKS", "SIZE", "SETTINGS"}};
   for (const stage_state& stored : latest->stages) rows.push_back(describe_stored(stored));
-  print_result(printable(fmt::format(
-      "Job {}, attempt {}\nCheckpoint {} in format {}, taken at {}; {}\n\n{}\nEvery checksum is right.\n",
-      job.id, job.attempt, latest->id, latest->format,
-      to_string(timestamp{std::chrono::floor<std::chrono::seconds>(latest->taken_at)}),
-      latest->finished ? "the job has finished" : "the next run resumes from it",
-      aligned_table(rows))));
+  print_result(printable(
+      fmt::format("Job {}, attempt {}\nCheckpoint {} in format {}, taken at {}; {}\n\n{}\nEvery "
+                  "checksum is right.\n",
+                  job.id, job.attempt, latest->id, latest->format,
+                  to_string(timestamp{std::chrono::floor<std::chrono::seconds>(latest->taken_at)}),
+                  latest->finished ? "the job has finished" : "the next run resumes from it",
+                  aligned_table(rows))));
   return 0;
 }
 

@@ -73,8 +73,8 @@ resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
   throw_if_refused(point.changes);
   if (current == stored || point.finished) return point;
   store.save(*current);
-  setup.inform(fmt::format("migrated the state from format {} to {}", stored->format,
-                           current->format));
+  setup.inform(
+      fmt::format("migrated the state from format {} to {}", stored->format, current->format));
   // The same again, with blocks that are read from the job's own store.
   return find_resume_point(setup, store.job(), store.latest(), reset_state);
 }

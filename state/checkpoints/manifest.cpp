@@ -194,7 +194,7 @@ checkpoint decode_checkpoint(std::string_view message) {
     checkpoint state{.id = root.getId(),
                      .taken_at = from_nanos(root.getTakenAt()),
                      .finished = root.getFinished(),
- .format = root.getVersion()};
+                     .format = root.getVersion()};
     for (const auto stage : root.getStages()) state.stages.push_back(read_stage(stage));
     return state;
   });

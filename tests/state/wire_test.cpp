@@ -35,11 +35,15 @@ checkpoint varied_checkpoint() {
       7, {{{1, 2, 5}}, {{1, 2, 3}}, {{1, 2, 900'000}}, {{1, 3, 900'001}}, {{2, 3, UINT64_MAX}}});
   state.taken_at = from_nanos(-3);
   state.finished = true;
-  state.stages.push_back({.name = "sink",
-                          .type = "file",
-                          .stateful = true,
-                          .settings = {{"path", std::string{"a\0b", 3}}},
-                          .inputs = {{{"n", column_type::integer, true, -1, 1}}, {{"prices", prices}}}});
+  data_type prices = data_type{column_type::numeric}.array();
+  prices.precision = 10;
+  prices.scale = 2;
+  state.stages.push_back(
+      {.name = "sink",
+       .type = "file",
+       .stateful = true,
+       .settings = {{"path", std::string{"a\0b", 3}}},
+       .inputs = {{{"n", column_type::integer, true, -1, 1}}, {{"prices", prices}}}});
   return state;
 }
 
