@@ -129,6 +129,8 @@ struct window_aggregate {
 /// Makes a column that follows the watermark the rows' event time.
 struct retime {
   std::size_t time = 0;
+  /// Added to the column.
+  duration shift{0};
 };
 
 /// Every change of a stream of upserts as an event, with a last column `deleted`.

@@ -8,6 +8,9 @@ namespace weir::logical {
 
 using inputs_of = std::span<const relation>;
 
+/// The columns and keys of any kind of join. None of its columns follows a watermark.
+properties joined(const join& op, inputs_of inputs);
+
 properties derive(const values& op, inputs_of inputs);
 properties derive(const filter& op, inputs_of inputs);
 properties derive(const project& op, inputs_of inputs);
