@@ -1,5 +1,7 @@
 #include <weir/actors/plan/job_setup.hpp>
 
+#include <weir/actors/plan/stage_settings.hpp>
+
 namespace weir {
 
 connector_context job_setup::context_of(std::size_t stage, const std::string& job_id,
@@ -19,7 +21,8 @@ connector_context job_setup::context_of(std::size_t stage, const std::string& jo
 const stage_state* stored_state_of(const checkpoint* from, const stage& which) {
   if (from == nullptr) return nullptr;
   for (const stage_state& stored : from->stages) {
-    if (stored.name == which.name && (stored.type == "sink") == (which.type == "sink"))
+    if (state_id(stored.name) == state_id(which.name) &&
+        (stored.type == "sink") == (which.type == "sink"))
       return &stored;
   }
   return nullptr;

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 namespace weir {
 namespace {
@@ -73,12 +72,6 @@ stream_id plan::add(stage next) {
   for (const stream_info& output : next.outputs) {
     if (find_stream(output.name))
       refuse(next.name, "there already is a stream '" + output.name + "'");
-    std::set<std::string_view> names;
-    for (const column& each : output.columns) {
-      if (!names.insert(each.name).second) {
-        refuse(next.name, "two of its columns would be named '" + each.name + "'");
-      }
-    }
   }
   stages_.push_back(std::move(next));
   return {.stage = stages_.size() - 1, .port = 0};
@@ -129,8 +122,10 @@ std::string describe_key(const schema& columns, const key_columns& key) {
   constexpr std::array suffixes{"", "", " (integer)", " (real)", "", " (time)"};
   std::string text;
   for (const std::size_t index : key) {
+    const data_type& type = columns[index].type;
+    const auto number = static_cast<std::size_t>(type.id);
     text += (text.empty() ? "" : ", ") + columns[index].name +
-            suffixes.at(static_cast<std::size_t>(columns[index].type.id));
+            (number < suffixes.size() ? suffixes.at(number) : " (" + to_string(type) + ")");
   }
   return text;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Two kinds of entries in `stage::settings` that are not plain text.
+// How a stage is matched with what a checkpoint holds of it.
 
 #include <string>
 #include <string_view>
@@ -21,5 +21,9 @@ inline constexpr const char* own_file_note = ".file";
 std::string digest_of(const std::string& value);
 
 bool is_digest(std::string_view value);
+
+/// What finds a stage's state. In a name such as `revenue/aggregate#1a2b3c4d5e6f`, which has a
+/// fingerprint, the first part only says who reads the stage, and may change.
+std::string_view state_id(std::string_view stage_name);
 
 } // namespace weir

@@ -31,28 +31,14 @@ std::string port_name(const component_definition& of, std::size_t stream, std::s
   return reader == 0 ? stem : fmt::format("{}/{}", stem, reader + 1);
 }
 
-std::string ack_port_name(const component_definition& of) { return of.name + "/acks"; }
-
-/// A stage with the component's ports, in the order in which `tuple_router` expects them.
 stage outline_of(const topology_definition& topology, const component_definition& component) {
-  stage made{
-      .name = component.name, .parallelism = component.parallelism, .label = component.label};
-  for (std::size_t stream = 0; stream < component.streams.size(); ++stream) {
-    const tuple_stream_definition& each = component.streams[stream];
-    for (std::size_t reader = 0; reader < each.readers.size(); ++reader) {
-      schema columns = each.columns;
-      if (each.readers[reader]) columns.insert(columns.begin(), {{"#to"}, {"#trees"}});
-      made.outputs.push_back({.name = port_name(component, stream, reader), .columns = columns});
-    }
-  }
-  if (topology.acking) {
-    made.outputs.push_back(
-        {.name = ack_port_name(component), .columns = {{"to"}, {"edges"}, {"failure"}}});
-  }
-  return made;
+  return {.name = component.name,
+          .outputs = ports_of(topology, component),
+          .parallelism = component.parallelism,
+          .label = component.label};
 }
 
-void add_spout(plan& job, const topology_definition& topology, std::size_t index) {
+stream_id add_spout(plan& job, const topology_definition& topology, std::size_t index) {
   const component_definition& spout = topology.components[index];
   require(topology.acking || std::get<detail::spout_definition>(spout.logic).saves, spout.name,
           "to run exactly once a spout must be able to go back; give it save() and restore(), or "
@@ -77,10 +63,11 @@ void add_spout(plan& job, const topology_definition& topology, std::size_t index
   relay.parallelism = instances;
   relay.inputs = {{.from = emitted, .route = routing::forward}};
   relay.spec = spout_relay(spout, topology.acking.has_value(), job.stages().size());
-  job.add(std::move(relay));
+  return job.add(std::move(relay));
 }
 
-void add_feed(plan& job, const topology_definition& topology, std::size_t index, stream_id feed) {
+stream_id add_feed(plan& job, const topology_definition& topology, std::size_t index,
+                   stream_id feed) {
   const component_definition& component = topology.components[index];
   require(!topology.acking, component.name,
           "only a spout can replay single tuples; choose guarantee::exactly_once to feed bolts "
@@ -89,7 +76,7 @@ void add_feed(plan& job, const topology_definition& topology, std::size_t index,
   relay.type = "relay";
   relay.inputs = {{.from = feed}};
   relay.spec = stream_relay(component);
-  job.add(std::move(relay));
+  return job.add(std::move(relay));
 }
 
 edge edge_for(const plan& job, stream_id from, const detail::grouping& grouping,
@@ -102,7 +89,8 @@ edge edge_for(const plan& job, stream_id from, const detail::grouping& grouping,
       .from = from, .route = routing::by_key, .key = job.columns_of(from, grouping.fields, bolt)};
 }
 
-void add_bolt(plan& job, const topology_definition& topology, std::size_t index) {
+stream_id add_bolt(plan& job, const topology_definition& topology, std::size_t index,
+                   const std::vector<stream_id>& from) {
   const component_definition& bolt = topology.components[index];
   stage added = outline_of(topology, bolt);
   added.type = "bolt";
@@ -111,7 +99,7 @@ void add_bolt(plan& job, const topology_definition& topology, std::size_t index)
     const tuple_stream_definition& stream =
         topology.components[each.component].streams[each.stream];
     const edge link =
-        edge_for(job, port_of(job, topology, each), *stream.readers[each.reader], bolt.name);
+        edge_for(job, from.at(inputs.size()), *stream.readers[each.reader], bolt.name);
     bolt_input& input = inputs.emplace_back(bolt_input{.columns = stream.columns});
     if (link.route != routing::direct) {
       input.key = link.key;
@@ -121,11 +109,14 @@ void add_bolt(plan& job, const topology_definition& topology, std::size_t index)
     added.inputs.push_back(link);
   }
   added.spec = bolt_spec(bolt, std::move(inputs), topology.acking, job.stages().size());
-  job.add(std::move(added));
+  return job.add(std::move(added));
 }
 
-void add_ackers(plan& job, const topology_definition& topology) {
-  const acking_options& options = *topology.acking;
+} // namespace
+
+stream_id add_ackers(plan& job, const topology_definition& topology,
+                     const std::vector<stream_id>& from) {
+  const acking_options& options = topology.acking.value();
   stage added{.name = "ackers",
               .type = "acker",
               .spec = acker_spec(tree_timeout(options)),
@@ -136,15 +127,10 @@ void add_ackers(plan& job, const topology_definition& topology) {
   require(options.tries > 0, added.name, "tries must be at least 1");
   require(options.ackers != 0U && options.ackers <= key_groups, added.name,
           fmt::format("their number must be from 1 to {}", key_groups));
-  for (const component_definition& each : topology.components) {
-    added.inputs.push_back({.from = job.find_stream(ack_port_name(each)).value(),
-                            .route = routing::direct,
-                            .key = {0}});
-  }
-  job.add(std::move(added));
+  for (const stream_id acks : from)
+    added.inputs.push_back({.from = acks, .route = routing::direct, .key = {0}});
+  return job.add(std::move(added));
 }
-
-} // namespace
 
 std::optional<std::size_t> component_definition::find_stream(const detail::stream_key& key) const {
   for (std::size_t index = 0; index < streams.size(); ++index) {
@@ -161,22 +147,39 @@ std::optional<std::size_t> component_definition::find_stream(const detail::strea
   return std::nullopt;
 }
 
-void add_component(plan& job, const topology_definition& topology, std::size_t index,
-                   std::optional<stream_id> feed) {
-  check_settings(topology.components[index]);
-  if (feed) {
-    add_feed(job, topology, index, *feed);
-  } else if (std::holds_alternative<detail::spout_definition>(topology.components[index].logic)) {
-    add_spout(job, topology, index);
-  } else {
-    add_bolt(job, topology, index);
+std::vector<stream_info> ports_of(const topology_definition& topology,
+                                  const component_definition& component) {
+  std::vector<stream_info> ports;
+  for (std::size_t stream = 0; stream < component.streams.size(); ++stream) {
+    const tuple_stream_definition& each = component.streams[stream];
+    for (std::size_t reader = 0; reader < each.readers.size(); ++reader) {
+      schema columns = each.columns;
+      if (each.readers[reader]) columns.insert(columns.begin(), {{"#to"}, {"#trees"}});
+      ports.push_back({.name = port_name(component, stream, reader), .columns = columns});
+    }
   }
-  if (topology.acking && index + 1 == topology.components.size()) add_ackers(job, topology);
+  if (topology.acking)
+    ports.push_back(
+        {.name = component.name + "/acks", .columns = {{"to"}, {"edges"}, {"failure"}}});
+  return ports;
 }
 
-stream_id port_of(const plan& job, const topology_definition& topology, subscription_id which) {
-  const component_definition& from = topology.components[which.component];
-  return job.find_stream(port_name(from, which.stream, which.reader)).value();
+std::size_t port_of(const topology_definition& topology, subscription_id which) {
+  std::size_t port = which.reader;
+  for (std::size_t stream = 0; stream < which.stream; ++stream)
+    port += topology.components[which.component].streams[stream].readers.size();
+  return port;
+}
+
+stream_id add_component(plan& job, const topology_definition& topology, std::size_t index,
+                        const std::vector<stream_id>& from) {
+  const component_definition& component = topology.components[index];
+  check_settings(component);
+  if (std::holds_alternative<detail::spout_definition>(component.logic))
+    return add_spout(job, topology, index);
+  if (std::holds_alternative<detail::bolt_definition>(component.logic))
+    return add_bolt(job, topology, index, from);
+  return add_feed(job, topology, index, from.at(0));
 }
 
 } // namespace weir

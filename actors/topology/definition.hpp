@@ -62,12 +62,20 @@ struct topology_definition {
   std::vector<component_definition> components;
 };
 
-/// Adds the stages of one component, and after the last one the ackers. `feed` is the stream of the
-/// graph that the component passes on, if it is of that kind. Throws `invalid_job`.
-void add_component(plan& job, const topology_definition& topology, std::size_t index,
-                   std::optional<stream_id> feed);
+/// A component's outputs, in the order in which `tuple_router` expects them.
+std::vector<stream_info> ports_of(const topology_definition& topology,
+                                  const component_definition& component);
 
-/// The port of a subscription, once its component has been added.
-stream_id port_of(const plan& job, const topology_definition& topology, subscription_id which);
+/// Which of those a subscription reads.
+std::size_t port_of(const topology_definition& topology, subscription_id which);
+
+/// Adds the stages of one component, and returns its first port. `from` has the ports that a bolt
+/// subscribes to, or the stream that a relay passes on. Throws `invalid_job`.
+stream_id add_component(plan& job, const topology_definition& topology, std::size_t index,
+                        const std::vector<stream_id>& from);
+
+/// `from` has the last port of every component.
+stream_id add_ackers(plan& job, const topology_definition& topology,
+                     const std::vector<stream_id>& from);
 
 } // namespace weir

@@ -59,8 +59,10 @@ state_change compare(const plan& job, const stage& current, const stage_state& s
   for (std::size_t input = 0; input < current.inputs.size(); ++input) {
     const stream_info& now = job.stream(current.inputs[input].from);
     for (const column& was : stored.inputs[input]) {
-      const auto found = find_column(now.columns, was.name);
-      if (found && now.columns[*found].type != was.type) {
+      const auto is_same = [&](const column& is) {
+        return is.name == was.name && is.type == was.type;
+      };
+      if (find_column(now.columns, was.name) && std::ranges::none_of(now.columns, is_same)) {
         return {current.name, effect::refused,
                 fmt::format("column '{}' of '{}' has another type", was.name, now.name)};
       }

@@ -44,6 +44,12 @@ struct properties {
   /// All its sources are finite and have no event time, so it is complete before any event.
   bool is_static = false;
 
+  // `make` passes these two on from the inputs.
+  /// None of its sources has an event time.
+  bool is_timeless = false;
+  /// Its rows may be behind the watermark, as late and bad ones are, so it cannot feed state.
+  bool ignores_watermarks = false;
+
   [[nodiscard]] bool appends() const { return changes == change_mode::appends; }
 };
 

@@ -12,7 +12,14 @@ projection::projection(picks columns) : picks_{std::move(columns)} {
 
 projection projection::by_name(const schema& from, const schema& to) {
   picks columns;
-  for (const column& wanted : to) columns.push_back(find_column(from, wanted.name));
+  // Where a name repeats, its second column is matched with the second, and so on.
+  std::vector<char> taken(from.size());
+  for (const column& wanted : to) {
+    std::size_t index = 0;
+    while (index < from.size() && (taken[index] != 0 || from[index].name != wanted.name)) ++index;
+    columns.push_back(index < from.size() ? std::optional{index} : find_column(from, wanted.name));
+    if (index < from.size()) taken[index] = 1;
+  }
   return projection{std::move(columns)};
 }
 

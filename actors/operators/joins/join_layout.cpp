@@ -22,10 +22,16 @@ bool takes_rows_back(const stream_info& rows) { return rows.changelog && rows.ch
 join_layout::join_layout(const plan& job, const std::string& name, const join_inputs& inputs,
                          const schema& appended)
     : how_{inputs.how}, shape_{inputs.shape} {
-  if (inputs.left_on.empty() || inputs.left_on.size() != inputs.right_on.size()) {
+  if (inputs.left_on.size() != inputs.right_on.size()) {
     throw error{errc::invalid_job,
                 "'" + name + "': both sides need the same number of key columns, at least one"};
   }
+  keys_ = {inputs.left_key, inputs.right_key};
+  if (!inputs.left_on.empty()) {
+    keys_ = {job.columns_of(inputs.left, inputs.left_on, name),
+             job.columns_of(inputs.right, inputs.right_on, name)};
+  }
+  WEIR_ASSERT(keys_[left_side].size() == keys_[right_side].size());
   stage join{.name = name,
              .settings = {{"how", name_of(how_)}},
              .spec = operator_spec{.stateful = true, .align = inputs.align.value_or(alignment{})}};
@@ -33,7 +39,6 @@ join_layout::join_layout(const plan& job, const std::string& name, const join_in
   for (const std::size_t side : {left_side, right_side}) {
     const stream_id from = side == left_side ? inputs.left : inputs.right;
     const stream_info& rows = job.stream(from);
-    keys_[side] = job.columns_of(from, side == left_side ? inputs.left_on : inputs.right_on, name);
     join.settings[side == left_side ? "left key" : "right key"] =
         describe_key(rows.columns, keys_[side]);
     join.inputs.push_back({.from = from, .route = routing::by_key, .key = keys_[side]});
@@ -51,16 +56,15 @@ join_layout::join_layout(const plan& job, const std::string& name, const join_in
     // The record type of a view has a member for it.
     drops_op_[side] = shape_ != join_shape::nested || !rows.changelog->key.empty();
   }
-  schema result =
-      shape_ == join_shape::nested ? schema{{"left"}, {"right"}} : name_columns(columns, appended);
+  schema result = shape_ == join_shape::nested ? schema{{"left"}, {"right"}}
+                                               : choose_columns(columns, appended);
   result.insert(result.end(), appended.begin(), appended.end());
   join.outputs = {
       {.name = name, .columns = std::move(result), .time_unit = time_units_[left_side]}};
   outline_ = std::make_shared<stage>(std::move(join));
 }
 
-/// Chooses the columns that come from the inputs, and gives each a name of its own.
-schema join_layout::name_columns(const std::array<schema, 2>& inputs, const schema& appended) {
+schema join_layout::choose_columns(const std::array<schema, 2>& inputs, const schema& appended) {
   const schema& left = inputs[left_side];
   const schema& right = inputs[right_side];
   fills_left_.resize(left.size());
@@ -73,6 +77,15 @@ schema join_layout::name_columns(const std::array<schema, 2>& inputs, const sche
     fills_left_[place(left_side)] = place(right_side);
     keeps_right_[place(right_side)] = 0;
   }
+  key_columns merged;
+  for (std::size_t index = 0; index < right.size(); ++index) {
+    if (keeps_right_[index] == 0) merged.push_back(index);
+  }
+  return joined_columns(left, right, merged, appended);
+}
+
+schema joined_columns(const schema& left, const schema& right, const key_columns& merged,
+                      const schema& appended) {
   schema result = left;
   // A new name must also spare the right columns that keep theirs.
   const auto free_name = [&](std::string taken, const char* suffix) {
@@ -86,7 +99,7 @@ schema join_layout::name_columns(const std::array<schema, 2>& inputs, const sche
     if (find_column(appended, each.name)) each.name = free_name(each.name, "_left");
   }
   for (std::size_t index = 0; index < right.size(); ++index) {
-    if (keeps_right_[index] == 0) continue;
+    if (std::ranges::count(merged, index) > 0) continue;
     column added = right[index];
     if (find_column(left, added.name) || find_column(appended, added.name)) {
       added.name = free_name(added.name, "_right");

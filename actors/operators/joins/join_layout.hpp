@@ -35,7 +35,16 @@ struct join_inputs {
 
   /// By default on, for the joins that wait for watermarks.
   std::optional<alignment> align;
+
+  /// The keys by place, where they are not given by name.
+  key_columns left_key = {};
+  key_columns right_key = {};
 };
+
+/// The left columns and the right ones but for `merged`, under names that differ from each other
+/// and from those of `appended`.
+schema joined_columns(const schema& left, const schema& right, const key_columns& merged,
+                      const schema& appended);
 
 /// The first column of a stream that takes rows back. It holds `+` or `-`.
 inline constexpr const char* op_column = "_op";
@@ -71,7 +80,7 @@ public:
   void write_time(timestamp time, std::size_t side, byte_buffer& scratch, row_writer to) const;
 
 private:
-  schema name_columns(const std::array<schema, 2>& inputs, const schema& appended);
+  schema choose_columns(const std::array<schema, 2>& inputs, const schema& appended);
 
   std::array<key_columns, 2> keys_;
   std::array<std::optional<duration>, 2> time_units_;

@@ -5,9 +5,14 @@
 namespace weir {
 
 class checkpoint_mirror;
+class job_loader;
 class job_table;
 struct sink_output;
 struct source_input;
+
+namespace logical {
+struct job;
+} // namespace logical
 
 /// The readers that live in optional components, which this library must not link. A program that
 /// links those passes them in; a job that needs one that is null is refused.
@@ -16,6 +21,9 @@ struct optional_readers {
   sink_output (*kafka_sink)(job_table&) = nullptr;
   std::shared_ptr<const checkpoint_mirror> (*kafka_mirror)(job_table&) = nullptr;
   sink_output (*postgres_sink)(job_table&) = nullptr;
+
+  /// Reads a job whose file ends in `.sql`.
+  logical::job (*sql_job)(job_loader&) = nullptr;
 };
 
 /// In weir::kafka.

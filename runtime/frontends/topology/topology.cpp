@@ -18,6 +18,12 @@ subscription_id subscribe(const detail::tuple_stream_handle& to,
   return {to.component, to.stream, readers.size() - 1};
 }
 
+stream_id stream_behind(const plan& job, const topology_definition& topology,
+                        subscription_id which) {
+  const auto ports = ports_of(topology, topology.components[which.component]);
+  return job.find_stream(ports[port_of(topology, which)].name).value();
+}
+
 void require_same_graph(const graph& own, const std::shared_ptr<detail::graph_steps>& other,
                         const std::string& reader) {
   if (own.steps() == other) return;
@@ -41,8 +47,16 @@ detail::tuple_stream_handle topology::add(std::string name, default_output outpu
   // The step runs when the graph is planned, and so sees all the component's readers.
   auto step = [definition = definition_, index](detail::planner& making,
                                                 const std::vector<stream_id>& from) {
-    add_component(making.job, *definition, index,
-                  from.empty() ? std::nullopt : std::optional{from.front()});
+    std::vector<stream_id> inputs = from;
+    for (const subscription_id& each : definition->components[index].inputs)
+      inputs.push_back(stream_behind(making.job, *definition, each));
+    add_component(making.job, *definition, index, inputs);
+    if (definition->acking && index + 1 == definition->components.size()) {
+      inputs.clear();
+      for (const component_definition& each : definition->components)
+        inputs.push_back(making.job.find_stream(each.name + "/acks").value());
+      add_ackers(making.job, *definition, inputs);
+    }
     return stream_id{};
   };
   if (feeds.empty()) {
@@ -98,7 +112,7 @@ const schema& tuple_stream_handle::columns() const {
 stream_handle tuple_stream_handle::records() const {
   return declare_root(graph, [definition = topology, which = subscribe(*this, std::nullopt)](
                                  planner& making, const std::vector<stream_id>& /*inputs*/) {
-    return weir::port_of(making.job, *definition, which);
+    return stream_behind(making.job, *definition, which);
   });
 }
 

@@ -1,0 +1,19 @@
+#include <weir/runtime/lowering/lowering.hpp>
+
+#include <weir/runtime/lowering/sinks.hpp>
+
+namespace weir {
+
+stream_id lower(const logical::source& op, const lowering_site& at) {
+  const row_format& rows = op.rows;
+  stream_info stream{.name = at.name, .columns = rows.columns, .time_unit = rows.times.unit};
+  if (!rows.key.empty()) stream.changelog = {.key = rows.key, .deleted = rows.deleted};
+  return add_source(at.job, std::move(stream), op.spec);
+}
+
+stream_id lower(const logical::sink& op, const lowering_site& at) {
+  add_sink(at.job, at.name, at.inputs[0], op.spec, op.columns);
+  return at.inputs[0];
+}
+
+} // namespace weir

@@ -1,0 +1,46 @@
+#include <weir/runtime/lowering/lowering.hpp>
+
+#include <weir/actors/operators/joins/interval_join.hpp>
+#include <weir/actors/operators/joins/stream_table_join.hpp>
+#include <weir/actors/operators/joins/table_join.hpp>
+#include <weir/actors/operators/joins/temporal_join.hpp>
+#include <weir/actors/operators/joins/window_join.hpp>
+#include <weir/serialization/base/error.hpp>
+
+namespace weir {
+namespace {
+
+join_inputs sides_of(const logical::join_terms& on, const lowering_site& at) {
+  WEIR_ASSERT(on.conditions.empty() && on.how <= join_kind::full);
+  return {.left = at.inputs[left_side],
+          .right = at.inputs[right_side],
+          .how = on.how,
+          .shape = on.shape,
+          .align = at.node.options.align,
+          .left_key = on.left_key,
+          .right_key = on.right_key};
+}
+
+} // namespace
+
+stream_id lower(const logical::interval_join& op, const lowering_site& at) {
+  return add_interval_join(at.job, at.name, sides_of(op.on, at), op.lower, op.upper);
+}
+
+stream_id lower(const logical::window_join& op, const lowering_site& at) {
+  return add_window_join(at.job, at.name, sides_of(op.on, at), op.windows);
+}
+
+stream_id lower(const logical::temporal_join& op, const lowering_site& at) {
+  return add_temporal_join(at.job, at.name, sides_of(op.on, at), {op.max_age, op.version_column});
+}
+
+stream_id lower(const logical::stream_table_join& op, const lowering_site& at) {
+  return add_stream_table_join(at.job, at.name, sides_of(op.on, at), op.broadcast);
+}
+
+stream_id lower(const logical::table_join& op, const lowering_site& at) {
+  return add_table_join(at.job, at.name, sides_of(op.on, at));
+}
+
+} // namespace weir

@@ -1,0 +1,72 @@
+#include <weir/runtime/lowering/lower.hpp>
+
+#include <weir/runtime/lowering/lowering.hpp>
+#include <weir/serialization/base/error.hpp>
+
+#include <numeric>
+
+namespace weir {
+namespace {
+
+template <class Operation>
+stream_id lower_operation(const Operation& op, const lowering_site& at) {
+  if constexpr (requires { lower(op, at); }) {
+    return lower(op, at);
+  } else {
+    throw error{errc::invalid_job,
+                "no operator runs this step: " + describe(at.node.op, at.node.inputs)};
+  }
+}
+
+void apply_options(const logical::node_options& options, stage& to, bool is_last) {
+  if (options.parallelism) to.parallelism = options.parallelism;
+  if (!options.label.empty()) to.label = options.label;
+  auto* spec = std::get_if<operator_spec>(&to.spec);
+  if (options.align && is_last && spec != nullptr) spec->align = *options.align;
+}
+
+} // namespace
+
+stream_id lowering::stream_of(const logical::relation& rows, const logical::node& owner) {
+  const stream_id first = lower_once(*rows.from, owner).output;
+  return {first.stage, first.port + rows.port};
+}
+
+std::vector<std::size_t> lowering::stages_of(const logical::node& lowered) {
+  const result& made = lowered_.at(&lowered);
+  std::vector<std::size_t> stages(made.end_stage - made.first_stage);
+  std::iota(stages.begin(), stages.end(), made.first_stage);
+  return stages;
+}
+
+const lowering::result& lowering::lower_once(const logical::node& which,
+                                             const logical::node& owner) {
+  if (const auto found = lowered_.find(&which); found != lowered_.end()) return found->second;
+  const logical::node& named = which.name.empty() ? owner : which;
+  lowering_site at{*this, job, which, fingerprints.stage_name(which, named.name), {}};
+  for (const logical::relation& input : which.inputs) at.inputs.push_back(stream_of(input, named));
+  if (which.name.empty()) {
+    const auto [twin, is_new] = unnamed_.emplace(fingerprints.of(which), &which);
+    if (!is_new) return lowered_[&which] = lowered_.at(twin->second);
+  }
+
+  result made{.first_stage = job.stages().size()};
+  try {
+    made.output = std::visit([&](const auto& op) { return lower_operation(op, at); }, which.op);
+  } catch (const error& failure) {
+    if (failure.code() != errc::invalid_job) throw;
+    refuse_node(named.name, named.options, failure.what());
+  }
+  made.end_stage = job.stages().size();
+  for (std::size_t index = made.first_stage; index < made.end_stage; ++index)
+    apply_options(named.options, job.at(index), index + 1 == made.end_stage);
+  return lowered_[&which] = made;
+}
+
+plan lower(const logical::job& job) {
+  lowering whole;
+  for (const logical::relation& root : job.roots) whole.stream_of(root, *root.from);
+  return std::move(whole.job);
+}
+
+} // namespace weir
