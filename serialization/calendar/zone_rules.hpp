@@ -19,6 +19,9 @@ public:
   /// `UTC+3`, which lies west of Greenwich.
   static std::optional<zone_rules> find(std::string_view name);
 
+  /// Only an IANA name, as for a session.
+  static std::optional<zone_rules> find_iana(std::string_view name);
+
   /// Like `find`, but throws `bad_input`.
   static zone_rules named(std::string_view name);
 

@@ -1,3 +1,4 @@
+#include <weir/serialization/base/ascii.hpp>
 #include <weir/serialization/numbers/decimal_digits.hpp>
 
 #include <algorithm>
@@ -5,8 +6,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-
-#include <strings.h>
 
 namespace weir {
 namespace {
@@ -37,19 +36,9 @@ struct decimal_spelling {
 };
 
 std::optional<decimal_spelling> split_decimal(std::string_view text) {
-  const auto take = [&text](char letter) {
-    const bool found = text.starts_with(letter);
-    if (found) text.remove_prefix(1);
-    return found;
-  };
+  const auto take = [&text](char letter) { return take_byte(text, letter); };
   const auto take_minus = [&take] { return !take('+') && take('-'); };
-  const auto take_digits = [&text] {
-    std::size_t count = 0;
-    while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
-    const std::string_view digits = text.substr(0, count);
-    text.remove_prefix(count);
-    return digits;
-  };
+  const auto take_digits = [&text] { return take_while(text, is_ascii_digit); };
 
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);
@@ -75,9 +64,7 @@ std::optional<decimal> decimal::parse(std::string_view text) {
 
 std::optional<decimal> decimal::restore(std::string_view text) {
   if (auto number = parse_within(text, most_whole_digits + most_scale)) return number;
-  const auto is = [&text](std::string_view word) {
-    return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
-  };
+  const auto is = [&text](std::string_view word) { return equal_ignoring_case(text, word); };
   if (is("nan")) return decimal{category::nan};
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);

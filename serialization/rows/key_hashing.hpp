@@ -13,7 +13,8 @@ namespace weir {
   std::uint64_t hash = 0;
   key_hash null_bit = 0;
   for (const std::size_t index : columns) {
-    const cell part = row[index];
+    cell part = row[index];
+    if (detail::may_have_variants(part)) part = detail::canonical_cell(part);
     null_bit |= part.is_null() ? 1U : 0U;
     hash = XXH3_64bits_withSeed(part.bytes.data(), part.bytes.size(), hash);
   }

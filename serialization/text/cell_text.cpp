@@ -1,6 +1,8 @@
 #include <weir/serialization/text/cell_text.hpp>
 
+#include <weir/serialization/rows/values.hpp>
 #include <weir/serialization/text/time_text.hpp>
+#include <weir/serialization/text/value_text.hpp>
 
 #include <charconv>
 
@@ -18,12 +20,13 @@ void append_number(Number value, byte_buffer& to) {
 
 void append_text(cell value, byte_buffer& to) {
   switch (value.kind) {
-  default: break;
   case cell_kind::null: return;
   case cell_kind::text:
   case cell_kind::json: return to.append(value.bytes);
   case cell_kind::integer: return append_number(value.integer(), to);
   case cell_kind::real: return append_number(value.real(), to);
+  case cell_kind::numeric: return numeric_of(value).append_to(to);
+  case cell_kind::tagged: return append_tagged_text(value, to);
   case cell_kind::time: return append_time(value.time(), std::nullopt, to);
   }
 }

@@ -19,4 +19,11 @@ bool parse_value(std::string_view text, const data_type& type, const zone_rules&
 bool parse_json_value(std::string_view json, const data_type& type, const zone_rules& zone,
                       byte_buffer& to, std::string& reason);
 
+/// At most `count` characters from the start of UTF-8 text.
+std::string_view first_characters(std::string_view text, std::size_t count);
+
+/// Append the bytes that the two forms of a `bytea` stand for, or return false.
+bool decode_hex(std::string_view text, byte_buffer& to);
+bool decode_escapes(std::string_view text, byte_buffer& to);
+
 } // namespace weir

@@ -10,6 +10,9 @@ namespace weir {
 /// What a cast to `text` gives, with a `timestamptz` in `zone`; nothing for null.
 void append_sql_text(cell value, const zone_rules& zone, byte_buffer& to);
 
+/// The part of `append_text` for tagged cells.
+void append_tagged_text(cell value, byte_buffer& to);
+
 /// What `to_jsonb` gives, as the text of a `jsonb`.
 void append_as_jsonb(cell value, const zone_rules& zone, byte_buffer& to);
 
