@@ -23,7 +23,7 @@ struct stage_fingerprint {
 /// What a worker needs to run its share of a job.
 struct job_offer {
   /// From which a worker can build the plan; empty if the plan is compiled into the program.
-  std::string recipe;
+  std::string bundle;
 
   /// As in `run_options`.
   std::uint64_t memory = 0;

@@ -62,7 +62,7 @@ inline auto fields(blocks_wanted& x) { return std::tie(x.attempt, x.from, x.ids)
 inline auto fields(block_sent& x) { return std::tie(x.attempt, x.from, x.contents, x.ends_answer); }
 
 inline auto fields(stage_fingerprint& x) { return std::tie(x.name, x.definition, x.record_layout); }
-inline auto fields(job_offer& x) { return std::tie(x.recipe, x.memory, x.once); }
+inline auto fields(job_offer& x) { return std::tie(x.bundle, x.memory, x.once); }
 inline auto fields(welcome& x) { return std::tie(x.node, x.job_id, x.job, x.stages); }
 inline auto fields(worker_ready& x) { return std::tie(x.profile); }
 inline auto fields(farewell& x) { return std::tie(x.why, x.reason); }

@@ -17,8 +17,8 @@ constexpr std::chrono::milliseconds time_to_come_home{600};
 
 class coordination final : public cluster_role {
 public:
-  coordination(cluster_options options, std::string recipe)
-      : options_{std::move(options)}, recipe_{std::move(recipe)} {
+  coordination(cluster_options options, std::string bundle)
+      : options_{std::move(options)}, bundle_{std::move(bundle)} {
     if (options_.workers == 0) throw error{errc::invalid_job, "a cluster needs at least 1 worker"};
     check_security(options_.security, {options_.listen});
   }
@@ -35,7 +35,7 @@ public:
     transport& door = *network;
     post->spawn(link_address,
                 make_coordinator_links(*post, std::move(network), setup, job_id,
-                                       {.recipe = recipe_, .memory = run.memory, .once = run.once}),
+                                       {.bundle = bundle_, .memory = run.memory, .once = run.once}),
                 threading::own);
     const std::string where = door.listen(options_.listen);
     if (options_.on_listening) options_.on_listening(where);
@@ -62,13 +62,13 @@ private:
   }
 
   cluster_options options_;
-  std::string recipe_;
+  std::string bundle_;
 };
 
 } // namespace
 
-std::shared_ptr<const cluster_role> coordinate(cluster_options options, std::string recipe) {
-  return std::make_shared<coordination>(std::move(options), std::move(recipe));
+std::shared_ptr<const cluster_role> coordinate(cluster_options options, std::string bundle) {
+  return std::make_shared<coordination>(std::move(options), std::move(bundle));
 }
 
 std::shared_ptr<const cluster_role> coordinate(cluster_options options) {

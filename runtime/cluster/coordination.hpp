@@ -4,7 +4,7 @@
 
 namespace weir {
 
-/// Like `coordinate`, for a job that workers build from `recipe`.
-std::shared_ptr<const cluster_role> coordinate(cluster_options options, std::string recipe);
+/// Like `coordinate`, for a job that workers build from `bundle`.
+std::shared_ptr<const cluster_role> coordinate(cluster_options options, std::string bundle);
 
 } // namespace weir

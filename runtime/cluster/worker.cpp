@@ -6,7 +6,7 @@
 #include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/machine.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/state/stores/lmdb/lmdb_store.hpp>
 #include <weir/state/stores/lmdb/scratch_store.hpp>
 
@@ -18,7 +18,7 @@ namespace weir {
 struct worker::parts final : worker_host {
   std::shared_ptr<const job_setup> set_up(const job_offer& job) override {
     const std::size_t memory = options.memory != 0 ? options.memory : job.memory;
-    return make_setup(build(job.recipe), {.memory = memory, .once = job.once, .log = options.log},
+    return make_setup(build(job.bundle), {.memory = memory, .once = job.once, .log = options.log},
                       limits);
   }
 
@@ -75,7 +75,7 @@ struct worker::parts final : worker_host {
 };
 
 worker::worker(const graph& job, worker_options options)
-    : worker{[made = plan_of(job)](const std::string& /*recipe*/) { return made; },
+    : worker{[made = plan_of(job)](const std::string& /*bundle*/) { return made; },
              std::move(options), tuning{}} {}
 
 worker::worker(std::function<plan(const std::string&)> build, worker_options options,

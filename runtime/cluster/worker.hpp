@@ -15,7 +15,7 @@ public:
   /// `job` must be the graph that the coordinator runs. Throws `invalid_job` for wrong options.
   worker(const graph& job, worker_options options);
 
-  /// For weir's own commands. `build` gets the coordinator's recipe each time that the worker
+  /// For weir's own commands. `build` gets the coordinator's bundle each time that the worker
   /// joins.
   worker(std::function<plan(const std::string&)> build, worker_options options,
          const tuning& limits);

@@ -44,7 +44,7 @@ int run_worker(invocation& call) {
                          }};
 
   const stop_signals signals;
-  worker running{[&](const std::string& recipe) { return call.job_from(recipe).graph; },
+  worker running{[&](const std::string& bundle) { return call.job_from(bundle).graph; },
                  std::move(options), tuning{}};
   for (bool leaving = false; !running.wait_for(100ms);) {
     if (leaving || !stop_signals::received()) continue;
@@ -93,7 +93,7 @@ void coordinate_if_asked(invocation& call, job_definition& job) {
                   .labels = values.all("--label"),
                   .security = security_of(values),
                   .on_listening = announce},
-                 job.recipe);
+                 job.bundle);
 }
 
 command worker_command() {

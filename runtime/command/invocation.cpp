@@ -18,10 +18,10 @@ job_definition invocation::job(const job_text& text, file_system& files) {
   return adopt(load_job(text, files, environment_variable, readers_));
 }
 
-job_definition invocation::job_from(const std::string& recipe) {
+job_definition invocation::job_from(const std::string& bundle) {
   job_definition job =
       built_in_ ? built_in_()
-                : load_job_recipe(recipe, real_file_system(), environment_variable, readers_);
+                : load_job_bundle(bundle, real_file_system(), environment_variable, readers_);
   messages_->conceal(job.variables);
   return job;
 }

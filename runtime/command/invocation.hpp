@@ -27,7 +27,7 @@ public:
   job_definition job(const job_text& text, file_system& files);
 
   /// A worker's job: the program's own, or else the one that the coordinator has sent.
-  job_definition job_from(const std::string& recipe);
+  job_definition job_from(const std::string& bundle);
 
 private:
   job_definition adopt(job_definition job);

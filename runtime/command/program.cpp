@@ -2,6 +2,7 @@
 
 #include <weir/runtime/command/invocation.hpp>
 #include <weir/runtime/command/signals.hpp>
+#include <weir/runtime/lowering/lower.hpp>
 #include <weir/serialization/base/error.hpp>
 
 #include <malloc.h>
@@ -56,7 +57,7 @@ int dispatch(const std::string& program, const std::string& about, std::vector<s
 
 } // namespace
 
-int run_program(const std::string& job_name, const std::function<plan()>& build,
+int run_program(const std::string& job_name, const std::function<logical::job()>& build,
                 const run_options& defaults, int argc, const char* const* argv) {
   std::vector<std::string> words = words_after_name(argc, argv);
   const bool names_command =
@@ -66,7 +67,9 @@ int run_program(const std::string& job_name, const std::function<plan()>& build,
   return dispatch(argc > 0 ? argv[0] : job_name,
                   "The weir job '" + job_name + "'. With no command, it runs.", std::move(words),
                   [&] {
-                    return job_definition{job_name, build(), defaults};
+                    job_definition job{.name = job_name, .steps = build(), .options = defaults};
+                    job.graph = lower(job.steps);
+                    return job;
                   });
 }
 

@@ -51,9 +51,10 @@ void require_events(const relation& rows, std::string_view reader) {
 
 void require_event_time(const relation& rows, std::string_view reader) {
   if (!rows->is_timeless) return;
-  refuse_input(fmt::format("{} has no event time, which this input of a {} needs; name the column "
-                           "that holds it as its source's 'time'",
-                           mention_of(rows), reader));
+  refuse_input(fmt::format(
+      "{} has rows without an event time, which this input of a {} needs; name the column "
+      "that holds it as its source's 'time'",
+      mention_of(rows), reader));
 }
 
 void require_matching_keys(const relation& left, const key_columns& left_key, const relation& right,

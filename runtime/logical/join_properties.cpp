@@ -99,6 +99,7 @@ properties looked_up(const join_terms& on, inputs_of inputs, std::string_view re
                              mention_of(inputs[right_side]), reader));
   }
   properties rows = joined_rows(on, inputs, {time_lead{}, std::nullopt}, appended);
+  rows.is_timeless = inputs[left_side]->is_timeless;
   if (on.shape != join_shape::nested) rows.keys = inputs[left_side]->keys;
   return rows;
 }

@@ -31,7 +31,7 @@ void complete(properties& output, const node& of) {
   output.times.resize(output.columns.size());
   if (std::holds_alternative<values>(of.op)) output.is_timeless = true;
   if (of.inputs.empty()) return;
-  output.is_timeless =
+  output.is_timeless |=
       std::ranges::all_of(of.inputs, [](const relation& each) { return each->is_timeless; });
   for (const relation& input : of.inputs) output.ignores_watermarks |= input->ignores_watermarks;
 }

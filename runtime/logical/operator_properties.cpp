@@ -115,6 +115,7 @@ properties derive(const union_by_name& /*op*/, inputs_of inputs) {
                                mention_of(first), mention_of(part)));
     }
     rows.is_static = rows.is_static && part->is_static;
+    rows.is_timeless = rows.is_timeless || part->is_timeless;
     for (const column& each : part->columns) {
       const auto known = find_column(rows.columns, each.name);
       if (!known) {

@@ -45,7 +45,7 @@ struct properties {
   bool is_static = false;
 
   // `make` passes these two on from the inputs.
-  /// None of its sources has an event time.
+  /// It has rows without an event time.
   bool is_timeless = false;
   /// Its rows may be behind the watermark, as late and bad ones are, so it cannot feed state.
   bool ignores_watermarks = false;

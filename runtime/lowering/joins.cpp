@@ -12,8 +12,12 @@ namespace {
 
 join_inputs sides_of(const logical::join_terms& on, const lowering_site& at) {
   WEIR_ASSERT(on.conditions.empty() && on.how <= join_kind::full);
-  return {.left = at.inputs[left_side],
-          .right = at.inputs[right_side],
+  const auto input = [&](std::size_t side) {
+    return at.job.find_stream(at.job.stream(at.inputs[side]).name + "/table")
+        .value_or(at.inputs[side]);
+  };
+  return {.left = input(left_side),
+          .right = input(right_side),
           .how = on.how,
           .shape = on.shape,
           .align = at.node.options.align,

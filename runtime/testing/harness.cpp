@@ -1,6 +1,6 @@
 #include <weir/runtime/testing/harness.hpp>
 
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/simulation/memory_source.hpp>
 #include <weir/runtime/simulation/output_judge.hpp>
 #include <weir/runtime/simulation/stepped_job.hpp>

@@ -1,6 +1,6 @@
 #include <weir/runtime/testing/simulator.hpp>
 
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/simulation/replay.hpp>
 #include <weir/runtime/simulation/simulator.hpp>
 #include <weir/runtime/simulation/sink_watch.hpp>

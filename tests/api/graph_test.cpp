@@ -1,6 +1,6 @@
 #include <weir/tests/api/fixtures.hpp>
 
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 
 #include <random>
 
@@ -180,7 +180,8 @@ BOOST_AUTO_TEST_CASE(a_wrong_setting_is_refused_by_name) {
   };
   BOOST_TEST(mentions(refusal([&](auto from) { self_join(from, {1s, 0s}); }), "'pairs'"));
   BOOST_TEST(mentions(refusal([&](auto from) { self_join(from.late(), {}); }), "events.late"));
-  BOOST_TEST(mentions(refusal([](auto from) { from.parallelism(0); }), "parallelism of 'events'"));
+  BOOST_TEST(
+      mentions(refusal([](auto from) { from.parallelism(0); }), "'events': its parallelism"));
   BOOST_TEST(
       mentions(refusal([](auto from) { (void)from.map("events", &event::id); }), "used twice"));
   BOOST_TEST(mentions(refusal([](auto from) {

@@ -29,7 +29,7 @@ std::vector<link_message> sample_messages() {
   const snapshot state{{{.name = "log", .data = "x", .blocks = {{.id = {1, 2, 3}}}}}};
   const address to{role::task, 4, 2, 7};
   return {
-      welcome{3, "job", {"recipe", 5, true}, {{"a", 1, 2}}},
+      welcome{3, "job", {"bundle", 5, true}, {{"a", 1, 2}}},
       worker_ready{{"host:1", {"gpu"}, 8, true, {{1, 2}}}},
       remote_mail{to, frame{.sequence = 6,
                             .rows = std::make_shared<const batch>(rows.take()),

@@ -3,7 +3,7 @@
 // such a folder is made.
 
 #include <weir/runtime/execution/execution.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/tests/graphs/sorted_lines.hpp>
 #include <weir/tests/support/scratch_folder.hpp>
 #include <weir/weir.hpp>

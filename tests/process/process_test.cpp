@@ -1,4 +1,4 @@
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/api/fixtures.hpp>
 #include <weir/tests/support/operator_harness.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weir/runtime/frontends/cpp/callbacks.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/frontends/topology/topology.hpp>
 #include <weir/tests/support/mentions.hpp>
 #include <weir/tests/support/simulate.hpp>

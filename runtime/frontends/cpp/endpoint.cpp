@@ -1,7 +1,6 @@
 #include <weir/runtime/frontends/cpp/endpoint.hpp>
 
-#include <weir/runtime/frontends/cpp/planner.hpp>
-#include <weir/runtime/lowering/sinks.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 
 namespace weir {
 
@@ -39,9 +38,11 @@ Connector required_connector(Connector made, const std::string& name) {
 
 } // namespace
 
-stream_handle declare_source(const std::shared_ptr<graph_steps>& graph, source_declaration source) {
-  return declare_root(graph, [source = std::move(source)](planner& making, const auto& /*inputs*/) {
-    source_request request{source.name, row_format_of(source), making.files, making.checking};
+stream_handle declare_source(const std::shared_ptr<graph_declarations>& graph,
+                             source_declaration source) {
+  std::string name = source.name;
+  auto connected = [source = std::move(source)](const planning& known) {
+    source_request request{source.name, row_format_of(source), known.files, known.checking};
     const time_options& time = source.time.options;
     source_spec spec{.connector = required_connector(source.connect(request), source.name),
                      .time = {.max_delay = time.max_delay,
@@ -51,12 +52,9 @@ stream_handle declare_source(const std::shared_ptr<graph_steps>& graph, source_d
                               .fail_on_late = time.fail_on_late},
                      .skip_bad_rows = source.options.skip_bad_rows,
                      .rate = source.options.rate};
-
-    const row_format& rows = request.rows;
-    stream_info info{.name = source.name, .columns = rows.columns, .time_unit = rows.times.unit};
-    if (!rows.key.empty()) info.changelog = {.key = rows.key, .deleted = rows.deleted};
-    return add_source(making.job, std::move(info), std::move(spec));
-  });
+    return logical::source{std::move(request.rows), std::move(spec)};
+  };
+  return declare(graph, {}, {std::move(name), std::move(connected)});
 }
 
 stream_handle late_rows(const stream_handle& source) {
@@ -69,16 +67,16 @@ stream_handle bad_rows(const stream_handle& source) {
 
 stream_handle declare_sink(const stream_handle& from, sink_request request, sink_factory connect,
                            std::optional<double> rate) {
-  return declare({from}, [request = std::move(request), connect = std::move(connect),
-                          rate](planner& making, const std::vector<stream_id>& inputs) {
-    std::vector<std::string> shown;
-    if (making.job.stream(inputs[0]).columns.size() > request.columns.size()) {
-      for (const column& each : request.columns) shown.push_back(each.name);
+  std::string name = request.name;
+  auto connected = [request = std::move(request), connect = std::move(connect),
+                    rate](const planning& known) {
+    logical::sink op{{required_connector(connect(request), request.name), rate}};
+    if (known.inputs[0].width() > request.columns.size()) {
+      for (const column& each : request.columns) op.columns.push_back(each.name);
     }
-    add_sink(making.job, request.name, inputs[0],
-             {required_connector(connect(request), request.name), rate}, shown);
-    return inputs[0];
-  });
+    return op;
+  };
+  return declare({from}, {std::move(name), std::move(connected)});
 }
 
 } // namespace detail

@@ -46,7 +46,9 @@ public:
   void check() const;
 
   /// For weir's own operators.
-  [[nodiscard]] const std::shared_ptr<detail::graph_steps>& steps() const { return steps_; }
+  [[nodiscard]] const std::shared_ptr<detail::graph_declarations>& declarations() const {
+    return declared_;
+  }
 
 private:
   template <class T, class Endpoint>
@@ -55,11 +57,11 @@ private:
     schema columns;
     if constexpr (detail::require_storable<T>()) columns = columns_of<T>();
     return source_stream<T>{detail::declare_source(
-        steps_, {std::move(name), std::move(columns), detail::source_factory_of<T>(std::move(from)),
-                 time, changes, options})};
+        declared_, {std::move(name), std::move(columns),
+                    detail::source_factory_of<T>(std::move(from)), time, changes, options})};
   }
 
-  std::shared_ptr<detail::graph_steps> steps_;
+  std::shared_ptr<detail::graph_declarations> declared_;
 };
 
 /// Gives a program the command line of `weir`, with `job` in the place of a job file, and returns

@@ -4,41 +4,52 @@
 #include <weir/runtime/frontends/cpp/temporal_join.hpp>
 #include <weir/runtime/frontends/cpp/window_join.hpp>
 
-#include <weir/actors/operators/joins/interval_join.hpp>
-#include <weir/actors/operators/joins/stream_table_join.hpp>
-#include <weir/actors/operators/joins/table_join.hpp>
-#include <weir/actors/operators/joins/temporal_join.hpp>
-#include <weir/actors/operators/joins/window_join.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 
 namespace weir::detail {
+namespace {
+
+/// Appends `op` with the join's terms, followed by the user's function on its pairs.
+template <class Join>
+stream_handle declare_join(const join_declaration& join, Join op) {
+  auto paired = [op, how = join.how, left = join.left.key,
+                 right = join.right.key](const planning& known) {
+    Join keyed = op;
+    keyed.on = {.how = how,
+                .left_key = columns_named(known.inputs[left_side], left),
+                .right_key = columns_named(known.inputs[right_side], right),
+                .shape = join_shape::nested};
+    return keyed;
+  };
+  auto combined = [combine = join.combine](const planning& known) {
+    // The results of a table join keep its first column, and with that its order.
+    return logical::transform{"map", combine.result, combine.apply,
+                              known.inputs[0]->appends() ? 0U : 1U};
+  };
+  const stream_handle pairs = declare({join.left.rows, join.right.rows}, {join.name, paired});
+  return declare({pairs}, {.operation = combined, .kind = "map", .completes_input = true});
+}
+
+} // namespace
 
 stream_handle declare_interval_join(const join_declaration& join, interval bounds) {
-  return declare_join(join, [bounds](plan& job, const std::string& name, const join_inputs& from) {
-    return add_interval_join(job, name, from, bounds.lower, bounds.upper);
-  });
+  return declare_join(join, logical::interval_join{.lower = bounds.lower, .upper = bounds.upper});
 }
 
 stream_handle declare_window_join(const join_declaration& join, const fixed_windows& windows) {
-  return declare_join(join, [windows](plan& job, const std::string& name, const join_inputs& from) {
-    return add_window_join(job, name, from, windows);
-  });
+  return declare_join(join, logical::window_join{.windows = windows});
 }
 
 stream_handle declare_temporal_join(const join_declaration& join, temporal_options options) {
-  return declare_join(join, [options](plan& job, const std::string& name, const join_inputs& from) {
-    return add_temporal_join(job, name, from, {options.max_age, "version"});
-  });
+  return declare_join(join, logical::temporal_join{{}, options.max_age, "version"});
 }
 
 stream_handle declare_stream_table_join(const join_declaration& join, lookup_options options) {
-  return declare_join(join, [options](plan& job, const std::string& name, const join_inputs& from) {
-    return add_stream_table_join(job, name, from, options.broadcast);
-  });
+  return declare_join(join, logical::stream_table_join{.broadcast = options.broadcast});
 }
 
 stream_handle declare_table_join(const join_declaration& join) {
-  return declare_join(join, add_table_join);
+  return declare_join(join, logical::table_join{});
 }
 
 } // namespace weir::detail

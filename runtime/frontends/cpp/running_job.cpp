@@ -1,7 +1,7 @@
 #include <weir/runtime/frontends/cpp/running_job.hpp>
 
 #include <weir/runtime/execution/execution.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 
 #include <future>
 #include <shared_mutex>

@@ -39,8 +39,8 @@ public:
   }
 
   /// In a cluster, runs only on nodes with this label.
-  Self label(std::string name) const {
-    detail::set_label(handle_, std::move(name));
+  Self label(const std::string& name) const {
+    detail::set_label(handle_, name);
     return static_cast<const Self&>(*this);
   }
 
@@ -217,7 +217,7 @@ public:
   Self parallelism(std::size_t instances) const {
     return Self{stream<T>::parallelism(instances).handle()};
   }
-  Self label(std::string name) const { return Self{stream<T>::label(std::move(name)).handle()}; }
+  Self label(const std::string& name) const { return Self{stream<T>::label(name).handle()}; }
   Self align(duration lead) const { return Self{stream<T>::align(lead).handle()}; }
   Self without_alignment() const { return Self{stream<T>::without_alignment().handle()}; }
 };

@@ -1,19 +1,20 @@
 #pragma once
 
-// The untyped calls that the templates of the graph API come down to. Each only records a step;
-// the steps run, and may fail, when the graph is planned.
+// The untyped calls that the templates of the graph API come down to. Each only records a
+// declaration, which may be refused when the graph is planned.
 
 #include <weir/runtime/frontends/cpp/endpoint.hpp>
 #include <weir/runtime/frontends/cpp/source_options.hpp>
 
 namespace weir::detail {
 
-struct graph_steps;
+struct graph_declarations;
 
-/// The result of one step. Its rows start with the columns of its record type; more may follow.
+/// The result of one declaration. Its rows start with the columns of its record type; more may
+/// follow.
 struct stream_handle {
-  std::shared_ptr<graph_steps> graph;
-  std::size_t step = 0;
+  std::shared_ptr<graph_declarations> graph;
+  std::size_t index = 0;
 };
 
 struct keyed_handle {
@@ -41,13 +42,14 @@ struct source_declaration {
   source_options options;
 };
 
-stream_handle declare_source(const std::shared_ptr<graph_steps>& graph, source_declaration source);
+stream_handle declare_source(const std::shared_ptr<graph_declarations>& graph,
+                             source_declaration source);
 stream_handle late_rows(const stream_handle& source);
 stream_handle bad_rows(const stream_handle& source);
 
 // An empty `name` has one made up.
-stream_handle declare_transform(const stream_handle& from, std::string name, std::string type,
-                                batch_function function);
+stream_handle declare_transform(const stream_handle& from, std::string name,
+                                const std::string& type, batch_function function);
 stream_handle declare_filter(const stream_handle& from, std::string name, batch_predicate keep);
 stream_handle declare_union(const std::vector<stream_handle>& from);
 
@@ -57,9 +59,8 @@ keyed_handle declare_key(const stream_handle& from, std::size_t width, batch_fun
 stream_handle declare_sink(const stream_handle& from, sink_request request, sink_factory connect,
                            std::optional<double> rate);
 
-// These apply to every stage that the handle's step adds.
 void set_parallelism(const stream_handle& of, std::size_t instances);
-void set_label(const stream_handle& of, std::string label);
+void set_label(const stream_handle& of, const std::string& label);
 void set_alignment(const stream_handle& of, std::optional<duration> lead);
 
 } // namespace weir::detail

@@ -1,45 +1,12 @@
 #include <weir/runtime/frontends/cpp/window.hpp>
 
-#include <weir/actors/operators/windows/built_in_aggregates.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 
 #include <fmt/core.h>
 
 namespace weir::detail {
 namespace {
-
-/// Gives the built-in aggregates' results the kinds of cell that a C++ type has.
-class converted_aggregation final : public aggregation {
-public:
-  converted_aggregation(std::unique_ptr<aggregation> numbers,
-                        decltype(window_declaration::convert) convert)
-      : numbers_{std::move(numbers)}, convert_{convert} {}
-
-  void write_result(std::string_view accumulator, std::span<const std::uint64_t> distinct,
-                    byte_buffer& to) override {
-    result_.clear();
-    numbers_->write_result(accumulator, distinct, result_);
-    convert_(row_view{result_.view()}, to);
-  }
-
-  [[nodiscard]] std::vector<std::size_t> distinct_columns() const override {
-    return numbers_->distinct_columns();
-  }
-
-private:
-  void write_added(std::string_view accumulator, row_list rows, byte_buffer& to) override {
-    to.append(numbers_->add(accumulator, rows));
-  }
-
-  void write_merged(std::string_view one, std::string_view other, byte_buffer& to) override {
-    to.append(numbers_->merge(one, other));
-  }
-
-  std::unique_ptr<aggregation> numbers_;
-  decltype(window_declaration::convert) convert_;
-  byte_buffer result_;
-};
 
 /// Calls `work`, and adds the window's name to any `invalid_job` that it throws.
 template <class Work>
@@ -84,15 +51,6 @@ std::vector<aggregate_formula> formulas_of(const window_declaration& window, con
   return formulas;
 }
 
-aggregation_spec built_in_spec(const plan& job, stream_id from, const window_declaration& window) {
-  const auto formulas =
-      on_behalf_of(window, [&] { return formulas_of(window, job.stream(from).columns); });
-  const aggregation_spec numbers = built_in_aggregates(job, window.name, from, {}, formulas);
-  return {window.value, numbers.description, [make = numbers.make, convert = window.convert] {
-            return std::make_unique<converted_aggregation>(make(), convert);
-          }};
-}
-
 aggregation_spec users_spec(const window_declaration& window) {
   constexpr std::array types{"list", "text", "integer", "real", "boolean", "time"};
   std::string description = window.settings ? on_behalf_of(window, window.settings) : "accumulator";
@@ -115,16 +73,19 @@ firing to_firing(cell value) {
 stream_handle declare_window(const window_declaration& window) {
   window_declaration kept = window;
   kept.from.rows = {};
-  return declare({window.from.rows}, [kept](planner& making, const std::vector<stream_id>& inputs) {
-    return add_window(
-        making.job, kept.name,
-        {.from = inputs[0],
-         .by = kept.from.key,
-         .windows = kept.windows,
-         .aggregate = kept.make ? users_spec(kept) : built_in_spec(making.job, inputs[0], kept),
-         .fires = kept.fires,
-         .typed_key = kept.key});
-  });
+  auto bound = [kept](const planning& known) {
+    logical::window op{.by = kept.from.key,
+                       .windows = kept.windows,
+                       .fires = kept.fires,
+                       .typed = {{kept.key, kept.value, kept.convert}}};
+    if (kept.make) {
+      op.own = users_spec(kept);
+    } else {
+      op.formulas = on_behalf_of(kept, [&] { return formulas_of(kept, known.inputs[0]->columns); });
+    }
+    return op;
+  };
+  return declare({window.from.rows}, {window.name, std::move(bound)});
 }
 
 } // namespace weir::detail

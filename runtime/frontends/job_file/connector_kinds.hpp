@@ -13,14 +13,14 @@
 
 namespace weir {
 
-class job_recipe;
+class input_notes;
 
 /// What a connector's reader needs beside its table.
 struct job_surroundings {
   /// Where relative paths start.
   std::filesystem::path folder;
   file_system* files = nullptr;
-  job_recipe* recipe = nullptr;
+  input_notes* notes = nullptr;
   optional_readers readers;
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <weir/actors/plan/plan.hpp>
 #include <weir/runtime/execution/run_options.hpp>
 #include <weir/runtime/frontends/job_file/job_variables.hpp>
 #include <weir/runtime/frontends/job_file/optional_readers.hpp>
+#include <weir/runtime/logical/node.hpp>
 
 #include <filesystem>
 
@@ -11,7 +11,8 @@ namespace weir {
 
 /// A job file as it can be sent to another process. Its variables are not expanded.
 struct job_text {
-  std::string toml;
+  /// TOML, or SQL if the path ends in `.sql`.
+  std::string content;
 
   /// Messages name it, relative paths start at its folder, and the default state folder is named
   /// after it. It need not exist.
@@ -21,7 +22,11 @@ struct job_text {
 /// A job that is ready to run.
 struct job_definition {
   std::string name;
+
+  /// What it computes, and the stages that do so.
+  logical::job steps;
   plan graph;
+
   run_options options;
 
   /// Pass whatever is shown of the job through `conceal`.
@@ -31,7 +36,7 @@ struct job_definition {
   std::vector<std::string> warnings;
 
   /// What a worker needs to load the same job; empty for one that is compiled in.
-  std::string recipe;
+  std::string bundle;
 };
 
 /// Throws `invalid_job` if the file cannot be read.
@@ -43,9 +48,9 @@ job_definition load_job(const job_text& text, file_system& files,
                         const variable_lookup& lookup = environment_variable,
                         const optional_readers& readers = {});
 
-/// Loads a job from its `recipe`, with this process's variables. It looks only at inputs that
+/// Loads a job from its `bundle`, with this process's variables. It looks only at inputs that
 /// workers read.
-job_definition load_job_recipe(const std::string& recipe, file_system& files,
+job_definition load_job_bundle(const std::string& bundle, file_system& files,
                                const variable_lookup& lookup = environment_variable,
                                const optional_readers& readers = {});
 

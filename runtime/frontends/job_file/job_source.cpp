@@ -1,6 +1,6 @@
 #include <weir/runtime/frontends/job_file/job_source.hpp>
 
-#include <weir/runtime/frontends/job_file/job_recipe.hpp>
+#include <weir/runtime/frontends/job_file/input_notes.hpp>
 #include <weir/serialization/base/suggest.hpp>
 #include <weir/serialization/text/strings.hpp>
 #include <weir/serialization/text/time_text.hpp>
@@ -26,8 +26,9 @@ job_source::job_source(job_table& table, const job_surroundings& around,
                                                                         table.names("columns")} {
   read_time(table);
   spec_.skip_bad_rows = table.choice("on_error", {"fail", "skip"}) == 1U;
+  label_ = table.text("label").value_or("");
   spec_.rate = table.positive_number("rate");
-  input_ = around.recipe->input_of(table, around);
+  input_ = around.notes->input_of(table, around);
   look_at_input();
 
   if (input_.change_events) {
@@ -160,9 +161,12 @@ std::vector<std::string> job_source::column_names() const {
   return names;
 }
 
-void job_source::add_to(plan& job) const {
+logical::relation job_source::make(const schema& declared) const {
   row_format rows{.times = times_, .inferred = chosen_.empty()};
-  for (std::string& name : column_names()) rows.columns.push_back({std::move(name)});
+  for (std::string& name : column_names()) {
+    const auto known = find_column(declared, name);
+    rows.columns.push_back(known ? declared[*known] : column{std::move(name)});
+  }
   const auto index_of = [&](const mention& own) {
     return find_column(rows.columns, own.name).value();
   };
@@ -170,17 +174,14 @@ void job_source::add_to(plan& job) const {
   for (const mention& part : key_) rows.key.push_back(index_of(part));
   if (deleted_) rows.deleted = index_of(*deleted_);
 
-  stream_info stream{.name = name_, .columns = rows.columns, .time_unit = times_.unit};
-  if (!key_.empty()) stream.changelog = changelog_info{.key = rows.key, .deleted = rows.deleted};
-  place_.blame([&] {
-    source_spec spec = spec_;
-    spec.connector = input_.connector(std::move(rows));
-    // Rows without a time cannot trail, so a table that keeps growing has no delay to state.
-    if (!time_ && !input_.brings_time && spec.connector->endless()) {
-      spec.time.max_delay = duration::zero();
-    }
-    add_source(job, std::move(stream), std::move(spec));
-  });
+  source_spec spec = spec_;
+  spec.connector = place_.blame([&] { return input_.connector(rows); });
+  // Rows without a time cannot trail, so a table that keeps growing has no delay to state.
+  if (!time_ && !input_.brings_time && spec.connector->endless()) {
+    spec.time.max_delay = duration::zero();
+  }
+  return logical::make(logical::source{std::move(rows), std::move(spec), input_.brings_time}, {},
+                       name_, {.origin = place_.text, .label = label_});
 }
 
 } // namespace weir

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weir/actors/plan/plan.hpp>
 #include <weir/runtime/frontends/job_file/connector_kinds.hpp>
+#include <weir/runtime/logical/node.hpp>
 
 namespace weir {
 
@@ -14,7 +14,7 @@ enum class column_presence : std::uint8_t {
 };
 
 /// A `[source.NAME]`. Its columns depend on what the rest of the job names, so it is read first,
-/// then told of those names, and only then added.
+/// then told of those names, and only then made a node.
 class job_source {
 public:
   job_source(job_table& table, const job_surroundings& around, std::vector<std::string>& warnings);
@@ -31,7 +31,10 @@ public:
   /// The columns that it keeps, by what it has been told so far.
   [[nodiscard]] std::vector<std::string> column_names() const;
 
-  void add_to(plan& job) const;
+  [[nodiscard]] const source_input& input() const { return input_; }
+
+  /// Its node. Columns that are among `declared` are as described there.
+  [[nodiscard]] logical::relation make(const schema& declared = {}) const;
 
 private:
   void read_time(job_table& table);
@@ -45,6 +48,7 @@ private:
   std::vector<std::string>* warnings_;
 
   source_spec spec_;
+  std::string label_;
   time_format times_;
   std::optional<mention> time_;
   std::vector<mention> key_;

@@ -1,6 +1,5 @@
 #include <weir/runtime/frontends/job_file/job_wiring.hpp>
 
-#include <weir/runtime/lowering/sinks.hpp>
 #include <weir/serialization/base/suggest.hpp>
 
 #include <fmt/format.h>
@@ -11,14 +10,6 @@ namespace weir {
 namespace {
 
 constexpr std::string_view renamed_suffix = "_right";
-
-stream_id resolve_input(const plan& job, const job_input& input, const std::string& user) {
-  const stream_id stream = job.find_stream(input.stream.name).value();
-  for (const mention& named : input.columns) {
-    named.place.blame([&] { return job.column_of(stream, named.name, user); });
-  }
-  return stream;
-}
 
 } // namespace
 
@@ -33,39 +24,54 @@ void job_wiring::add(const job_table& table, job_operator logic) {
   operators_.emplace(table.name(), placed_operator{table.place(), std::move(logic)});
 }
 
-void job_wiring::add(job_sink sink) { sinks_.push_back(std::move(sink)); }
+void job_wiring::add(mention from, job_sink sink) {
+  job_input input{std::move(from), sink.columns};
+  sinks_.push_back({std::move(input), std::move(sink)});
+}
 
-plan job_wiring::build() {
+logical::job job_wiring::build() {
   std::vector<std::string> path;
   for (const auto& entry : operators_) put_in_order(entry.first, path);
-  for (const job_sink& sink : sinks_) check_stream_exists(sink.input.stream);
+  for (const fed_sink& sink : sinks_) check_stream_exists(sink.input.stream);
 
   const auto trace = [this](const job_input& input) {
     for (const mention& named : input.columns) trace_column(input.stream.name, named);
   };
   for (const std::string& name : order_)
     std::ranges::for_each(operators_[name].logic.inputs, trace);
-  for (const job_sink& sink : sinks_) trace(sink.input);
+  for (const fed_sink& sink : sinks_) trace(sink.input);
   for (const std::string& name : order_) {
     const placed_operator& next = operators_[name];
     if (next.logic.origin == column_origin::every_input && next.logic.inputs.size() > 1)
       match_spellings(next);
   }
+  return make_nodes();
+}
 
-  plan job;
-  for (const auto& entry : sources_) entry.second.add_to(job);
+logical::job job_wiring::make_nodes() const {
+  logical::job job;
+  std::map<std::string, logical::relation> streams;
+  const auto add_node = [&](logical::relation rows) {
+    job.roots.push_back(rows);
+    for (; rows.port < rows.from->outputs.size(); ++rows.port) streams.emplace(name_of(rows), rows);
+  };
+  const auto resolve = [&](const job_input& input) {
+    const logical::relation& rows = streams.at(input.stream.name);
+    for (const mention& named : input.columns)
+      named.place.blame([&] { return columns_named(rows, std::span{&named.name, 1}); });
+    return rows;
+  };
+
+  for (const auto& entry : sources_) add_node(entry.second.make());
   for (const std::string& name : order_) {
-    const placed_operator& next = operators_[name];
-    std::vector<stream_id> from;
-    for (const job_input& input : next.logic.inputs)
-      from.push_back(resolve_input(job, input, name));
-    next.place.blame([&] { next.logic.add(job, from); });
+    const placed_operator& next = operators_.at(name);
+    std::vector<logical::relation> from;
+    from.reserve(next.logic.inputs.size());
+    for (const job_input& input : next.logic.inputs) from.push_back(resolve(input));
+    add_node(make(next.place.blame([&] { return next.logic.operation(from); }), from, name,
+                  next.logic.options));
   }
-  for (const job_sink& sink : sinks_) {
-    const stream_id from = resolve_input(job, sink.input, sink.name);
-    sink.place.blame(
-        [&] { add_sink(job, sink.name, from, sink.spec, names_of(sink.input.columns)); });
-  }
+  for (const fed_sink& each : sinks_) job.roots.push_back(each.sink.writing(resolve(each.input)));
   return job;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/runtime/frontends/job_file/job_source.hpp>
+#include <weir/runtime/frontends/job_file/job_loader.hpp>
 #include <weir/runtime/frontends/job_file/operator_types.hpp>
 
 #include <map>
@@ -8,23 +8,15 @@
 
 namespace weir {
 
-/// A `[sink.NAME]` that has been read.
-struct job_sink {
-  std::string name;
-  job_place place;
-  job_input input;
-  sink_spec spec;
-};
-
-/// Turns the tables of a job file, given in any order, into a plan. It orders the operators, and
-/// traces each column that the job names back to the source that must read it.
+/// Turns the tables of a job file, given in any order, into a logical plan. It orders the
+/// operators, and traces each column that the job names back to the source that must read it.
 class job_wiring {
 public:
   void add(const job_table& table, job_source source);
   void add(const job_table& table, job_operator logic);
-  void add(job_sink sink);
+  void add(mention from, job_sink sink);
 
-  plan build();
+  logical::job build();
 
 private:
   struct placed_operator {
@@ -32,8 +24,15 @@ private:
     job_operator logic;
   };
 
+  struct fed_sink {
+    job_input input;
+    job_sink sink;
+  };
+
   /// A stream and one of its columns.
   using stream_column = std::pair<std::string, std::string>;
+
+  [[nodiscard]] logical::job make_nodes() const;
 
   void check_stream_exists(const mention& stream) const;
   void put_in_order(const std::string& name, std::vector<std::string>& path);
@@ -49,7 +48,7 @@ private:
 
   std::map<std::string, job_source> sources_;
   std::map<std::string, placed_operator> operators_;
-  std::vector<job_sink> sinks_;
+  std::vector<fed_sink> sinks_;
 
   /// The operators, each after its inputs.
   std::vector<std::string> order_;

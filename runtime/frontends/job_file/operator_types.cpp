@@ -32,7 +32,10 @@ job_operator read_operator(job_table& table) {
   for (const operator_type& type : operator_types) names.emplace_back(type.name);
   const auto chosen = table.choice("type", names);
   if (!chosen) table.fail_without({"type"}, fmt::format("a 'type': {}", fmt::join(names, ", ")));
+  std::string label = table.text("label").value_or("");
   job_operator result = operator_types.at(*chosen).read(table);
+  result.options.label = std::move(label);
+  result.options.origin = table.place().text;
   table.finish();
   return result;
 }
@@ -42,11 +45,12 @@ job_input read_input(job_table& table, const std::string& key, std::vector<menti
   return {table.name_of(key).value_or(mention{}), std::move(columns)};
 }
 
-alignment read_alignment(job_table& table) {
+std::optional<alignment> read_alignment(job_table& table) {
   const job_value* written = table.value("align");
-  if (written == nullptr) return {};
-  if (written->what == job_value::kind::boolean) return {.enabled = written->text == "true"};
-  return {.lead = table.span("align").value()};
+  if (written == nullptr) return std::nullopt;
+  if (written->what == job_value::kind::boolean)
+    return alignment{.enabled = written->text == "true"};
+  return alignment{.lead = table.span("align").value()};
 }
 
 } // namespace weir

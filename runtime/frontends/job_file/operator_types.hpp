@@ -3,9 +3,8 @@
 // To add a type of operator to job files, write a `read_TYPE` in a file of its own, declare it here
 // and list it in operator_types.cpp.
 
-#include <weir/actors/operators/joins/join_layout.hpp>
-#include <weir/actors/plan/plan.hpp>
 #include <weir/runtime/frontends/job_file/job_table.hpp>
+#include <weir/runtime/logical/node.hpp>
 
 namespace weir {
 
@@ -23,7 +22,7 @@ enum class column_origin : std::uint8_t {
   itself,      ///< No column passes through but those that it names, as in a window.
 };
 
-/// An `[op.NAME]` that has been read, and can be added once its inputs are.
+/// An `[op.NAME]` that has been read, and becomes a node once its inputs have.
 struct job_operator {
   std::vector<job_input> inputs;
   column_origin origin = column_origin::first_input;
@@ -31,9 +30,10 @@ struct job_operator {
   /// Columns that it adds to those that pass through.
   std::vector<std::string> makes;
 
-  /// Gets the streams of `inputs`, which have the named columns. An `invalid_job` from here is
-  /// reported at the operator's place in the file.
-  std::function<stream_id(plan& job, const std::vector<stream_id>& from)> add;
+  /// Gets the streams of `inputs`, which have the named columns.
+  std::function<logical::operation(std::span<const logical::relation> from)> operation;
+
+  logical::node_options options;
 };
 
 /// Reads the operator of whatever `type` the table has, and finishes the table.
@@ -43,11 +43,7 @@ job_operator read_operator(job_table& table);
 job_input read_input(job_table& table, const std::string& key, std::vector<mention> columns = {});
 
 /// `align`: a duration, or `false`.
-alignment read_alignment(job_table& table);
-
-/// Reads what all joins have: `left`, `right`, `on` or `left_on` and `right_on`, `how` and `align`.
-/// It finishes the table, so read the join's own keys first.
-job_operator read_join(job_table& table, std::function<stream_id(plan&, const join_inputs&)> add);
+std::optional<alignment> read_alignment(job_table& table);
 
 job_operator read_dedup(job_table& table);
 job_operator read_filter(job_table& table);

@@ -5,14 +5,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 namespace weir {
 namespace {
-
-/// In the order of `comparison`.
-constexpr std::array<std::string_view, 9> comparison_signs{"==", "!=", "<",       "<=",      ">",
-                                                           ">=", "in", "is_null", "not_null"};
 
 filter_operand read_operand(job_table& table, const job_value& written) {
   using kind = job_value::kind;
@@ -67,9 +62,8 @@ job_operator read_filter(job_table& table) {
     conditions.push_back(read_condition(table, written));
     input.columns.push_back({conditions.back().column, table.place(written)});
   }
-  return {.inputs = {std::move(input)},
-          .add = [conditions, name = table.name()](plan& job, const std::vector<stream_id>& from) {
-            return add_row_filter(job, name, from[0], conditions);
+  return {.inputs = {std::move(input)}, .operation = [conditions, name = table.name()](auto from) {
+            return predicate_of(name, from[0], conditions);
           }};
 }
 

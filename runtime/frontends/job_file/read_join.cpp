@@ -1,20 +1,17 @@
 #include <weir/runtime/frontends/job_file/operator_types.hpp>
 
-#include <weir/actors/operators/joins/interval_join.hpp>
-#include <weir/actors/operators/joins/stream_table_join.hpp>
-#include <weir/actors/operators/joins/table_join.hpp>
-#include <weir/actors/operators/joins/temporal_join.hpp>
-#include <weir/actors/operators/joins/window_join.hpp>
-#include <weir/runtime/frontends/job_file/row_filter.hpp>
-
 namespace weir {
+namespace {
 
-job_operator read_join(job_table& table, std::function<stream_id(plan&, const join_inputs&)> add) {
+/// Reads what all joins have: `left`, `right`, `on` or `left_on` and `right_on`, `how` and `align`.
+/// It finishes the table, so read the join's own keys first.
+template <class Join>
+job_operator read_join(job_table& table, const Join& op, std::vector<std::string> makes = {}) {
   const auto shared = table.names("on");
   job_input left = read_input(table, "left", table.names("left_on"));
   job_input right = read_input(table, "right", table.names("right_on"));
   const auto how = table.choice("how", {"inner", "left", "right", "full"});
-  const auto align = table.has("align") ? std::optional{read_alignment(table)} : std::nullopt;
+  const auto align = read_alignment(table);
   table.finish();
 
   const bool both_sides = !left.columns.empty() && !right.columns.empty();
@@ -24,28 +21,29 @@ job_operator read_join(job_table& table, std::function<stream_id(plan&, const jo
   }
   if (no_side) left.columns = right.columns = shared;
 
-  const join_inputs inputs{.left_on = names_of(left.columns),
-                           .right_on = names_of(right.columns),
-                           .how = static_cast<join_kind>(how.value_or(0)),
-                           .shape = no_side ? join_shape::shared_keys : join_shape::columns,
-                           .align = align};
+  auto keyed = [op, how, no_side, left_on = names_of(left.columns),
+                right_on = names_of(right.columns)](std::span<const logical::relation> from) {
+    Join result = op;
+    result.on = {.how = static_cast<join_kind>(how.value_or(0)),
+                 .left_key = columns_named(from[left_side], left_on),
+                 .right_key = columns_named(from[right_side], right_on),
+                 .shape = no_side ? join_shape::shared_keys : join_shape::columns};
+    return result;
+  };
   return {.inputs = {std::move(left), std::move(right)},
-          .add = [inputs, add = std::move(add)](plan& job, const std::vector<stream_id>& from) {
-            join_inputs wired = inputs;
-            wired.left = as_join_input(job, from[left_side]);
-            wired.right = as_join_input(job, from[right_side]);
-            return add(job, wired);
-          }};
+          .makes = std::move(makes),
+          .operation = std::move(keyed),
+          .options = {.align = align}};
 }
+
+} // namespace
 
 job_operator read_interval_join(job_table& table) {
   table.require("lower");
   table.require("upper");
-  const duration lower = table.offset("lower").value_or(duration{});
-  const duration upper = table.offset("upper").value_or(duration{});
-  return read_join(table, [=, name = table.name()](plan& job, const join_inputs& inputs) {
-    return add_interval_join(job, name, inputs, lower, upper);
-  });
+  return read_join(table,
+                   logical::interval_join{.lower = table.offset("lower").value_or(duration{}),
+                                          .upper = table.offset("upper").value_or(duration{})});
 }
 
 job_operator read_window_join(job_table& table) {
@@ -53,38 +51,24 @@ job_operator read_window_join(job_table& table) {
   const fixed_windows windows{.size = table.span("size").value_or(duration{}),
                               .slide = table.span("slide"),
                               .timezone = table.text("timezone").value_or("")};
-  job_operator join =
-      read_join(table, [windows, name = table.name()](plan& job, const join_inputs& inputs) {
-        return add_window_join(job, name, inputs, windows);
-      });
-  join.makes = {"window_start", "window_end"};
-  return join;
+  return read_join(table, logical::window_join{.windows = windows}, {"window_start", "window_end"});
 }
 
 job_operator read_temporal_join(job_table& table) {
-  const temporal_join_options options{.max_age = table.span("max_age"),
-                                      .version_column = table.text("version").value_or("")};
-  job_operator join =
-      read_join(table, [options, name = table.name()](plan& job, const join_inputs& inputs) {
-        return add_temporal_join(job, name, inputs, options);
-      });
-  if (!options.version_column.empty()) join.makes = {options.version_column};
+  const logical::temporal_join op{.max_age = table.span("max_age"),
+                                  .version_column = table.text("version").value_or("")};
+  job_operator join = read_join(table, op);
+  if (!op.version_column.empty()) join.makes = {op.version_column};
   return join;
 }
 
 job_operator read_stream_table_join(job_table& table) {
-  const bool broadcast = table.flag("broadcast").value_or(false);
-  return read_join(table, [broadcast, name = table.name()](plan& job, const join_inputs& inputs) {
-    return add_stream_table_join(job, name, inputs, broadcast);
-  });
+  return read_join(
+      table, logical::stream_table_join{.broadcast = table.flag("broadcast").value_or(false)});
 }
 
 job_operator read_table_join(job_table& table) {
-  job_operator join = read_join(table, [name = table.name()](plan& job, const join_inputs& inputs) {
-    return add_table_join(job, name, inputs);
-  });
-  join.makes = {op_column};
-  return join;
+  return read_join(table, logical::table_join{}, {op_column});
 }
 
 } // namespace weir

@@ -1,7 +1,5 @@
 #include <weir/runtime/frontends/job_file/operator_types.hpp>
 
-#include <weir/actors/operators/windows/built_in_aggregates.hpp>
-
 namespace weir {
 namespace {
 
@@ -21,7 +19,8 @@ std::vector<aggregate_formula> read_aggregates(job_table& table, job_input& inpu
 
 job_operator read_window(job_table& table) {
   job_input input = read_input(table, "from", table.names("by"));
-  window_request request{.by = names_of(input.columns), .align = read_alignment(table)};
+  logical::window op{.by = names_of(input.columns)};
+  const auto align = read_alignment(table);
   const auto size = table.span("size");
   const auto slide = table.span("slide");
   const auto timezone = table.text("timezone");
@@ -37,21 +36,16 @@ job_operator read_window(job_table& table) {
     const std::string key = slide ? "slide" : "timezone";
     table.place(key).fail("'" + key + "' goes with 'size'; sessions have only a 'gap'");
   }
-  if (gap) request.windows = sessions(*gap);
-  if (size) request.windows = fixed_windows{*size, slide, timezone.value_or("")};
-  const auto formulas = read_aggregates(aggregates.value(), input);
+  if (gap) op.windows = sessions(*gap);
+  if (size) op.windows = fixed_windows{*size, slide, timezone.value_or("")};
+  op.formulas = read_aggregates(aggregates.value(), input);
 
   job_operator result{
-      .inputs = {std::move(input)}, .origin = column_origin::itself, .makes = request.by};
+      .inputs = {std::move(input)}, .origin = column_origin::itself, .makes = op.by};
   result.makes.insert(result.makes.end(), {"window_start", "window_end"});
-  for (const aggregate_formula& each : formulas) result.makes.push_back(each.name);
-  result.add = [request, formulas, name = table.name()](plan& job,
-                                                        const std::vector<stream_id>& from) {
-    window_request wired = request;
-    wired.from = from[0];
-    wired.aggregate = built_in_aggregates(job, name, from[0], request.by, formulas);
-    return add_window(job, name, wired);
-  };
+  for (const aggregate_formula& each : op.formulas) result.makes.push_back(each.name);
+  result.operation = [op](auto /*from*/) { return op; };
+  result.options.align = align;
   return result;
 }
 

@@ -1,10 +1,9 @@
 #include <weir/runtime/frontends/job_file/row_filter.hpp>
 
-#include <weir/actors/operators/joins/join_state.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir {
 namespace {
@@ -27,11 +26,10 @@ struct row_filter {
   /// One for each condition.
   std::vector<std::size_t> columns;
 
-  void operator()(std::span<const record> rows, batch_builder& out) const {
+  void operator()(std::span<const record> rows, std::span<char> stays) const {
     byte_buffer scratch;
-    for (const record& each : rows) {
-      if (passes(each.row(), scratch)) out.add(each);
-    }
+    for (std::size_t index = 0; index < rows.size(); ++index)
+      stays[index] = passes(rows[index].row(), scratch) ? 1 : 0;
   }
 
   bool passes(row_view row, byte_buffer& scratch) const {
@@ -71,56 +69,29 @@ struct row_filter {
   }
 };
 
-/// Dropping a change would leave its key's older row in the table, so it becomes a deletion.
-struct table_filter {
-  row_filter filter;
-  std::size_t flag = 0;
-
-  void operator()(std::span<const record> changes, batch_builder& out) const {
-    byte_buffer scratch;
-    for (const record& each : changes) {
-      if (is_deletion(each.row(), flag) || filter.passes(each.row(), scratch)) {
-        out.add(each);
-        continue;
-      }
-      cell_reader cells = each.row().cells();
-      for (std::size_t index = 0; index < flag; ++index) out.row().add(cells.next());
-      cells.skip(1);
-      out.row().json("true").cells(row_view{cells.rest()});
-      out.finish_row(each.time, each.rank);
-    }
+std::string text_of_condition(const filter_condition& condition) {
+  std::vector<std::string> operands;
+  operands.reserve(condition.operands.size());
+  for (const filter_operand& each : condition.operands) {
+    const auto* word = std::get_if<std::string>(&each);
+    operands.push_back(word != nullptr ? '"' + *word + '"' : std::get<decimal>(each).to_string());
   }
-};
-
-std::string filtered_table_name(const std::string& filter) { return filter + "/table"; }
-
-void add_filtered_table(plan& job, stream_id from, const row_filter& filter) {
-  stream_info result = job.stream(from);
-  result.name = filtered_table_name(filter.name);
-  // Without a column for it, the flag is a cell after the last. Joins store no cell of a deletion.
-  std::optional<std::size_t>& deleted = result.changelog.value().deleted;
-  const std::size_t flag = deleted.value_or(result.columns.size());
-  deleted = flag;
-  add_transform(job, "filter", from, std::move(result), table_filter{filter, flag});
+  return fmt::format("{} {}{}{}", condition.column,
+                     comparison_signs.at(static_cast<std::size_t>(condition.test)),
+                     operands.empty() ? "" : " ", fmt::join(operands, ", "));
 }
 
 } // namespace
 
-stream_id as_join_input(const plan& job, stream_id from) {
-  return job.find_stream(filtered_table_name(job.stream(from).name)).value_or(from);
-}
-
-stream_id add_row_filter(plan& job, const std::string& name, stream_id from,
-                         std::vector<filter_condition> conditions) {
+logical::predicate predicate_of(const std::string& name, const logical::relation& from,
+                                std::vector<filter_condition> conditions) {
   row_filter filter{.name = name, .conditions = std::move(conditions)};
+  std::vector<std::string> texts;
   for (const filter_condition& condition : filter.conditions) {
-    filter.columns.push_back(job.column_of(from, condition.column, name));
+    filter.columns.push_back(columns_named(from, std::span{&condition.column, 1})[0]);
+    texts.push_back(text_of_condition(condition));
   }
-  stream_info result = job.stream(from);
-  result.name = name;
-  if (result.changelog && !result.changelog->op && !result.ignores_watermarks)
-    add_filtered_table(job, as_join_input(job, from), filter);
-  return add_transform(job, "filter", from, std::move(result), std::move(filter));
+  return {std::move(filter), fmt::format("{}", fmt::join(texts, " and "))};
 }
 
 } // namespace weir

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <weir/actors/operators/stateless/transform.hpp>
+#include <weir/runtime/logical/node.hpp>
 #include <weir/serialization/numbers/decimal.hpp>
 
+#include <array>
 #include <variant>
 
 namespace weir {
@@ -19,6 +20,10 @@ enum class comparison : std::uint8_t {
   not_null,
 };
 
+/// In the order of `comparison`.
+inline constexpr std::array<std::string_view, 9> comparison_signs{
+    "==", "!=", "<", "<=", ">", ">=", "in", "is_null", "not_null"};
+
 /// A cell is compared with a number as a number, and with text byte by byte.
 using filter_operand = std::variant<decimal, std::string>;
 
@@ -32,11 +37,7 @@ struct filter_condition {
 
 /// Keeps the rows for which all conditions hold. They are tried in order, so that an earlier one
 /// can keep text away from a later comparison with a number.
-stream_id add_row_filter(plan& job, const std::string& name, stream_id from,
-                         std::vector<filter_condition> conditions);
-
-/// What a join reads in place of `from`. If that is a filter of a table's changes, it is the stream
-/// in which a change that fails the filter deletes its key; otherwise it is `from`.
-stream_id as_join_input(const plan& job, stream_id from);
+logical::predicate predicate_of(const std::string& name, const logical::relation& from,
+                                std::vector<filter_condition> conditions);
 
 } // namespace weir

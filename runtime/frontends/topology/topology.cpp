@@ -1,7 +1,7 @@
 #include <weir/runtime/frontends/topology/topology.hpp>
 
 #include <weir/actors/topology/definition.hpp>
-#include <weir/runtime/frontends/cpp/planner.hpp>
+#include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/serialization/base/suggest.hpp>
 
 namespace weir {
@@ -11,22 +11,19 @@ component_definition& component_of(const detail::tuple_stream_handle& handle) {
   return handle.topology->components[handle.component];
 }
 
-subscription_id subscribe(const detail::tuple_stream_handle& to,
-                          std::optional<detail::grouping> how) {
+/// The port is not known before all the component's readers are.
+detail::stream_handle subscribe(const detail::tuple_stream_handle& to,
+                                std::optional<detail::grouping> how) {
   auto& readers = component_of(to).streams[to.stream].readers;
+  const subscription_id which{to.component, to.stream, readers.size()};
   readers.push_back(std::move(how));
-  return {to.component, to.stream, readers.size() - 1};
+  return detail::port_of({to.graph, to.declaration},
+                         [topology = to.topology, which] { return port_of(*topology, which); });
 }
 
-stream_id stream_behind(const plan& job, const topology_definition& topology,
-                        subscription_id which) {
-  const auto ports = ports_of(topology, topology.components[which.component]);
-  return job.find_stream(ports[port_of(topology, which)].name).value();
-}
-
-void require_same_graph(const graph& own, const std::shared_ptr<detail::graph_steps>& other,
+void require_same_graph(const graph& own, const std::shared_ptr<detail::graph_declarations>& other,
                         const std::string& reader) {
-  if (own.steps() == other) return;
+  if (own.declarations() == other) return;
   throw error{errc::invalid_job, "'" + reader + "' of topology '" + own.name() +
                                      "' cannot read a stream of '" + other->name + "'"};
 }
@@ -44,27 +41,21 @@ detail::tuple_stream_handle topology::add(std::string name, default_output outpu
   definition_->components.push_back(
       {.name = std::move(name),
        .streams = {{std::string{detail::default_stream}, std::move(output.columns), output.type}}});
-  // The step runs when the graph is planned, and so sees all the component's readers.
-  auto step = [definition = definition_, index](detail::planner& making,
-                                                const std::vector<stream_id>& from) {
-    std::vector<stream_id> inputs = from;
-    for (const subscription_id& each : definition->components[index].inputs)
-      inputs.push_back(stream_behind(making.job, *definition, each));
-    add_component(making.job, *definition, index, inputs);
-    if (definition->acking && index + 1 == definition->components.size()) {
-      inputs.clear();
-      for (const component_definition& each : definition->components)
-        inputs.push_back(making.job.find_stream(each.name + "/acks").value());
-      add_ackers(making.job, *definition, inputs);
-    }
-    return stream_id{};
+  const auto constant = [](logical::operation op) {
+    return [op = std::move(op)](const detail::planning& /*known*/) { return op; };
   };
-  if (feeds.empty()) {
-    detail::declare_root(steps(), std::move(step));
-  } else {
-    detail::declare(feeds, std::move(step));
+  const detail::stream_handle added = detail::declare(
+      declarations(), feeds,
+      {definition_->components.back().name, constant(logical::component{definition_, index})});
+  if (definition_->acking) {
+    std::optional<detail::declaration>& ackers = declarations()->last;
+    if (!ackers) ackers = {"ackers", constant(logical::ackers{definition_})};
+    const auto last_port = [topology = definition_, index] {
+      return ports_of(*topology, topology->components[index]).size() - 1;
+    };
+    ackers.value().inputs.push_back(port_of(added, last_port).index);
   }
-  return {steps(), definition_, index};
+  return {declarations(), definition_, added.index, index};
 }
 
 detail::tuple_stream_handle topology::add_spout(std::string name, default_output output,
@@ -78,10 +69,17 @@ detail::tuple_stream_handle
 topology::add_bolt(std::string name, default_output output, detail::bolt_definition logic,
                    const std::vector<detail::subscription_handle>& inputs) {
   for (const auto& input : inputs) require_same_graph(*this, input.from.graph, name);
-  detail::tuple_stream_handle added = add(std::move(name), std::move(output), {});
+  std::vector<subscription_id> subscriptions;
+  std::vector<detail::stream_handle> ports;
+  for (const auto& input : inputs) {
+    const detail::tuple_stream_handle& from = input.from;
+    subscriptions.push_back(
+        {from.component, from.stream, component_of(from).streams[from.stream].readers.size()});
+    ports.push_back(subscribe(from, input.how));
+  }
+  detail::tuple_stream_handle added = add(std::move(name), std::move(output), ports);
   component_of(added).logic = std::move(logic);
-  for (const auto& input : inputs)
-    component_of(added).inputs.push_back(subscribe(input.from, input.how));
+  component_of(added).inputs = std::move(subscriptions);
   return added;
 }
 
@@ -109,12 +107,7 @@ const schema& tuple_stream_handle::columns() const {
   return component_of(*this).streams[stream].columns;
 }
 
-stream_handle tuple_stream_handle::records() const {
-  return declare_root(graph, [definition = topology, which = subscribe(*this, std::nullopt)](
-                                 planner& making, const std::vector<stream_id>& /*inputs*/) {
-    return stream_behind(making.job, *definition, which);
-  });
-}
+stream_handle tuple_stream_handle::records() const { return subscribe(*this, std::nullopt); }
 
 stream_handle tuple_stream_handle::dead_letters(schema columns, bool as_text) const {
   component_definition& spout = component_of(*this);
@@ -135,7 +128,7 @@ tuple_stream_handle tuple_stream_handle::sibling(const std::string& name,
   component_definition& owner = component_of(*this);
   const std::optional<std::size_t> known = owner.find_stream({name, &type, columns.size()});
   if (!known) owner.streams.push_back({name, std::move(columns), &type});
-  return {graph, topology, component, known.value_or(owner.streams.size() - 1)};
+  return {graph, topology, declaration, component, known.value_or(owner.streams.size() - 1)};
 }
 
 void tuple_stream_handle::set_parallelism(std::size_t instances) const {

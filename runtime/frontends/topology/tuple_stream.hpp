@@ -9,10 +9,11 @@ struct topology_definition;
 
 namespace detail {
 
-/// One stream of one spout or bolt. Like those of `stream_handle`, these calls only record steps.
+/// One stream of one spout or bolt. Like those of `stream_handle`, these calls only declare.
 struct tuple_stream_handle {
-  std::shared_ptr<graph_steps> graph;
+  std::shared_ptr<graph_declarations> graph;
   std::shared_ptr<topology_definition> topology;
+  std::size_t declaration = 0;
   std::size_t component = 0;
   std::size_t stream = 0;
 

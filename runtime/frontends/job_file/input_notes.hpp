@@ -11,26 +11,31 @@ namespace weir {
 
 struct job_text;
 
-class job_recipe {
+class input_notes {
 public:
   /// One that takes notes.
-  job_recipe() = default;
+  input_notes() = default;
 
   /// One that answers from the notes in `encoded`, which also has the job file.
-  job_recipe(const std::string& encoded, job_text& text);
+  input_notes(const std::string& encoded, job_text& text);
 
   /// The input of a source, by `read_source_input` or from the notes.
   source_input input_of(job_table& table, const job_surroundings& around);
 
+  /// What `look` finds, or what it found on the coordinator. A question starts with a source's
+  /// name.
+  std::vector<std::string> answer(const std::vector<std::string>& question,
+                                  const std::function<std::vector<std::string>()>& look);
+
   [[nodiscard]] bool recalls() const { return recalls_; }
 
-  /// Variables stay unexpanded in it.
+  /// The job's bundle: its text, with variables unexpanded, and the notes.
   [[nodiscard]] std::string encode(const job_text& text) const;
 
 private:
   using words = std::vector<std::string>;
 
-  /// Answers by question. A question starts with the source's name.
+  /// Answers by question.
   using notes = std::map<words, words>;
 
   source_input noting(const std::string& source, source_input real);

@@ -1,4 +1,4 @@
-#include <weir/runtime/frontends/job_file/job_recipe.hpp>
+#include <weir/runtime/frontends/job_file/input_notes.hpp>
 
 #include <weir/runtime/frontends/job_file/job_file.hpp>
 
@@ -8,14 +8,29 @@ namespace {
 /// Stands in on a worker for a source that only the coordinator reads.
 class distant_source final : public source_connector {
 public:
-  [[nodiscard]] bool endless() const override { return false; }
+  explicit distant_source(bool endless) : endless_{endless} {}
+
+  [[nodiscard]] bool endless() const override { return endless_; }
 
   [[nodiscard]] std::unique_ptr<source_reader>
   open(const connector_context& context,
        std::span<const partition_position> /*stored*/) const override {
     throw error{errc::internal, "'" + context.name + "' can only be read beside the coordinator"};
   }
+
+private:
+  bool endless_;
 };
+
+std::vector<std::string>
+noted_answer(const std::map<std::vector<std::string>, std::vector<std::string>>& notes,
+             const std::vector<std::string>& question) {
+  const auto found = notes.find(question);
+  if (found != notes.end()) return found->second;
+  throw error{errc::invalid_job, "source '" + question.at(0) +
+                                     "' is not set up as on the coordinator; are the job's "
+                                     "variables the same there?"};
+}
 
 std::vector<std::string> columns_question(const std::string& source,
                                           std::span<const std::string> named) {
@@ -41,7 +56,7 @@ std::vector<std::string> words_of_row(std::string_view row) {
 
 } // namespace
 
-job_recipe::job_recipe(const std::string& encoded, job_text& text) : recalls_{true} {
+input_notes::input_notes(const std::string& encoded, job_text& text) : recalls_{true} {
   const words parts = words_of_row(encoded);
   if (parts.size() < 2) {
     throw error{errc::invalid_job, "the coordinator's job is compiled into its program; start that "
@@ -52,8 +67,8 @@ job_recipe::job_recipe(const std::string& encoded, job_text& text) : recalls_{tr
     (*notes_)[words_of_row(parts[index])] = words_of_row(parts[index + 1]);
 }
 
-std::string job_recipe::encode(const job_text& text) const {
-  words parts{text.toml, std::filesystem::absolute(text.path)};
+std::string input_notes::encode(const job_text& text) const {
+  words parts{text.content, std::filesystem::absolute(text.path)};
   for (const auto& [question, answer] : *notes_) {
     parts.push_back(row_of_words(question));
     parts.push_back(row_of_words(answer));
@@ -61,12 +76,18 @@ std::string job_recipe::encode(const job_text& text) const {
   return row_of_words(parts);
 }
 
-source_input job_recipe::input_of(job_table& table, const job_surroundings& around) {
+source_input input_notes::input_of(job_table& table, const job_surroundings& around) {
   return recalls_ ? recalling(table, around)
                   : noting(table.name(), read_source_input(table, around));
 }
 
-source_input job_recipe::noting(const std::string& source, source_input real) {
+std::vector<std::string> input_notes::answer(const words& question,
+                                             const std::function<words()>& look) {
+  if (!recalls_ && !notes_->contains(question)) notes_->emplace(question, look());
+  return noted_answer(*notes_, question);
+}
+
+source_input input_notes::noting(const std::string& source, source_input real) {
   (*notes_)[{source, "open_ended"}] = yes_or_no(real.open_ended);
   (*notes_)[{source, "change_events"}] = yes_or_no(real.change_events);
   (*notes_)[{source, "brings_time"}] = yes_or_no(real.brings_time);
@@ -86,19 +107,16 @@ source_input job_recipe::noting(const std::string& source, source_input real) {
   real.connector = [seen = notes_, source, make = real.connector](row_format rows) {
     std::shared_ptr<const source_connector> made = make(std::move(rows));
     (*seen)[{source, "local"}] = yes_or_no(made->local());
+    (*seen)[{source, "endless"}] = yes_or_no(made->endless());
     return made;
   };
   return real;
 }
 
-source_input job_recipe::recalling(job_table& table, const job_surroundings& around) const {
+source_input input_notes::recalling(job_table& table, const job_surroundings& around) const {
   const std::string source = table.name();
-  const auto recall = [seen = notes_, source](const words& question) {
-    const auto found = seen->find(question);
-    if (found != seen->end()) return found->second;
-    throw error{errc::invalid_job, "source '" + source +
-                                       "' is not set up as on the coordinator; "
-                                       "are the job's variables the same there?"};
+  const auto recall = [seen = notes_](const words& question) {
+    return noted_answer(*seen, question);
   };
   const auto holds = [&](const char* what) { return recall({source, what}) == yes_or_no(true); };
 
@@ -114,7 +132,9 @@ source_input job_recipe::recalling(job_table& table, const job_surroundings& aro
       return answer.empty() ? std::nullopt : std::optional{answer == yes_or_no(true)};
     };
   }
-  input.connector = [](const row_format& /*rows*/) { return std::make_shared<distant_source>(); };
+  input.connector = [endless = holds("endless")](const row_format& /*rows*/) {
+    return std::make_shared<distant_source>(endless);
+  };
   if (!holds("local")) input.connector = read_source_input(table, around).connector;
   return input;
 }
