@@ -25,6 +25,16 @@ join_inputs sides_of(const logical::join_terms& on, const lowering_site& at) {
           .right_key = on.right_key};
 }
 
+/// For the joins that put a column in front of a table's rows.
+join_inputs named_sides_of(const logical::join_terms& on, const lowering_site& at) {
+  join_inputs sides = sides_of(on, at);
+  for (std::size_t part = 0; part < on.left_key.size(); ++part) {
+    sides.left_on.push_back(at.node.inputs[left_side]->columns[on.left_key[part]].name);
+    sides.right_on.push_back(at.node.inputs[right_side]->columns[on.right_key[part]].name);
+  }
+  return sides;
+}
+
 } // namespace
 
 stream_id lower(const logical::interval_join& op, const lowering_site& at) {
@@ -40,11 +50,11 @@ stream_id lower(const logical::temporal_join& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::stream_table_join& op, const lowering_site& at) {
-  return add_stream_table_join(at.job, at.name, sides_of(op.on, at), op.broadcast);
+  return add_stream_table_join(at.job, at.name, named_sides_of(op.on, at), op.broadcast);
 }
 
 stream_id lower(const logical::table_join& op, const lowering_site& at) {
-  return add_table_join(at.job, at.name, sides_of(op.on, at));
+  return add_table_join(at.job, at.name, named_sides_of(op.on, at));
 }
 
 } // namespace weir
