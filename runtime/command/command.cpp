@@ -6,10 +6,11 @@ namespace weir {
 
 std::vector<command> all_commands(bool job_is_built_in) {
   constexpr std::array table {
-    run_command,        //
-        worker_command, //
-        check_command,  //
-        chaos_command,  //
+    run_command,         //
+        worker_command,  //
+        check_command,   //
+        explain_command, //
+        chaos_command,   //
 #if WEIR_WITH_HTTP
         status_command, //
 #endif

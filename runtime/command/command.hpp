@@ -56,6 +56,7 @@ command run_command();
 command worker_command();
 command certs_command();
 command check_command();
+command explain_command();
 command chaos_command();
 command status_command();
 command inspect_command();
