@@ -18,7 +18,10 @@ key_hash hash_of(std::string_view text) {
 key_hash hash_definition(const stage& which) {
   std::string text = which.type;
   for (const auto& [name, value] : which.settings) {
-    if (!is_note(name)) text += fmt::format("\n{}={}", name, value);
+    // The definition has the values of a job file's variables, which each node has for itself.
+    const bool computes = std::holds_alternative<operator_spec>(which.spec);
+    if (!is_note(name) || (computes && name == definition_note))
+      text += fmt::format("\n{}={}", name, value);
   }
   for (const edge& input : which.inputs) {
     text +=

@@ -39,6 +39,12 @@ struct connector_context {
 
   /// Tells the user of something that does not stop the job.
   std::function<void(const std::string&)> warn;
+
+  /// A clock that is never set, by which to measure spans of time.
+  std::function<duration()> uptime;
+
+  /// This run was told to start afresh, and so to accept earlier output that cannot be removed.
+  bool fresh = false;
 };
 
 } // namespace weir

@@ -6,6 +6,7 @@
 // rows.
 
 #include <weir/actors/contracts/context.hpp>
+#include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/batch.hpp>
 
 #include <functional>
@@ -43,7 +44,7 @@ struct sink_transaction {
   /// Of a sink without writers: passes the rows to its argument, always in the same order.
   std::function<void(const std::function<void(std::span<const record>)>&)> for_each_batch;
 
-  /// The commit is known to have succeeded in an earlier run. Only `recover` sees this set.
+  /// The commit is known to have succeeded earlier. Only `recover` sees this set.
   bool published = false;
 };
 
@@ -83,9 +84,21 @@ public:
   virtual void verify(const connector_context& /*context*/,
                       const sink_transaction& /*restored*/) const {}
 
+  /// For output that cannot carry the job's mark: whether it is what `stored` has left behind.
+  [[nodiscard]] virtual bool accounts_for_output(const connector_context& /*context*/,
+                                                 const sink_transaction& /*stored*/) const {
+    return true;
+  }
+
   /// Removes this job's own earlier output, for a fresh start. `job_id` is that of the discarded
-  /// state, and empty if there is none.
+  /// state, and empty if there is none or it does not account for the output.
   virtual void discard(const connector_context& /*context*/) const {}
+
+  /// How many of the sink's rows readers have been given, before or after the transaction's commit.
+  [[nodiscard]] virtual std::uint64_t rows_published(const sink_transaction& transaction,
+                                                     bool committed) const {
+    return transaction.first_row + (committed ? transaction.rows : 0);
+  }
 
   /// Null has the checkpoint keep the rows.
   [[nodiscard]] virtual std::unique_ptr<sink_writer>
@@ -96,5 +109,8 @@ public:
   [[nodiscard]] virtual std::unique_ptr<sink_committer>
   open_committer(const connector_context& context) const = 0;
 };
+
+/// What `verify` throws if the unpublished rows were staged in a way that this sink does not know.
+error rows_for_another_destination(const std::string& sink);
 
 } // namespace weir

@@ -68,6 +68,7 @@ struct partition {
   std::string name;
 
   /// Its place among the source's partitions: breaks ties in time, and picks the reading instance.
+  /// In an endless source it must never change, nor be used again.
   std::uint32_t ordinal = 0;
 };
 

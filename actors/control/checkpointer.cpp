@@ -166,7 +166,8 @@ void checkpointer::commit_sinks(const std::shared_ptr<const checkpoint>& durable
   for (std::size_t stage = 0; stage < setup_.job.stages().size(); ++stage) {
     if (!std::holds_alternative<sink_spec>(setup_.job.stages()[stage].spec)) continue;
     sink_transaction transaction = transaction_of(durable, setup_.job, stage);
-    transaction.published = recovering && transaction.id == job_.published;
+    transaction.published =
+        recovering && (transaction.id == job_.published || transaction.id == committed_);
     committing_.insert(stage);
     post_.send(committer_address(stage),
                commit_sink{job_.attempt, job_.id, recovering, std::move(transaction)});
@@ -183,6 +184,7 @@ void checkpointer::on(sink_committed news) {
 }
 
 void checkpointer::after_commits() {
+  committed_ = tasks_ == nullptr ? published_ : round_->cut().id;
   if (tasks_ == nullptr) return owner_.on_sinks_recovered();
   const barrier cut = round_->cut();
   published_ = cut.id;

@@ -77,6 +77,9 @@ private:
 
   checkpoint_id next_id_ = 1;
   checkpoint_id published_ = 0;
+
+  /// The last checkpoint whose commit this run has seen every sink complete.
+  checkpoint_id committed_ = 0;
   std::uint64_t wanted_ticket_ = 0;
 
   /// Doubles with each timeout in a row, so that a job whose checkpoints are all slow gets on.

@@ -47,16 +47,22 @@ private:
       post_.wake_after(backoff(++failures_), self_, wake{retry_token_});
       return;
     }
-    post_.send(coordinator_address,
-               sink_committed{attempt_, self_.index, transaction.first_row + transaction.rows});
+    const std::uint64_t written = order_->recovering
+                                      ? transaction.first_row + transaction.rows
+                                      : connector().rows_published(transaction, true);
+    post_.send(coordinator_address, sink_committed{attempt_, self_.index, written});
     order_.reset();
   }
 
   void open_logic() {
     connector_context context = setup_->context_of(self_.index, order_->job_id, attempt_);
     context.now = [post = &post_] { return post->wall_clock(); };
-    logic_ = std::get<sink_spec>(setup_->job.stages()[self_.index].spec)
-                 .connector->open_committer(context);
+    context.uptime = [post = &post_] { return post->uptime(); };
+    logic_ = connector().open_committer(context);
+  }
+
+  [[nodiscard]] const sink_connector& connector() const {
+    return *std::get<sink_spec>(setup_->job.stages()[self_.index].spec).connector;
   }
 
   dispatcher& post_;

@@ -55,12 +55,7 @@ private:
   std::optional<suspect> suspect_;
 };
 
-/// The rank of position 0 of a partition: 8 bits for the source's place among the sources by name,
-/// 16 for the partition, and 40 for the position. Beyond those sizes only the order of ties wraps.
-constexpr row_rank first_rank_of(std::size_t source, std::uint32_t partition) {
-  return row_rank{source} % 255 << 56 | row_rank{partition & 0xFFFFU} << 40;
-}
-
+/// The bits of a rank that hold the position. Those above are the label of the partition.
 inline constexpr row_rank position_mask = (row_rank{1} << 40) - 1;
 
 } // namespace weir

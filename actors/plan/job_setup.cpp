@@ -15,7 +15,8 @@ connector_context job_setup::context_of(std::size_t stage, const std::string& jo
           .attempt = attempt,
           .files = files,
           .wake = [] {},
-          .warn = warn};
+          .warn = warn,
+          .fresh = fresh};
 }
 
 const stage_state* stored_state_of(const checkpoint* from, const stage& which) {

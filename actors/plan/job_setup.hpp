@@ -24,6 +24,9 @@ struct job_setup {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   std::function<void(const std::string&)> inform = [](const std::string&) {};
 
+  /// The run began by discarding the job's state.
+  bool fresh = false;
+
   /// The context of a source or sink, but for its clock, its instance and `wake`.
   [[nodiscard]] connector_context context_of(std::size_t stage, const std::string& job_id,
                                              std::uint32_t attempt) const;

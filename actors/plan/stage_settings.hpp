@@ -14,9 +14,6 @@ constexpr bool is_note(std::string_view key) { return key.starts_with('.'); }
 /// changed.
 inline constexpr const char* definition_note = ".definition";
 
-/// A digest of the one file that a sink writes, by which a fresh start knows that it may go.
-inline constexpr const char* own_file_note = ".file";
-
 /// Stands for a value that must not be stored. A digest is its own digest.
 std::string digest_of(const std::string& value);
 

@@ -10,12 +10,6 @@ namespace {
 /// Names the stand-in that holds the watermark while an endless source has no partition.
 constexpr const char* vacancy = "";
 
-std::size_t place_by_name(const plan& job, const std::string& source) {
-  return static_cast<std::size_t>(
-      std::count_if(job.stages().begin(), job.stages().end(),
-                    [&](const stage& each) { return each.inputs.empty() && each.name < source; }));
-}
-
 partition_state state_of(const open_partition& each, const read_ahead& ahead) {
   if (each.ended()) return partition_state::finished;
   if (each.idle) return partition_state::idle;
@@ -34,8 +28,7 @@ partition_set::partition_set(const task_place& place, connector_context context,
                              source_state restored)
     : spec_{std::get<source_spec>(place.own_stage().spec)}, context_{std::move(context)},
       endless_{spec_.connector->endless()}, once_{endless_ && place.setup->once},
-      source_rank_{place_by_name(place.job(), place.own_stage().name)}, stored_{std::move(
-                                                                            restored.partitions)},
+      ranks_{std::move(restored.ranks)}, stored_{std::move(restored.partitions)},
       last_heard_{std::move(restored.last_heard)}, passed_{restored.passed} {
   std::sort(stored_.begin(), stored_.end(),
             [](const auto& one, const auto& other) { return one.name < other.name; });
@@ -49,6 +42,7 @@ void partition_set::refresh(duration now) {
   if (!reader_)
     reader_ = spec_.connector->open(context_, source_state{.partitions = stored_}.positions());
   const std::vector<partition> all = reader_->partitions();
+  if (!endless_) ranks_.label_listing(all);
   std::set<std::string_view> names;
   for (const partition& each : all) {
     names.insert(each.name);
@@ -58,6 +52,7 @@ void partition_set::refresh(duration now) {
   std::erase_if(open_, [&](const auto& entry) {
     return entry.second.ended() && !names.contains(entry.first);
   });
+  std::erase_if(ranks_.labels, [&](const auto& entry) { return !open_.contains(entry.first); });
   listed_ = true;
   stored_.clear();
 
@@ -80,7 +75,7 @@ void partition_set::refresh(duration now) {
 
 void partition_set::open(const partition& which, duration now) {
   open_partition added{.name = which.name,
-                       .clock = {spec_.time, first_rank_of(source_rank_, which.ordinal)},
+                       .clock = {spec_.time, ranks_.first_rank_of(which)},
                        .heard_at = heard_before(which.name, now)};
   const auto stored =
       std::lower_bound(stored_.begin(), stored_.end(), which.name,
@@ -200,6 +195,7 @@ bool partition_set::drained() const {
 void partition_set::save(source_state& to) const {
   WEIR_ASSERT(listed_);
   to.passed = passed_;
+  to.ranks = ranks_;
   to.partitions.clear();
   to.last_heard.clear();
   for (const auto& [name, each] : open_) {

@@ -84,7 +84,7 @@ private:
   connector_context context_;
   bool endless_;
   bool once_;
-  std::size_t source_rank_;
+  rank_range ranks_;
 
   std::unique_ptr<source_reader> reader_;
   std::map<std::string, open_partition> open_;

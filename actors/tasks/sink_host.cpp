@@ -205,6 +205,12 @@ std::unique_ptr<sink_mailbox> make_sink_host(const task_place& place, const chec
   return std::make_unique<sink_host>(place, restored, earlier.first_row + earlier.rows);
 }
 
+sink_transaction summary_of(const stage_state& sink) {
+  sink_transaction summary;
+  gather(sink, summary);
+  return summary;
+}
+
 sink_transaction transaction_of(const std::shared_ptr<const checkpoint>& from, const plan& job,
                                 std::size_t stage) {
   const weir::stage& sink = job.stages()[stage];

@@ -11,4 +11,7 @@ std::unique_ptr<sink_mailbox> make_sink_host(const task_place& place, const chec
 sink_transaction transaction_of(const std::shared_ptr<const checkpoint>& from, const plan& job,
                                 std::size_t stage);
 
+/// The counts, and what the writers prepared, of a sink that the job may no longer have.
+sink_transaction summary_of(const stage_state& sink);
+
 } // namespace weir

@@ -77,6 +77,7 @@ snapshot save_source(const source_state& state) {
     cells.integer(bucket.limit.count()).integer(static_cast<std::int64_t>(bucket.rows));
   }
   saved.parts.push_back({.name = totals_part, .data = std::string{bytes.view()}});
+  saved.parts.push_back(state.ranks.save());
   for (const stored_partition& each : state.partitions) {
     bytes.clear();
     cells.text(each.name)
@@ -95,8 +96,12 @@ snapshot save_source(const source_state& state) {
 
 source_state restore_source(const checkpoint* from, const plan& job, std::size_t stage) {
   const stage_state* stored = stored_state_of(from, job.stages()[stage]);
-  if (stored == nullptr) return {.passed = watermark_downstream(from, job, stage)};
-  source_state merged{.passed = end_of_time};
+  source_state merged{.passed = end_of_time, .ranks = restore_rank_range(from, job, stage)};
+  // A source that has just joined the job has only its ranks.
+  if (stored == nullptr || stored->snapshots.at(0).find(totals_part) == nullptr) {
+    merged.passed = watermark_downstream(from, job, stage);
+    return merged;
+  }
   for (const snapshot& instance : stored->snapshots) {
     for (const state_part& part : instance.parts) merge_part(part, merged);
   }

@@ -4,6 +4,7 @@
 
 #include <weir/actors/plan/job_setup.hpp>
 #include <weir/actors/status/job_status.hpp>
+#include <weir/actors/tasks/rank_range.hpp>
 
 namespace weir {
 
@@ -30,6 +31,7 @@ struct source_state {
   std::uint64_t late = 0;
   std::uint64_t bad = 0;
   delay_histogram delays;
+  rank_range ranks;
 
   [[nodiscard]] std::vector<partition_position> positions() const;
 

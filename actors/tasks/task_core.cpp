@@ -14,6 +14,7 @@ connector_context task_core::context() const {
   made.instance = place_.instance;
   made.instances = place_.instances();
   made.now = [post = place_.post] { return post->wall_clock(); };
+  made.uptime = [post = place_.post] { return post->uptime(); };
   return made;
 }
 

@@ -15,6 +15,7 @@
 #include <boost/uuid/uuid_io.hpp>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
@@ -39,22 +40,32 @@ std::shared_ptr<job_setup> set_up(plan job, const run_options& options, const tu
 }
 
 /// For each stage, the job whose output it may discard. Damaged state vouches for no single file.
-std::vector<job_record> output_owners(const plan& job, checkpoint_store& store) {
+std::vector<job_record> output_owners(const job_setup& setup, checkpoint_store& store) {
   std::shared_ptr<const checkpoint> stored;
   try {
     stored = store.latest();
   } catch (const error& failure) {
     if (failure.code() != errc::damaged_state) throw;
   }
-  std::vector<job_record> owners;
-  for (const stage& each : job.stages()) {
-    owners.push_back(may_own_output(each, stored.get()) ? store.job() : job_record{});
+  std::vector<sink_transaction> written(1);
+  for (std::size_t index = 0; stored && index < stored->stages.size(); ++index) {
+    if (stored->stages[index].type == "sink") written.push_back(summary_of(stored->stages[index]));
+  }
+  std::vector<job_record> owners(setup.job.stages().size());
+  for (std::size_t stage = 0; stage < owners.size(); ++stage) {
+    const auto* sink = std::get_if<sink_spec>(&setup.job.stages()[stage].spec);
+    if (sink == nullptr) continue;
+    const connector_context context = context_before_start(setup, stage, store.job());
+    const auto accounts = [&](const sink_transaction& each) {
+      return sink->connector->accounts_for_output(context, each);
+    };
+    if (std::ranges::any_of(written, accounts)) owners[stage] = store.job();
   }
   return owners;
 }
 
 void start_afresh(const job_setup& setup, checkpoint_store& store) {
-  const std::vector<job_record> owners = output_owners(setup.job, store);
+  const std::vector<job_record> owners = output_owners(setup, store);
   // State goes first: output without state is refused, but state without its output would resume.
   store.clear();
   for (std::size_t stage = 0; stage < setup.job.stages().size(); ++stage) {
@@ -71,7 +82,12 @@ resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
   const std::shared_ptr<const checkpoint> current = in_current_format(stored, setup, store.job());
   resume_point point = find_resume_point(setup, store.job(), current, reset_state);
   throw_if_refused(point.changes);
-  if (current == stored || point.finished) return point;
+  if (point.finished) return point;
+  store.take_over();
+  // A run that was still alive until now has got further.
+  if (const auto latest = store.latest(); latest && (!stored || latest->id != stored->id))
+    return prepare_to_resume(setup, store, reset_state);
+  if (current == stored) return point;
   store.save(*current);
   setup.inform(
       fmt::format("migrated the state from format {} to {}", stored->format, current->format));
@@ -79,14 +95,16 @@ resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
   return find_resume_point(setup, store.job(), store.latest(), reset_state);
 }
 
-job_status stored_status(const plan& job, const std::shared_ptr<const checkpoint>& stored) {
+job_status stored_status(const plan& job, const std::shared_ptr<const checkpoint>& stored,
+                         checkpoint_id published) {
   status_board board{job};
   board.show_stored(job, stored.get());
   job_status status = board.status();
   for (std::size_t stage = 0; stage < job.stages().size(); ++stage) {
-    if (!std::holds_alternative<sink_spec>(job.stages()[stage].spec)) continue;
+    const auto* sink = std::get_if<sink_spec>(&job.stages()[stage].spec);
+    if (sink == nullptr) continue;
     const sink_transaction last = transaction_of(stored, job, stage);
-    status.stages[stage].written = last.first_row + last.rows;
+    status.stages[stage].written = sink->connector->rows_published(last, last.id == published);
   }
   if (stored) status.checkpoints.restored_from = status.checkpoints.latest = stored->id;
   return status;
@@ -104,8 +122,8 @@ std::shared_ptr<job_setup> make_setup(plan job, const run_options& options, cons
   };
   // The rest of the memory serves state too, as the page cache behind the store.
   const std::size_t memory = options.memory == 0 ? usable_memory() / 3 : options.memory;
-  return std::make_shared<job_setup>(
-      job_setup{std::move(job), limits, memory, options.once, &real_file_system(), warn, inform});
+  return std::make_shared<job_setup>(job_setup{std::move(job), limits, memory, options.once,
+                                               &real_file_system(), warn, inform, options.fresh});
 }
 
 struct execution::parts final : job_observer {
@@ -164,10 +182,10 @@ execution::execution(plan job, const run_options& options, tuning limits)
   const std::shared_ptr<const job_setup> setup = set_up(std::move(job), options, limits);
   parts_->store = open_store_to_run(options, setup->warn);
   if (options.fresh) start_afresh(*setup, *parts_->store);
-  const job_record record = parts_->store->job();
   resume_point point = prepare_to_resume(*setup, *parts_->store, options.reset_state);
+  const job_record record = parts_->store->job();
 
-  parts_->status = stored_status(setup->job, point.from);
+  parts_->status = stored_status(setup->job, point.from, record.published);
   if (point.finished) {
     parts_->status.phase = job_phase::finished;
     parts_->status.already_finished = true;

@@ -2,6 +2,7 @@
 
 #include <weir/actors/channels/in_flight.hpp>
 #include <weir/actors/plan/stage_settings.hpp>
+#include <weir/actors/tasks/rank_range.hpp>
 #include <weir/actors/tasks/sink_host.hpp>
 #include <weir/actors/tasks/source_state.hpp>
 #include <weir/serialization/base/suggest.hpp>
@@ -85,6 +86,7 @@ void check_reset_names(const plan& job, const checkpoint* stored,
   }
   for (std::size_t index = 0; stored != nullptr && index < stored->stages.size(); ++index) {
     if (stored->stages[index].stateful) known.push_back(operator_of(stored->stages[index].name));
+    if (stored->stages[index].type == "sink") known.push_back("sink." + stored->stages[index].name);
   }
   for (const std::string& name : names) {
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
@@ -104,6 +106,28 @@ void check_takes_rows_in_flight(const plan& job, std::vector<stage>::const_itera
                           "which is gone or has changed; run the job as it was and stop it "
                           "cleanly before you change it, or start again with --fresh",
                           operator_of(stored.name))};
+}
+
+/// After a crash, rows of the last checkpoint may have yet to reach a sink that the job has lost.
+void note_dropped_sinks(const plan& job, const checkpoint& stored, bool published,
+                        const std::vector<std::string>& reset_state,
+                        std::vector<state_change>& changes) {
+  for (const stage_state& was : stored.stages) {
+    const auto takes_it = [&](const stage& each) { return stored_state_of(&stored, each) == &was; };
+    if (was.type != "sink" || std::ranges::any_of(job.stages(), takes_it)) continue;
+    const sink_transaction last = summary_of(was);
+    if (rows_in_flight(was) == 0 && (published || (last.rows == 0 && last.prepared.empty())))
+      continue;
+    // A stream may have the same name, and must be able to keep its state.
+    const std::string name = "sink." + was.name;
+    if (std::ranges::count(reset_state, name) + std::ranges::count(reset_state, was.name) > 0) {
+      changes.push_back({name, effect::reset, "its unpublished rows are dropped, as asked"});
+    } else {
+      changes.push_back({name, effect::refused,
+                         "the job no longer has this sink, whose last rows may not have been "
+                         "published; it can go after a run that stops cleanly"});
+    }
+  }
 }
 
 /// Sorts the stored stages into those that are kept and the rest.
@@ -132,6 +156,7 @@ resume_point match_stages(const plan& job, const checkpoint& stored,
       if (point.changes.back().what != effect::refused) kept->stages.push_back(was);
     }
   }
+  place_new_sources(job, stored, *kept);
   point.from = std::move(kept);
   return point;
 }
@@ -177,6 +202,9 @@ resume_point find_resume_point(const job_setup& setup, const job_record& job,
                                const std::vector<std::string>& reset_state) {
   check_reset_names(setup.job, stored.get(), reset_state);
   resume_point point = stored ? match_stages(setup.job, *stored, reset_state) : resume_point{};
+  if (stored) {
+    note_dropped_sinks(setup.job, *stored, stored->id == job.published, reset_state, point.changes);
+  }
   for (const stage& each : setup.job.stages()) {
     const stage_state* was = stored_state_of(stored.get(), each);
     if ((each.inputs.empty() || is_stateful_operator(each)) && (was == nullptr || !was->stateful)) {
@@ -207,14 +235,6 @@ void throw_if_refused(const std::vector<state_change>& changes) {
             "or start again with --fresh",
             operator_of(each.name), each.reason)};
   }
-}
-
-bool may_own_output(const stage& sink, const checkpoint* stored) {
-  const std::string file = setting_of(sink.settings, own_file_note);
-  if (file.empty()) return true;
-  return stored != nullptr && std::ranges::any_of(stored->stages, [&](const stage_state& each) {
-           return setting_of(each.settings, own_file_note) == file;
-         });
 }
 
 connector_context context_before_start(const job_setup& setup, std::size_t stage,

@@ -26,9 +26,6 @@ resume_point find_resume_point(const job_setup& setup, const job_record& job,
 
 void throw_if_refused(const std::vector<state_change>& changes);
 
-/// False for a sink whose single file the stored job did not write, which is then someone else's.
-bool may_own_output(const stage& sink, const checkpoint* stored);
-
 /// The context in which a connector is verified or discarded, before any attempt.
 connector_context context_before_start(const job_setup& setup, std::size_t stage,
                                        const job_record& job);

@@ -11,12 +11,15 @@ namespace weir::migration {
 
 using step = void (*)(draft&);
 
+void store_rank_ranges(draft& old);
+
 /// In the order in which they run. Each sees what those before it have made.
 inline std::vector<step> steps_from_format_1() {
   return {
       // Names, types and settings of stages.
 
       // Sources and sinks.
+      store_rank_ranges,
 
       // Operators' state.
 

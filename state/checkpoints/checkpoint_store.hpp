@@ -28,6 +28,9 @@ class checkpoint_store {
 public:
   virtual ~checkpoint_store() = default;
 
+  /// Where other runs can reach the store, shuts them out. `latest` may then be a later one.
+  virtual void take_over() {}
+
   virtual job_record job() = 0;
   virtual void set_job(const job_record& record) = 0;
 

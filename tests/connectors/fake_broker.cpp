@@ -41,6 +41,8 @@ public:
 
   std::int32_t partitions() override { return static_cast<std::int32_t>(broker_->logs.size()); }
 
+  std::optional<std::string> cleanup_policy() override { return broker_->cleanup_policy; }
+
   offset_range offsets(std::int32_t partition) override {
     broker_->request();
     return {log(partition).first, broker_->stable_end(partition)};

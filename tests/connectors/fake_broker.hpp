@@ -46,6 +46,7 @@ public:
 
   kafka_options settings{.topic = "model"};
   std::vector<partition_log> logs;
+  std::string cleanup_policy = "compact";
 
   /// One request in this many fails, a commit either before or after it takes effect; 0 for none.
   std::uint64_t failure_odds = 0;

@@ -75,6 +75,25 @@ BOOST_AUTO_TEST_CASE(a_later_attempt_fences_off_an_earlier_one) {
   BOOST_TEST(values_in(*topic) == (std::vector<std::string>{R"({"id":"a"})", R"({"id":"b"})"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_job_that_has_lost_its_state_does_not_write_its_records_again) {
+  const auto topic = std::make_shared<fake_broker>(2);
+  const auto sink = make_kafka_sink(topic);
+  committer_of(sink, ids, 1)->recover(transaction(0, {{"a"}}));
+
+  connector_context anew = context_of_attempt(1);
+  anew.job_id.clear();
+  const auto check = [&] { sink->verify(anew, no_checkpoint()); };
+  BOOST_TEST(mentions(failure_of(errc::incompatible_state, check), "a state that is gone"));
+  anew.job_id = "another";
+  const auto start = [&] { sink->open_committer(anew)->recover(no_checkpoint()); };
+  BOOST_TEST(mentions(failure_of(errc::incompatible_state, start), "a state that is gone"));
+  anew.fresh = true;
+  BOOST_CHECK_NO_THROW(start());
+  anew.fresh = false;
+  anew.name = "renamed";
+  BOOST_CHECK_NO_THROW(start());
+}
+
 BOOST_AUTO_TEST_CASE(recovery_waits_for_a_foreign_transaction_that_hides_its_records) {
   const auto topic = std::make_shared<fake_broker>(1);
   const auto foreign = topic->append(0, "foreign", fate::open);

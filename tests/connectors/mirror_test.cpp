@@ -52,6 +52,7 @@ std::unique_ptr<checkpoint_store> run_on(const checkpoint_mirror& mirror) {
 
 BOOST_AUTO_TEST_CASE(a_folder_holds_a_whole_checkpoint_wherever_the_power_is_cut) {
   memory_file_system disk;
+  disk.make_folder("/mirror");
   const auto mirror = make_folder_mirror("/mirror", disk);
   const auto store = run_on(*mirror);
   simulation::dice roll{1};
@@ -97,6 +98,7 @@ BOOST_AUTO_TEST_CASE(a_topic_holds_a_whole_checkpoint_through_failures_and_compa
 
 BOOST_AUTO_TEST_CASE(a_run_that_was_taken_for_lost_cannot_write_any_more) {
   memory_file_system disk;
+  disk.make_folder("/mirror");
   for (const auto& mirror :
        {make_folder_mirror("/mirror", disk), make_kafka_mirror(std::make_shared<fake_broker>(1))}) {
     const auto lost = run_on(*mirror);
@@ -115,11 +117,72 @@ BOOST_AUTO_TEST_CASE(a_run_that_was_taken_for_lost_cannot_write_any_more) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_commit_fails_or_is_seen_by_a_successor_that_comes_at_any_point_of_it) {
+  for (int point = 0;; ++point) {
+    BOOST_TEST_INFO_SCOPE("before change " << point);
+    memory_file_system disk;
+    disk.make_folder("/mirror");
+    const auto mirror = make_folder_mirror("/mirror", disk);
+    const auto first = run_on(*mirror);
+    first->save(checkpoint_numbered(1));
+    // It has restored its state early, and so is behind by the time it takes over.
+    auto early = std::make_unique<memory_store>();
+    restore_from_mirror(*early, *mirror);
+    const auto successor = with_mirror(std::move(early), *mirror);
+    first->save(checkpoint_numbered(2));
+
+    checkpoint_id resumed_from = 0;
+    int changes = 0;
+    disk.before_change([&](std::string_view, const std::filesystem::path&) {
+      if (changes++ != point) return;
+      successor->take_over();
+      begin_attempt(*successor);
+      resumed_from = successor->latest()->id;
+      successor->save(checkpoint_numbered(40));
+    });
+    const bool fenced = !failure_of(errc::incompatible_state, [&] {
+                           first->save(checkpoint_numbered(20));
+                         }).empty();
+    if (resumed_from == 0) break;
+    BOOST_TEST(resumed_from >= (fenced ? 2U : 20U));
+    BOOST_TEST(restored_from(*mirror) == 40U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_mirror_that_is_absent_is_not_taken_for_an_empty_one) {
+  memory_file_system disk;
+  disk.make_folder("/mnt/share");
+  for (const char* folder : {"/mnt/share/billing", "/mnt/share/jobs/billing"}) {
+    const auto mirror = make_folder_mirror(folder, disk);
+    BOOST_TEST(mentions(failure_of(errc::io, [&] { run_on(*mirror); }), "Mount its disk"));
+  }
+  BOOST_TEST(disk.list("/mnt/share").empty());
+  disk.make_folder("/mnt/share/billing");
+  BOOST_TEST(restored_from(*make_folder_mirror("/mnt/share/billing", disk)) == 0U);
+
+  const auto topic = std::make_shared<fake_broker>(1);
+  const auto mirror = make_kafka_mirror(topic);
+  run_on(*mirror)->save(checkpoint_numbered(1));
+  topic->logs[0].first = std::ssize(topic->logs[0].entries);
+  BOOST_TEST(mentions(failure_of(errc::damaged_state, [&] { run_on(*mirror); }), "retention"));
+}
+
+BOOST_AUTO_TEST_CASE(a_topic_that_is_not_compacted_is_refused) {
+  for (const char* policy : {"delete", "compact,delete"}) {
+    const auto topic = std::make_shared<fake_broker>(1);
+    topic->cleanup_policy = policy;
+    const auto start = [&] { run_on(*make_kafka_mirror(topic)); };
+    BOOST_TEST(mentions(failure_of(errc::invalid_job, start), "set cleanup.policy=compact"));
+    BOOST_TEST(topic->logs[0].entries.empty());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(damage_to_any_file_is_noticed) {
   const scratch_folder folder;
   const auto mirror = make_folder_mirror(folder.path(), real_file_system());
   run_on(*mirror)->save(checkpoint_numbered(1));
-  const std::vector<std::string> names = real_file_system().list(folder.path());
+  std::vector<std::string> names = real_file_system().list(folder.path());
+  std::erase(names, "weir-mirror-claim-1");
   BOOST_TEST(names.size() == 3U);
   for (const std::string& name : names) {
     const std::string intact = folder.read(name);

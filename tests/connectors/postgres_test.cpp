@@ -133,6 +133,16 @@ BOOST_AUTO_TEST_CASE(a_rejected_row_is_named_and_written_once_the_table_takes_it
   BOOST_TEST(rows() == "1,a\nx7,culprit\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_database_from_before_the_job_is_refused) {
+  folder.write("in.csv", "id,v\n1,a\n");
+  write_copy_job("table = 't'");
+  BOOST_TEST(run({"run", "job.toml"}).status == 0);
+  server().query("TRUNCATE t; DROP TABLE weir_commits");
+  const result refused = run({"run", "job.toml"});
+  BOOST_TEST(refused.status == 2);
+  BOOST_TEST(mentions(refused.errors, "no record of the 1 rows"));
+}
+
 BOOST_AUTO_TEST_CASE(mistakes_are_refused_at_the_start_and_the_password_is_not_shown) {
   folder.write("in.csv", "id,v\n1,a\n");
   server().query("CREATE TABLE renamed (id int, vv text);"

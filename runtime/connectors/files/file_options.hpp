@@ -26,6 +26,9 @@ struct file_options {
 
   /// Every node of a cluster sees these files at this path.
   bool shared = false;
+
+  /// Sink: in a single CSV file, write text that a spreadsheet would take for a formula as it is.
+  bool keep_formulas = false;
 };
 
 } // namespace weir

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <cctype>
 
 namespace weir {
 namespace {
@@ -58,6 +59,25 @@ private:
   mutable std::atomic<bool> has_header_ = false;
 };
 
+/// In lower case, and without the dot.
+std::string sink_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension().string().erase(0, 1);
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+/// Whoever writes such a path expects a file of that kind, and not a folder of CSV.
+bool is_other_file_type(const std::string& extension) {
+  constexpr std::string_view known =
+      " 7z arrow arrows avro bin br bson bz2 capnp cbor dat db dbf duckdb feather geojson gz gzip "
+      "h5 hdf5 htm html ipc json json5 jsonlines ldjson log lz4 lzma md msgpack nc ndjson npy npz "
+      "ods orc parq parquet pb pdf pickle pkl pq proto protobuf psv rar rds snappy sql sqlite "
+      "sqlite3 tab tar text tfrecord tgz toml tsv txt xls xlsb xlsm xlsx xml xz yaml yml zip zst "
+      "zstd ";
+  return known.find(' ' + extension + ' ') != std::string_view::npos;
+}
+
 } // namespace
 
 std::shared_ptr<const sink_connector> make_file_sink(const std::filesystem::path& path,
@@ -66,13 +86,15 @@ std::shared_ptr<const sink_connector> make_file_sink(const std::filesystem::path
     return error{errc::invalid_job, fmt::format("cannot write to '{}': {}", path.string(), why)};
   };
   std::optional<file_format> named;
-  if (path.extension() == ".csv") named = file_format::csv;
-  if (path.extension() == ".jsonl") named = file_format::jsonl;
+  const std::string extension = sink_extension(path);
+  if (extension == "csv") named = file_format::csv;
+  if (extension == "jsonl") named = file_format::jsonl;
   const file_format format = options.format.value_or(named.value_or(file_format::csv));
 
-  for (const char* ending : {".tsv", ".ndjson", ".json", ".gz", ".zst"}) {
-    if (path.extension() == ending)
-      throw refuse("a single file ends in .csv or .jsonl; end the path with / to mean a folder");
+  if (is_other_file_type(extension)) {
+    throw refuse(fmt::format("weir writes no .{} files. A single file ends in .csv or .jsonl; end "
+                             "the path with / to mean a folder of those",
+                             extension));
   }
   if (format == file_format::debezium) throw refuse("a sink's format is csv or jsonl");
   if (named.value_or(format) != format) throw refuse("its extension contradicts the sink's format");
@@ -80,7 +102,8 @@ std::shared_ptr<const sink_connector> make_file_sink(const std::filesystem::path
   if (options.roll && *options.roll < duration::zero()) throw refuse("roll cannot be negative");
 
   if (path == "-") return std::make_shared<standard_output_sink>(format);
-  return named ? make_single_file_sink(path, format) : make_part_sink(path, format, options);
+  if (named) return make_single_file_sink(path, format, options.keep_formulas);
+  return make_part_sink(path.has_filename() ? path : path.parent_path(), format, options);
 }
 
 } // namespace weir

@@ -1,3 +1,8 @@
+// A part appears by one rename, which also takes its staged file away. Readers may move parts, so
+// a recovery that finds neither file must know whether the rename took place. Before it renames, a
+// committer therefore checks that the staged files are all there, and leaves a receipt that says
+// so.
+
 #include <weir/runtime/connectors/files/part_sink.hpp>
 
 #include <weir/serialization/base/error.hpp>
@@ -16,9 +21,8 @@ struct part_name {
   std::size_t index = 0;
   std::string sink;
 
-  [[nodiscard]] std::string spell(file_format format) const {
-    return fmt::format("part-{:012}-{:05}-{}.{}", checkpoint, index, sink,
-                       format == file_format::csv ? "csv" : "jsonl");
+  [[nodiscard]] std::string spell(std::string_view extension) const {
+    return fmt::format("part-{:012}-{:05}-{}.{}", checkpoint, index, sink, extension);
   }
 
   static std::optional<part_name> read(const std::string& name) {
@@ -29,8 +33,7 @@ struct part_name {
     part_name part{.sink = name.substr(24, 12)};
     std::from_chars(&name[5], &name[17], part.checkpoint);
     std::from_chars(&name[18], &name[23], part.index);
-    const bool ours =
-        name == part.spell(file_format::csv) || name == part.spell(file_format::jsonl);
+    const bool ours = name == part.spell("csv") || name == part.spell("jsonl");
     return ours ? std::optional{part} : std::nullopt;
   }
 };
@@ -50,16 +53,24 @@ std::vector<staged_piece> pieces_of(const sink_transaction& transaction) {
   return pieces;
 }
 
+/// There from an attempt's recovery to its first commit, so that its writers can tell whether they
+/// see the committer's folder.
+std::filesystem::path attempt_marker(const staging_area& area, const connector_context& context) {
+  return area.folder() / area.marker(fmt::format("attempt-{}", context.attempt));
+}
+
 class part_writer final : public sink_writer {
 public:
-  part_writer(staged_writer staged, std::optional<duration> roll, std::function<timestamp()> now)
-      : staged_{std::move(staged)}, roll_{roll}, now_{std::move(now)} {}
+  part_writer(staged_writer staged, std::string extension, std::optional<duration> roll,
+              std::function<duration()> uptime)
+      : staged_{std::move(staged)},
+        extension_{std::move(extension)}, roll_{roll}, uptime_{std::move(uptime)} {}
 
   void write(std::span<const record> rows) override {
     if (rows.empty()) return;
     if (staged_.empty()) {
       staged_.write_header();
-      if (roll_) due_ = shifted(now_(), *roll_);
+      if (roll_) begun_ = uptime_();
     }
     staged_.write(rows);
   }
@@ -67,73 +78,145 @@ public:
   // An open file is named in every checkpoint, since only the newest is ever restored.
   std::string prepare(std::uint64_t /*checkpoint*/, bool last) override {
     if (staged_.empty()) return {};
-    return staged_.prepare(roll_ && !last && now_() < due_).encode();
+    staged_piece piece = staged_.prepare(roll_ && !last && uptime_() - begun_ < *roll_);
+    piece.last = last;
+    piece.extension = extension_;
+    return piece.encode();
   }
 
 private:
   staged_writer staged_;
+  std::string extension_;
   std::optional<duration> roll_;
-  std::function<timestamp()> now_;
-  timestamp due_;
+  std::function<duration()> uptime_;
+  duration begun_{0};
+};
+
+/// The parts that one transaction's pieces become.
+class part_set {
+public:
+  part_set(const connector_context& context, const staging_area& area, std::string extension,
+           const sink_transaction& transaction)
+      : pieces{pieces_of(transaction)}, area_{area}, sink_{sink_mark(context)},
+        extension_{std::move(extension)}, checkpoint_{transaction.id} {}
+
+  const std::vector<staged_piece> pieces;
+
+  [[nodiscard]] std::size_t closed() const {
+    return static_cast<std::size_t>(std::ranges::count(pieces, false, &staged_piece::open));
+  }
+
+  [[nodiscard]] std::filesystem::path staged(std::size_t index) const {
+    return area_.folder() / pieces[index].name;
+  }
+
+  [[nodiscard]] std::filesystem::path part(std::size_t index) const {
+    const std::string& own = pieces[index].extension;
+    return area_.folder() /
+           part_name{checkpoint_, index, sink_}.spell(own.empty() ? extension_ : own);
+  }
+
+  /// Vouches for the first `count` pieces.
+  [[nodiscard]] std::string receipt(std::size_t count) const {
+    return area_.marker(fmt::format("receipt-{}-{}", checkpoint_, count));
+  }
+
+  /// Which of the first `count` pieces have yet to be published. Throws if one of those is not
+  /// whole.
+  std::vector<bool> find_staged(std::size_t count, bool committed, errc failure) const {
+    std::vector<bool> found(count);
+    file_system& files = area_.files();
+    const auto has_receipt = [&](std::size_t covered) {
+      return files.status(area_.folder() / receipt(covered)).has_value();
+    };
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::optional<file_status> status = files.status(staged(index));
+      const staged_piece& piece = pieces[index];
+      if (files.status(part(index))) continue;
+      found[index] =
+          status && (piece.open ? status->size >= piece.size : status->size == piece.size);
+      if (found[index]) continue;
+      if (!status && has_receipt(pieces.size())) continue;
+      if (!status && !piece.open && (committed || has_receipt(closed()))) continue;
+      throw error{
+          failure,
+          fmt::format("{} holds rows that are not published yet, but it {}. Put it back, or "
+                      "start again with --fresh; to go on without those rows, make an "
+                      "empty file {}",
+                      staged(index).string(), status ? "has been changed" : "is gone",
+                      part(index).string())};
+    }
+    return found;
+  }
+
+private:
+  const staging_area& area_;
+  std::string sink_;
+  std::string extension_;
+  std::uint64_t checkpoint_;
 };
 
 class part_committer final : public sink_committer {
 public:
-  part_committer(const connector_context& context, staging_area area, file_format format)
-      : area_{std::move(area)}, format_{format}, sink_{sink_mark(context)}, warn_{context.warn} {}
+  part_committer(connector_context context, staging_area area, std::string extension)
+      : context_{std::move(context)}, area_{std::move(area)}, extension_{std::move(extension)} {}
 
   void commit(const sink_transaction& transaction) override {
-    std::size_t index = 0;
-    for (const staged_piece& piece : pieces_of(transaction)) {
-      if (piece.open) break;
-      if (!publish(piece, part_path(transaction.id, index++))) {
-        throw error{errc::io, fmt::format("{} was removed before it could be published; leave the "
-                                          "hidden files of a running job alone",
-                                          (area_.folder() / piece.name).string())};
-      }
-    }
-    if (index > 0) area_.files().sync_folder(area_.folder());
+    const part_set parts{context_, area_, extension_, transaction};
+    // This checkpoint is durable, so no recovery will ask about an earlier one.
+    if (std::exchange(begun_, transaction.id) != transaction.id) remove_markers();
+    publish(parts, parts.closed(), false);
+    // The job's own record takes over from here, and a job that has ended leaves only its output.
+    if (std::ranges::any_of(parts.pieces, &staged_piece::last)) remove_markers();
   }
 
   void recover(const sink_transaction& restored) override {
     area_.files().make_folder(area_.folder());
-    std::size_t index = 0;
-    for (const staged_piece& piece : pieces_of(restored)) {
-      const std::filesystem::path part = part_path(restored.id, index++);
-      if (publish(piece, part) || (restored.published && !piece.open) || !warn_) continue;
-      warn_(fmt::format("{} is gone, and so is the hidden file that it is made from; unless it was "
-                        "moved away after it appeared, its rows are lost",
-                        part.string()));
-    }
-    // The parts must be durable before what they were made from goes.
-    if (index > 0) area_.files().sync_folder(area_.folder());
-    area_.clear();
+    const part_set parts{context_, area_, extension_, restored};
+    publish(parts, parts.pieces.size(), restored.published);
+    area_.clear(parts.receipt(parts.pieces.size()));
+    leave_marker(attempt_marker(area_, context_));
   }
 
 private:
-  [[nodiscard]] std::filesystem::path part_path(std::uint64_t checkpoint, std::size_t index) const {
-    return area_.folder() / part_name{checkpoint, index, sink_}.spell(format_);
-  }
-
-  /// Says whether the part exists now.
-  bool publish(const staged_piece& piece, const std::filesystem::path& part) {
+  void publish(const part_set& parts, std::size_t count, bool committed) {
+    if (count == 0) return;
     file_system& files = area_.files();
-    if (files.status(part)) return true;
-    std::filesystem::path whole = area_.folder() / piece.name;
-    if (!files.status(whole)) return false;
-    if (piece.open) {
-      // The writer of an earlier attempt may still be adding to the file, so it is copied, not cut.
-      whole = area_.folder() / (area_.new_name() + "-copy");
-      if (!area_.copy(piece, *files.open(whole, open_mode::create), 0)) return false;
+    const std::vector<bool> was_staged = parts.find_staged(count, committed, errc::io);
+    leave_marker(area_.folder() / parts.receipt(count));
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::filesystem::path staged = parts.staged(index);
+      if (!was_staged[index]) continue;
+      if (!files.status(staged)) {
+        // It went only just now, so the receipt is false.
+        remove_markers();
+        throw error{errc::io, staged.string() + " was removed while it was being published"};
+      }
+      if (parts.pieces[index].open) {
+        // The writer of an earlier attempt may still be adding to the file, so it is not cut.
+        const std::filesystem::path copy = area_.folder() / (area_.new_name() + "-copy");
+        area_.copy(parts.pieces[index], *files.open(copy, open_mode::create), 0);
+        files.rename(copy, staged);
+      }
+      files.rename(staged, parts.part(index));
     }
-    files.rename(whole, part);
-    return true;
+    files.sync_folder(area_.folder());
   }
 
+  void leave_marker(std::filesystem::path file) {
+    area_.files().open(file, open_mode::write);
+    markers_.push_back(std::move(file));
+  }
+
+  void remove_markers() {
+    for (const auto& file : std::exchange(markers_, {})) area_.files().remove(file);
+  }
+
+  connector_context context_;
   staging_area area_;
-  file_format format_;
-  std::string sink_;
-  std::function<void(const std::string&)> warn_;
+  std::string extension_;
+  std::vector<std::filesystem::path> markers_;
+  std::uint64_t begun_ = 0;
 };
 
 class part_sink final : public sink_connector {
@@ -161,17 +244,30 @@ public:
                   fmt::format("{} holds output that the job's state does not account for, such as "
                               "{}; move it away or give sink '{}' another path{}",
                               folder_.string(), name, context.name,
-                              part && is_discarded(context, part->sink)
+                              part && has_job_mark(context, part->sink)
                                   ? ", or use --fresh if it is this job's and may go"
                                   : "")};
     }
+    require_staged_rows(context, restored);
+    const staging_area hidden = area(context);
+    const part_set parts{context, hidden, extension(), restored};
+    parts.find_staged(parts.pieces.size(), restored.published, errc::incompatible_state);
+  }
+
+  [[nodiscard]] std::uint64_t rows_published(const sink_transaction& transaction,
+                                             bool committed) const override {
+    std::uint64_t staged = 0;
+    for (const staged_piece& piece : pieces_of(transaction))
+      staged += piece.open || !committed ? piece.rows : 0;
+    return std::min(transaction.first_row + transaction.rows - staged,
+                    sink_connector::rows_published(transaction, committed));
   }
 
   void discard(const connector_context& context) const override {
     const std::vector<std::string> names = context.files->list(folder_);
     for (const std::string& name : names) {
       const std::optional<part_name> part = part_name::read(name);
-      if (part && is_discarded(context, part->sink)) context.files->remove(folder_ / name);
+      if (part && has_job_mark(context, part->sink)) context.files->remove(folder_ / name);
     }
     area(context).discard(context);
     if (!names.empty()) context.files->sync_folder(folder_);
@@ -179,17 +275,26 @@ public:
 
   [[nodiscard]] std::unique_ptr<sink_writer>
   open_writer(const connector_context& context) const override {
+    if (shared_ && !context.files->status(attempt_marker(area(context), context))) {
+      throw error{errc::io, fmt::format("{} is not the folder that the coordinator has at that "
+                                        "path; mount it on every node, or leave out `shared`",
+                                        folder_.string())};
+    }
     return std::make_unique<part_writer>(
-        staged_writer{area(context), make_row_encoder(format_, context.columns)}, roll_,
-        context.now);
+        staged_writer{area(context), make_row_encoder(format_, context.columns)}, extension(),
+        roll_, context.uptime);
   }
 
   [[nodiscard]] std::unique_ptr<sink_committer>
   open_committer(const connector_context& context) const override {
-    return std::make_unique<part_committer>(context, area(context), format_);
+    return std::make_unique<part_committer>(context, area(context), extension());
   }
 
 private:
+  [[nodiscard]] std::string extension() const {
+    return format_ == file_format::csv ? "csv" : "jsonl";
+  }
+
   [[nodiscard]] staging_area area(const connector_context& context) const {
     return {context, folder_, "part"};
   }

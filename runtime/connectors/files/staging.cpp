@@ -29,25 +29,35 @@ std::string sink_mark(const connector_context& context) {
   return short_hash(context.job_id, job_digits) + short_hash(context.name, sink_digits);
 }
 
-bool is_discarded(const connector_context& context, std::string_view text) {
-  if (!context.job_id.empty()) return text.starts_with(short_hash(context.job_id, job_digits));
-  return text.size() > job_digits &&
-         text.substr(job_digits).starts_with(short_hash(context.name, sink_digits));
+bool has_job_mark(const connector_context& context, std::string_view text) {
+  return !context.job_id.empty() && text.starts_with(short_hash(context.job_id, job_digits));
 }
 
 staged_piece staged_piece::decode(std::string_view bytes) {
   staged_piece piece;
-  field_reader{bytes}(piece.name, piece.size, piece.offset, piece.open);
+  field_reader{bytes}(piece.name, piece.size, piece.offset, piece.open, piece.rows, piece.last,
+                      piece.extension, piece.tail_digest);
   return piece;
 }
 
-std::string staged_piece::encode() const { return field_writer{}(name, size, offset, open); }
+std::string staged_piece::encode() const {
+  return field_writer{}(name, size, offset, open, rows, last, extension, tail_digest);
+}
+
+void require_staged_rows(const connector_context& context, const sink_transaction& restored) {
+  if (!restored.published && restored.rows > 0 && restored.prepared.empty())
+    throw rows_for_another_destination(context.name);
+}
 
 staging_area::staging_area(const connector_context& context, std::filesystem::path folder,
                            const std::string& target)
     : files_{context.files}, folder_{std::move(folder)}, stem_{'.' + target + ".staged-"},
       sink_mark_{sink_mark(context)}, writer_{fmt::format("{}-{}", context.attempt,
                                                           context.instance)} {}
+
+std::string staging_area::marker(std::string_view meaning) const {
+  return fmt::format("{}{}-{}", stem_, sink_mark_, meaning);
+}
 
 std::string staging_area::new_name() {
   return fmt::format("{}{}-{}-{}", stem_, sink_mark_, writer_, names_used_++);
@@ -70,15 +80,15 @@ bool staging_area::copy(const staged_piece& piece, open_file& to, std::uint64_t 
   return true;
 }
 
-void staging_area::clear() const {
+void staging_area::clear(std::string_view kept) const {
   for (const std::string& name : files_->list(folder_)) {
-    if (name.starts_with(stem_ + sink_mark_)) files_->remove(folder_ / name);
+    if (name.starts_with(stem_ + sink_mark_) && name != kept) files_->remove(folder_ / name);
   }
 }
 
 void staging_area::discard(const connector_context& context) const {
   for (const std::string& name : files_->list(folder_)) {
-    if (name.starts_with(stem_) && is_discarded(context, name.substr(stem_.size()))) {
+    if (name.starts_with(stem_) && has_job_mark(context, name.substr(stem_.size()))) {
       files_->remove(folder_ / name);
     }
   }
@@ -86,6 +96,7 @@ void staging_area::discard(const connector_context& context) const {
 
 void staged_writer::write(std::span<const record> rows) {
   encoder_->encode_lines(rows, buffer_);
+  piece_.rows += rows.size();
   if (buffer_.size() >= staging_step) flush();
 }
 
@@ -95,6 +106,12 @@ staged_piece staged_writer::prepare(bool keep_open) {
     file_->sync();
     if (synced_ == 0) area_.files().sync_folder(area_.folder());
     synced_ = piece_.size;
+  }
+  if (const auto file = area_.folder() / piece_.name;
+      file_ && area_.files().status(file).value_or(file_status{}).size != piece_.size) {
+    throw error{errc::io, fmt::format("{} was removed or changed before it could be published; "
+                                      "leave the hidden files of a running job alone",
+                                      file.string())};
   }
   piece_.open = keep_open;
   if (keep_open) return piece_;
@@ -111,6 +128,8 @@ void staged_writer::flush() {
   }
   file_->write(piece_.size, buffer_.view());
   piece_.size += buffer_.size();
+  tail_.append(buffer_.view().substr(buffer_.size() - std::min(buffer_.size(), tail_bytes)));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), tail_bytes));
   buffer_.clear();
 }
 

@@ -12,9 +12,8 @@ std::unique_ptr<row_encoder> make_row_encoder(file_format format, const schema& 
 /// A short mark for file names, which tells the job and the sink.
 std::string sink_mark(const connector_context& context);
 
-/// Whether a fresh start removes the files whose mark `text` starts with: those of this job, or, if
-/// its state is gone, those of a sink of this name.
-bool is_discarded(const connector_context& context, std::string_view text);
+/// Whether `text` starts with the mark of any sink of this job. Without a state, nothing does.
+bool has_job_mark(const connector_context& context, std::string_view text);
 
 /// What a writer has made durable for a checkpoint.
 struct staged_piece {
@@ -28,9 +27,23 @@ struct staged_piece {
   /// The writer goes on adding to the file, past `size`.
   bool open = false;
 
+  std::uint64_t rows = 0;
+
+  /// It belongs to the last checkpoint of a run.
+  bool last = false;
+
+  /// Of the part that it becomes, if that is known.
+  std::string extension;
+
+  /// Of the last bytes of a single output file once the piece is in it; 0 if that is not known.
+  std::uint64_t tail_digest = 0;
+
   static staged_piece decode(std::string_view bytes);
   [[nodiscard]] std::string encode() const;
 };
+
+/// Throws if the transaction has rows that were not staged in files, and may be unpublished.
+void require_staged_rows(const connector_context& context, const sink_transaction& restored);
 
 /// The hidden files in which one sink keeps work in progress. Their names hold the job, the sink,
 /// the attempt and the instance, so no two writers ever share one.
@@ -43,16 +56,19 @@ public:
   [[nodiscard]] file_system& files() const { return *files_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
+  /// The name of a file of this sink's that has no rows, but is a sign by being there.
+  [[nodiscard]] std::string marker(std::string_view meaning) const;
+
   /// A name that this attempt has not used.
   std::string new_name();
 
   /// Writes the piece into `to` at `offset`, and syncs that. Says whether the piece was there.
   bool copy(const staged_piece& piece, open_file& to, std::uint64_t offset) const;
 
-  /// Removes the staged files of all attempts of this sink.
-  void clear() const;
+  /// Removes the staged files of all attempts of this sink, but for `kept`.
+  void clear(std::string_view kept = {}) const;
 
-  /// Removes those for which `is_discarded` holds.
+  /// Removes those of all of the job's sinks.
   void discard(const connector_context& context) const;
 
 private:
@@ -73,10 +89,18 @@ public:
   /// Whether the current file has no text yet.
   [[nodiscard]] bool empty() const { return piece_.size == 0 && buffer_.empty(); }
 
+  /// Has `tail` go on from these bytes, which precede the first that it writes.
+  void continue_from(std::string tail) { tail_ = std::move(tail); }
+
+  /// The last `tail_bytes` up to the latest `prepare`, over all files.
+  [[nodiscard]] const std::string& tail() const { return tail_; }
+  static constexpr std::size_t tail_bytes = 1024;
+
   void write_header() { buffer_.append(encoder_->header()); }
   void write(std::span<const record> rows);
 
   /// Makes the file and its name durable. Unless it is to be kept open, the next text starts anew.
+  /// Throws `io` if the file has been removed, so that a rollback writes its rows again.
   staged_piece prepare(bool keep_open);
 
 private:
@@ -87,6 +111,7 @@ private:
   byte_buffer buffer_;
   std::unique_ptr<open_file> file_;
   staged_piece piece_;
+  std::string tail_;
   std::uint64_t synced_ = 0;
 };
 

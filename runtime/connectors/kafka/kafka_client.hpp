@@ -41,6 +41,9 @@ public:
 
   virtual std::int32_t partitions() = 0;
 
+  /// The topic's `cleanup.policy`; nothing if the broker has no request that tells.
+  virtual std::optional<std::string> cleanup_policy() = 0;
+
   /// Ends at the first record of a transaction that is still open.
   virtual offset_range offsets(std::int32_t partition) = 0;
 

@@ -3,6 +3,8 @@
 
 #include <weir/runtime/connectors/kafka/kafka_mirror.hpp>
 
+#include <weir/serialization/base/error.hpp>
+
 #include <fmt/core.h>
 
 namespace weir {
@@ -35,6 +37,7 @@ public:
     if (!consumer_) {
       auto made = topic_->consumer({});
       made->partitions();
+      require_compaction(*made);
       consumer_ = std::move(made);
     }
     offset_range all = consumer_->offsets(0);
@@ -60,6 +63,13 @@ public:
       for (const std::string& name : std::exchange(found, {})) names.erase(name);
       return names.empty();
     });
+    for (const std::string& name : found) names.erase(name);
+    if (all.first > 0 && names.contains(mirror_head)) {
+      throw error{errc::damaged_state,
+                  fmt::format("the mirror in {} has lost its records, as to retention; name a new "
+                              "topic if the state folder is intact, or use a backup or --fresh",
+                              label())};
+    }
   }
 
   void put(const std::string& name, std::string_view bytes) override {
@@ -83,6 +93,15 @@ public:
   }
 
 private:
+  void require_compaction(kafka_consumer& consumer) const {
+    const std::string policy = consumer.cleanup_policy().value_or("compact");
+    if (policy == "compact") return;
+    throw error{errc::invalid_job,
+                fmt::format("{} has cleanup.policy={}, under which retention would destroy the "
+                            "mirror; set cleanup.policy=compact on the topic",
+                            label(), policy)};
+  }
+
   std::shared_ptr<const kafka_topic> topic_;
   std::unique_ptr<kafka_consumer> consumer_;
   std::unique_ptr<kafka_producer> producer_;

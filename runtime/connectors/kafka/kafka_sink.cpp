@@ -18,7 +18,8 @@
 namespace weir {
 namespace {
 
-/// The header of a record is `1:WRITER:ATTEMPT:PARTITIONS:NUMBER`, where 1 is its version.
+/// The header of a record is `1:WRITER:ATTEMPT:PARTITIONS:NUMBER:SINK`, where 1 is its version.
+/// WRITER is a hash of the job and the sink, and SINK one of the sink's name alone.
 struct record_stamp {
   std::int64_t attempt = 0;
 
@@ -39,6 +40,37 @@ std::optional<record_stamp> parse_stamp(std::string_view text, std::string_view 
   return stamp.partitions > 0 ? std::optional{stamp} : std::nullopt;
 }
 
+std::string writer_in_stamps(const connector_context& context) {
+  return fmt::format("1:{:016x}", lmdb::checksum_of(context.job_id + context.name));
+}
+
+std::string sink_in_stamps(const connector_context& context) {
+  return fmt::format(":{:08x}", lmdb::checksum_of(context.name) >> 32U);
+}
+
+/// For a job without a checkpoint, whose state may have been lost.
+void refuse_earlier_records(const kafka_topic& topic, const connector_context& context) {
+  constexpr std::int64_t records_searched = 1000;
+  if (context.fresh) return;
+  const std::string writer = writer_in_stamps(context);
+  const std::string sink = sink_in_stamps(context);
+  const auto look = [&](const kafka_record& /*record*/, std::string_view stamp) {
+    if (!stamp.ends_with(sink) || stamp.starts_with(writer)) return;
+    throw error{errc::incompatible_state,
+                fmt::format("topic '{}' holds records that sink '{}' wrote with a state that is "
+                            "gone, and this run would write them again. Restore that state or "
+                            "mount its mirror; to go on all the same, use --fresh or give the "
+                            "sink a new name",
+                            topic.options().topic, context.name)};
+  };
+  const auto consumer = topic.consumer({});
+  for (std::int32_t partition = consumer->partitions(); partition-- > 0;) {
+    offset_range last = consumer->offsets(partition);
+    last.first = std::max(last.first, last.end - records_searched);
+    read_range(*consumer, partition, last, topic.options().timeout, look);
+  }
+}
+
 schema key_schema(const change_layout& layout) {
   schema columns;
   for (const std::size_t index : layout.key) columns.push_back(layout.columns[index]);
@@ -50,10 +82,13 @@ public:
   topic_committer(std::shared_ptr<const kafka_topic> topic, change_layout layout,
                   connector_context context)
       : topic_{std::move(topic)}, layout_{std::move(layout)}, context_{std::move(context)},
-        writer_{fmt::format("1:{:016x}", lmdb::checksum_of(context_.job_id + context_.name))},
+        writer_{writer_in_stamps(context_)}, sink_{sink_in_stamps(context_)},
         values_{layout_.columns}, keys_{key_schema(layout_)}, untouched_{context_.attempt == 1} {}
 
-  void recover(const sink_transaction& restored) override { publish(restored); }
+  void recover(const sink_transaction& restored) override {
+    if (restored.id == 0) refuse_earlier_records(*topic_, context_);
+    publish(restored);
+  }
 
   void commit(const sink_transaction& transaction) override {
     if (transaction.rows > 0) publish(transaction);
@@ -135,8 +170,8 @@ private:
       record.value = value_.view();
     }
     stamp_.clear();
-    fmt::format_to(fmt::appender{stamp_}, "{}:{}:{}:{}", writer_, next_.attempt, partitions,
-                   number);
+    fmt::format_to(fmt::appender{stamp_}, "{}:{}:{}:{}{}", writer_, next_.attempt, partitions,
+                   number, sink_);
     producer_->send(record, {stamp_.data(), stamp_.size()});
   }
 
@@ -160,6 +195,7 @@ private:
   change_layout layout_;
   connector_context context_;
   std::string writer_;
+  std::string sink_;
   json_encoder values_;
   json_encoder keys_;
 
@@ -193,6 +229,17 @@ public:
   [[nodiscard]] std::shared_ptr<const sink_connector>
   fitted_to(const change_layout& layout) const override {
     return std::make_shared<topic_sink>(topic_, layout);
+  }
+
+  void verify(const connector_context& context, const sink_transaction& restored) const override {
+    if (!restored.published && !restored.prepared.empty())
+      throw rows_for_another_destination(context.name);
+    try {
+      if (context.job_id.empty()) refuse_earlier_records(*topic_, context);
+    } catch (const error& cause) {
+      // The committer looks again once the broker answers.
+      if (cause.code() != errc::unavailable) throw;
+    }
   }
 
   void discard(const connector_context& context) const override {

@@ -4,6 +4,7 @@
 #include <weir/runtime/connectors/kafka/rdkafka_handle.hpp>
 
 #include <array>
+#include <span>
 
 namespace weir::rdkafka {
 namespace {
@@ -143,6 +144,40 @@ public:
   consumer& operator=(const consumer&) = delete;
 
   std::int32_t partitions() override { return client_.partitions(); }
+
+  std::optional<std::string> cleanup_policy() override {
+    constexpr std::string_view action = "describe the configuration";
+    const owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> topic{
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, client_.topic_name())};
+    const owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> how{
+        rd_kafka_AdminOptions_new(client_.client(), RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS)};
+    rd_kafka_AdminOptions_set_request_timeout(how.get(), client_.timeout(), nullptr, 0);
+    rd_kafka_AdminOptions_set_broker(how.get(), client_.first_leader(), nullptr, 0);
+    const owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue{
+        rd_kafka_queue_new(client_.client())};
+    rd_kafka_ConfigResource_t* asked = topic.get();
+    rd_kafka_DescribeConfigs(client_.client(), &asked, 1, how.get(), queue.get());
+    const owned<rd_kafka_event_t, rd_kafka_event_destroy> answer{
+        rd_kafka_queue_poll(queue.get(), 2 * client_.timeout())};
+    if (!answer) client_.fail(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
+    const rd_kafka_resp_err_t outcome = rd_kafka_event_error(answer.get());
+    if (outcome == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE) return std::nullopt;
+    client_.check(outcome, action);
+
+    std::size_t count = 0;
+    const rd_kafka_ConfigResource_t** described = rd_kafka_DescribeConfigs_result_resources(
+        rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
+    if (count != 1) client_.fail(RD_KAFKA_RESP_ERR__BAD_MSG, action);
+    client_.check(rd_kafka_ConfigResource_error(*described), action);
+    const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(*described, &count);
+    for (const rd_kafka_ConfigEntry_t* entry : std::span{entries, count}) {
+      const char* value = rd_kafka_ConfigEntry_value(entry);
+      if (rd_kafka_ConfigEntry_name(entry) == std::string_view{"cleanup.policy"} &&
+          value != nullptr)
+        return value;
+    }
+    return "";
+  }
 
   offset_range offsets(std::int32_t partition) override { return offsets_by(client_, partition); }
 

@@ -134,16 +134,22 @@ void handle::destroy(rd_kafka_t* client) {
   rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
-std::int32_t handle::partitions() {
+std::int32_t handle::first_leader() {
+  const std::int32_t leader = metadata()->topics->partitions->leader;
+  if (leader < 0) fail(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, "find the leader");
+  return leader;
+}
+
+owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> handle::metadata() {
   const rd_kafka_metadata_t* answer = nullptr;
   check(rd_kafka_metadata(client(), 0, topic(), &answer, timeout_), "list the partitions");
-  const owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   rd_kafka_poll(client(), 0);
   trouble_.clear();
   if (metadata->topic_cnt == 1) check(metadata->topics->err, "list the partitions");
   if (metadata->topic_cnt != 1 || metadata->topics->partition_cnt == 0)
     fail(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, "list the partitions");
-  return metadata->topics->partition_cnt;
+  return metadata;
 }
 
 void handle::check(rd_kafka_resp_err_t code, std::string_view action) {

@@ -38,7 +38,10 @@ public:
   /// Why the first record that could not be delivered was not.
   [[nodiscard]] rd_kafka_resp_err_t undelivered() const { return undelivered_; }
 
-  std::int32_t partitions();
+  std::int32_t partitions() { return metadata()->topics->partition_cnt; }
+
+  /// The broker that leads the first of the topic's partitions.
+  std::int32_t first_leader();
 
   /// Throws unless `code` is success: `unavailable` if trying again can help.
   void check(rd_kafka_resp_err_t code, std::string_view action);
@@ -47,6 +50,9 @@ public:
 
 private:
   static void destroy(rd_kafka_t* client);
+
+  /// Has the one topic, with at least one partition.
+  owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata();
 
   std::string brokers_;
   int timeout_;

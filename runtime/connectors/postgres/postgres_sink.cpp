@@ -29,6 +29,7 @@ public:
 
   /// Alters nothing.
   void verify(const sink_transaction& restored) {
+    if (rows_before(restored) > 0) require_known_sink(restored);
     if (!has_commits_table()) return require_right_to_create();
     if (const auto stored = progress("")) {
       std::ignore = is_written(*stored, restored);
@@ -46,7 +47,7 @@ public:
       database_.run("SELECT pg_advisory_xact_lock(hashtext('weir_commits')); " +
                     commits_definition());
     }
-    const std::uint64_t earlier = restored.first_row + (restored.published ? restored.rows : 0);
+    const std::uint64_t earlier = rows_before(restored);
     if (earlier > 0 && !progress("")) {
       context_.warn(fmt::format("'{}': table '{}' has no record of this sink's first {} rows, and "
                                 "they are not written again",
@@ -82,6 +83,22 @@ private:
     std::uint64_t attempt = 0;
     std::uint64_t written = 0;
   };
+
+  static std::uint64_t rows_before(const sink_transaction& restored) {
+    return restored.first_row + (restored.published ? restored.rows : 0);
+  }
+
+  /// A sink may turn to another table beside its own. Anything else is a database without its rows.
+  void require_known_sink(const sink_transaction& restored) {
+    const std::string query = fmt::format("SELECT FROM {} WHERE (job, sink) = ($1, $2)", commits_);
+    if (has_commits_table() && !database_.run(query, {context_.job_id, context_.name}).empty())
+      return;
+    throw error{errc::incompatible_state,
+                fmt::format("{} has no record of the {} rows that sink '{}' has written, so this "
+                            "is another database or schema, or is from an earlier time. Restore "
+                            "it, or give the sink a new name to go on with those rows missing",
+                            commits_, rows_before(restored), context_.name)};
+  }
 
   bool has_commits_table() {
     return !database_.run("SELECT to_regclass($1)", {commits_})[0][0].empty();
@@ -201,6 +218,8 @@ public:
   }
 
   void verify(const connector_context& context, const sink_transaction& restored) const override {
+    if (!restored.published && !restored.prepared.empty())
+      throw rows_for_another_destination(context.name);
     try {
       table_session{options_, layout_, context}.verify(restored);
     } catch (const error& cause) {

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 namespace weir {
 namespace {
@@ -49,13 +48,6 @@ void add_notes(stage& owner, job_value table, const variable_lookup& lookup) {
   std::erase_if(table.items, [&](const job_value& item) { return is_incidental(owner, item.key); });
   table.key.clear();
   owner.settings[definition_note] = digest_of(canonical(table, lookup));
-
-  const job_value* path = member_of(&table, "path");
-  if (path == nullptr) return;
-  const auto file = std::filesystem::path{expanded(*path, lookup)}.lexically_normal();
-  if (file.extension() == ".csv" || file.extension() == ".jsonl") {
-    owner.settings[own_file_note] = digest_of(file);
-  }
 }
 
 } // namespace

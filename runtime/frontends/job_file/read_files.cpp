@@ -81,12 +81,13 @@ sink_output read_file_sink(job_table& table, const job_surroundings& around) {
   const std::string written = read_path(table);
   file_options options = read_file_options(table, {"csv", "jsonl"});
   options.roll = table.span("roll");
+  options.keep_formulas = table.choice("formulas", {"escape", "keep"}) == 1U;
   table.finish();
 
   if (written == "-") return {make_file_sink(written, options), written};
-  std::filesystem::path path = (around.folder / written).lexically_normal();
-  if (!path.has_filename()) path = path.parent_path();
-  return {table.place("path").blame([&] { return make_file_sink(path, options); }), path};
+  const std::filesystem::path path = (around.folder / written).lexically_normal();
+  return {table.place("path").blame([&] { return make_file_sink(path, options); }),
+          path.has_filename() ? path : path.parent_path()};
 }
 
 } // namespace weir

@@ -73,8 +73,10 @@ environment::environment(store_folder folder, store_access access)
     : folder_{std::move(folder)}, handle_{nullptr, mdb_env_close} {
   if (folder_.marked()) audit_header(folder_);
   // Without MDB_WRITEMAP, which would turn a full disk into SIGBUS.
-  int code = open(access == store_access::run ? MDB_NOTLS : MDB_NOTLS | MDB_RDONLY);
-  if (code == EACCES && access == store_access::inspect) code = open(MDB_RDONLY | MDB_NOLOCK);
+  unsigned flags = MDB_NOTLS;
+  // Only LMDB's table of readers, or else the folder's lock, keeps a run off the pages being read.
+  if (access == store_access::inspect) flags |= MDB_RDONLY | (folder_.locked() ? MDB_NOLOCK : 0);
+  const int code = open(flags);
   if (code != 0) throw folder_.failure("open", code);
 
   // A child that inherited the data file would keep its disk space after we are gone.

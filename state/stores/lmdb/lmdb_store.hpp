@@ -12,6 +12,7 @@ enum class store_access {
   run,
   /// Alters nothing and works beside a run in another process, whose file grows for as long as this
   /// stays open. Sees the state as it was at opening. A missing folder reads as an empty store.
+  /// A process that may not write the folder is refused beside a run, and keeps one from starting.
   inspect,
 };
 

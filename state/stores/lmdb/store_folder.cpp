@@ -54,7 +54,28 @@ store_folder::store_folder(fs::path path, store_access access) : path_{std::move
   if (access == store_access::run) {
     if (!marked()) discard_unfinished_creation();
     reserve_reader_table();
+  } else if (marked() && !may_register_as_reader()) {
+    shut_out_runs();
   }
+}
+
+bool store_folder::may_register_as_reader() const {
+  const fs::path table = path_ / reader_table_name;
+  std::error_code unknown;
+  const fs::path& needed = fs::exists(table, unknown) ? table : path_;
+  return ::faccessat(AT_FDCWD, needed.c_str(), W_OK, AT_EACCESS) == 0;
+}
+
+void store_folder::shut_out_runs() {
+  lock_ = open_path(path_, O_RDONLY | O_DIRECTORY);
+  if (!lock_) throw failure("open", errno);
+  if (::flock(lock_.get(), LOCK_SH | LOCK_NB) == 0) return;
+  if (errno != EWOULDBLOCK) throw failure("lock", errno);
+  throw error{errc::io,
+              fmt::format("the state in {0} is in use by a run, which would overwrite what is "
+                          "being read, since this process may not write {0}/{1}; do this as the "
+                          "job's user, or stop the job first",
+                          path_.string(), reader_table_name)};
 }
 
 void store_folder::lock() {
@@ -66,9 +87,11 @@ void store_folder::lock() {
   // The kernel drops this lock with the process, however that ends.
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
   if (errno != EWOULDBLOCK) throw failure("lock", errno);
-  throw error{errc::invalid_job, fmt::format("the state in {} is in use by another run; stop that "
-                                             "run, or give this job a state folder of its own",
-                                             path_.string())};
+  throw error{
+      errc::invalid_job,
+      fmt::format("the state in {} is in use by another run, or is being read by a user who cannot "
+                  "write it; stop that, or give this job a state folder of its own",
+                  path_.string())};
 }
 
 void store_folder::read_marker() {

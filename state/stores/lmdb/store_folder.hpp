@@ -44,6 +44,9 @@ public:
   /// The format that the marker names. Nothing in the folder is of a newer one.
   [[nodiscard]] std::uint32_t version() const { return version_; }
 
+  /// No other process can write to the store while this is open.
+  [[nodiscard]] bool locked() const { return static_cast<bool>(lock_); }
+
   /// Makes the store's existence, and today's format, durable. The data file must be so already.
   void mark();
 
@@ -57,6 +60,8 @@ public:
 
 private:
   void lock();
+  [[nodiscard]] bool may_register_as_reader() const;
+  void shut_out_runs();
   void read_marker();
   void discard_unfinished_creation() const;
   void reserve_reader_table() const;

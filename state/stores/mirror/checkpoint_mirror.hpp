@@ -27,10 +27,11 @@ public:
   [[nodiscard]] virtual std::string label() const = 0;
 
   /// Visits those of `names` that exist, in any order. Of several visits to one, the last counts.
+  /// Throws if the mirror is absent rather than empty.
   virtual void read(std::set<std::string> names, const entry_visitor& visit) = 0;
 
-  /// Comes before any change. Whoever had the mirror before then fails with `incompatible_state`,
-  /// at the latest once this one has committed.
+  /// Comes before any change. From then on, a commit by whoever had the mirror before fails with
+  /// `incompatible_state`.
   virtual void claim() = 0;
 
   virtual void put(const std::string& name, std::string_view bytes) = 0;

@@ -54,9 +54,14 @@ void read_verified(mirror_medium& medium, std::set<std::string> names,
   if (!names.empty()) throw damaged_mirror(medium, *names.begin(), "is missing");
 }
 
-mirror_contents mirror_contents::read_from(mirror_medium& medium) {
+std::optional<std::string> read_mirror_head(mirror_medium& medium) {
   std::optional<std::string> head;
   medium.read({mirror_head}, [&](const std::string&, std::string_view stored) { head = stored; });
+  return head;
+}
+
+mirror_contents mirror_contents::read_from(mirror_medium& medium,
+                                           const std::optional<std::string>& head) {
   mirror_contents found;
   if (!head) return found;
   cell_reader fields = cells_after_version(medium, verified_entry(medium, mirror_head, *head));

@@ -7,6 +7,8 @@
 #include <weir/state/checkpoints/checkpoint_store.hpp>
 #include <weir/state/stores/mirror/checkpoint_mirror.hpp>
 
+#include <optional>
+
 namespace weir {
 
 struct mirror_pack {
@@ -27,7 +29,7 @@ struct mirror_contents {
   std::map<std::string, mirror_pack> packs;
 
   /// Empty if the mirror has no head.
-  static mirror_contents read_from(mirror_medium& medium);
+  static mirror_contents read_from(mirror_medium& medium, const std::optional<std::string>& head);
 
   [[nodiscard]] std::string encode_head() const;
   [[nodiscard]] std::string encode_index() const;
@@ -35,6 +37,8 @@ struct mirror_contents {
   /// All but the head.
   [[nodiscard]] mirror_medium::entry_sizes entries() const;
 };
+
+std::optional<std::string> read_mirror_head(mirror_medium& medium);
 
 /// Visits the content of each entry. Throws `damaged_state` if one is missing or has changed.
 void read_verified(mirror_medium& medium, std::set<std::string> names,

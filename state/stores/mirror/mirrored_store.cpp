@@ -45,6 +45,45 @@ void copy_checkpoint(mirror_medium& medium, const mirror_contents& from, checkpo
   to.save(restored);
 }
 
+bool is_behind(checkpoint_store& store, const mirror_contents& found, const mirror_medium& medium) {
+  const job_record own = store.job();
+  require_one_job(own, found.job, medium);
+  if (found.job.attempt > own.attempt) return true;
+  const auto latest = store.latest();
+  return found.latest > (latest ? latest->id : 0);
+}
+
+bool catch_up(checkpoint_store& store, mirror_contents found, mirror_medium& medium) {
+  if (!is_behind(store, found, medium)) return false;
+  found.job.attempt = std::max(found.job.attempt, store.job().attempt);
+  found.latest == 0 ? store.clear() : copy_checkpoint(medium, found, store);
+  // Last, so that a restore that is cut short is done again.
+  store.set_job(found.job);
+  return true;
+}
+
+/// A run that is still alive frees entries while they are being read, which is no damage.
+template <class Use>
+auto with_steady_contents(mirror_medium& medium, Use use) {
+  constexpr int most_tries = 20;
+  for (int tries = 1;; ++tries) {
+    const std::optional<std::string> head = read_mirror_head(medium);
+    try {
+      return use(mirror_contents::read_from(medium, head));
+    } catch (const error& cause) {
+      if (cause.code() != errc::damaged_state || read_mirror_head(medium) == head) throw;
+      if (tries < most_tries) continue;
+      throw error{errc::incompatible_state,
+                  fmt::format("another run keeps writing to the mirror in {}; stop it first",
+                              medium.label())};
+    }
+  }
+}
+
+mirror_contents steady_contents(mirror_medium& medium) {
+  return with_steady_contents(medium, [](mirror_contents found) { return found; });
+}
+
 class mirrored_store final : public checkpoint_store {
 public:
   mirrored_store(std::unique_ptr<checkpoint_store> own, std::unique_ptr<mirror_medium> medium)
@@ -54,13 +93,18 @@ public:
   std::shared_ptr<const checkpoint> latest() override { return own_->latest(); }
   std::vector<block> spill(std::span<const block> blocks) override { return own_->spill(blocks); }
 
+  void take_over() override {
+    claimed_ = take_claim();
+    // Only now has the mirror stopped moving.
+    catch_up(*own_, claimed_.value(), *medium_);
+  }
+
   void set_job(const job_record& record) override {
     // Before this store's attempt rises, while a later run's is still seen to be later.
-    const bool was_claimed = claimed_.has_value();
     mirror_contents now = take_claim();
     own_->set_job(record);
     // A run that ended between its two writes left a checkpoint that the sinks are about to commit.
-    const auto newest = was_claimed ? nullptr : own_->latest();
+    const auto newest = in_step_ ? nullptr : own_->latest();
     change(std::move(now), newest.get());
   }
 
@@ -76,7 +120,7 @@ public:
     claimed_.reset();
     mirror_contents old;
     try {
-      old = mirror_contents::read_from(*medium_);
+      old = steady_contents(*medium_);
     } catch (const error& cause) {
       if (cause.code() != errc::damaged_state) throw;
     }
@@ -90,6 +134,7 @@ private:
   /// What the mirror holds. The claim is given up until `change` has succeeded.
   mirror_contents take_claim() {
     if (claimed_) return std::exchange(claimed_, std::nullopt).value();
+    in_step_ = false;
     // Looks first, so as not to fence off a run that has the better right.
     std::ignore = read_own_mirror();
     medium_->claim();
@@ -97,7 +142,7 @@ private:
   }
 
   mirror_contents read_own_mirror() {
-    mirror_contents found = mirror_contents::read_from(*medium_);
+    mirror_contents found = steady_contents(*medium_);
     const job_record own = own_->job();
     require_one_job(own, found.job, *medium_);
     if (found.job.attempt <= own.attempt) return found;
@@ -115,6 +160,7 @@ private:
     for (const auto& entry : kept) dropped.erase(entry.first);
     medium_->commit(contents.encode_head(), kept, dropped);
     claimed_ = std::move(contents);
+    in_step_ = true;
   }
 
   void put_checkpoint(const checkpoint& next, mirror_contents& contents) {
@@ -161,24 +207,22 @@ private:
   std::unique_ptr<checkpoint_store> own_;
   std::unique_ptr<mirror_medium> medium_;
   std::optional<mirror_contents> claimed_;
+
+  /// Under this claim, the mirror has been given all that this store has.
+  bool in_step_ = false;
 };
 
 } // namespace
 
+bool is_behind_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) {
+  const auto medium = mirror.open();
+  return is_behind(store, steady_contents(*medium), *medium);
+}
+
 bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) {
   const auto medium = mirror.open();
-  mirror_contents found = mirror_contents::read_from(*medium);
-  const job_record own = store.job();
-  require_one_job(own, found.job, *medium);
-  if (found.job.attempt <= own.attempt) {
-    const auto latest = store.latest();
-    if (found.latest <= (latest ? latest->id : 0)) return false;
-  }
-  found.latest == 0 ? store.clear() : copy_checkpoint(*medium, found, store);
-  // Last, so that a restore that is cut short is done again.
-  found.job.attempt = std::max(found.job.attempt, own.attempt);
-  store.set_job(found.job);
-  return true;
+  return with_steady_contents(
+      *medium, [&](mirror_contents found) { return catch_up(store, std::move(found), *medium); });
 }
 
 std::unique_ptr<checkpoint_store> with_mirror(std::unique_ptr<checkpoint_store> store,
