@@ -75,20 +75,12 @@ struct aggregate {
   std::vector<aggregate_call> calls = {};
 };
 
-/// When the rows of a partition are ranked.
-enum class timing : std::uint8_t {
-  /// At once, and again after each change.
-  revised,
-  /// Once, when the watermark passes the event time that they all have.
-  by_instant,
-  /// One by one, as the watermark passes them: the first order column is the event time, rising.
-  in_time_order,
-};
+using timing = result_timing;
 
 /// The rows of each partition that are in places `offset + 1` to `offset + limit`. Ties in the
 /// order are broken by the rows' content.
 struct top_n {
-  enum class ranking : std::uint8_t { row_number, rank, dense_rank };
+  using ranking = row_ranking;
 
   key_columns partition;
   std::vector<sort_column> order;

@@ -47,6 +47,13 @@ struct lowering_site {
 // Each adds a node's stages and returns its first output. Any others are the next ports of that
 // stage. The caller applies the node's options, and words an `invalid_job` as that node's.
 
+// aggregates.cpp
+stream_id lower(const logical::aggregate& op, const lowering_site& at);
+stream_id lower(const logical::top_n& op, const lowering_site& at);
+stream_id lower(const logical::over& op, const lowering_site& at);
+stream_id lower(const logical::assign_windows& op, const lowering_site& at);
+stream_id lower(const logical::window_aggregate& op, const lowering_site& at);
+
 // connectors.cpp
 stream_id lower(const logical::source& op, const lowering_site& at);
 stream_id lower(const logical::sink& op, const lowering_site& at);

@@ -39,7 +39,9 @@ private:
 aggregation_spec aggregation_of(const logical::window& op, const lowering_site& at) {
   if (op.own) return *op.own;
   if (!op.typed) return built_in_aggregates(at.job, at.name, at.inputs[0], op.by, op.formulas);
-  const auto numbers = built_in_aggregates(at.job, at.name, at.inputs[0], {}, op.formulas);
+  std::vector<aggregate_formula> formulas = op.formulas;
+  for (aggregate_formula& each : formulas) each.reads_text = true;
+  const auto numbers = built_in_aggregates(at.job, at.name, at.inputs[0], {}, formulas);
   return {op.typed->value, numbers.description, [make = numbers.make, convert = op.typed->convert] {
             return std::make_unique<converted_aggregation>(make(), convert);
           }};

@@ -76,6 +76,11 @@ std::optional<sorted_entry> sorted_store::floor(const state_key& key,
                                                 std::optional<std::string_view> subkey) {
   if (!descend(key, subkey)) return std::nullopt;
   path_.back().index = path_.back().node.upper_bound(subkey);
+  return step_back(key);
+}
+
+/// The entry before the path's place in its leaf.
+std::optional<sorted_entry> sorted_store::step_back(const state_key& key) {
   while (path_.back().index == 0) {
     path_.pop_back();
     if (path_.empty()) return std::nullopt;
@@ -90,6 +95,11 @@ std::optional<sorted_entry> sorted_store::floor(const state_key& key,
 
 std::optional<sorted_entry> sorted_store::last(const state_key& key) {
   return floor(key, std::nullopt);
+}
+
+std::optional<sorted_entry> sorted_store::before(const state_key& key, std::string_view subkey) {
+  seek_exactly(key, subkey);
+  return path_.empty() ? std::nullopt : step_back(key);
 }
 
 std::optional<sorted_entry> sorted_store::at_or_before(const state_key& key,

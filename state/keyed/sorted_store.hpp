@@ -40,6 +40,7 @@ public:
 
   std::optional<entry> first(const state_key& key) { return at_or_after(key, {}); }
   std::optional<entry> last(const state_key& key);
+  std::optional<entry> before(const state_key& key, std::string_view subkey);
   std::optional<entry> at_or_before(const state_key& key, std::string_view subkey);
   std::optional<entry> at_or_after(const state_key& key, std::string_view subkey);
   std::optional<entry> after(const state_key& key, std::string_view subkey);
@@ -99,6 +100,7 @@ private:
   bool seek_exactly(const state_key& key, std::string_view subkey);
   bool seek_at_or_after(const state_key& key, std::string_view subkey);
   std::optional<entry> floor(const state_key& key, std::optional<std::string_view> subkey);
+  std::optional<entry> step_back(const state_key& key);
 
   void splice(std::size_t removed, std::span<const entry> added);
   void split(const state_key& key, tree_node::header& root);

@@ -18,6 +18,18 @@ struct sort_column {
   bool operator==(const sort_column&) const = default;
 };
 
+/// When the results of a group or partition are computed.
+enum class result_timing : std::uint8_t {
+  /// At once, and again after each change.
+  revised,
+  /// Once, when the watermark passes the event time that its rows all have.
+  by_instant,
+  /// Row by row, as the watermark passes them: the first order column is the event time, rising.
+  in_time_order,
+};
+
+enum class row_ranking : std::uint8_t { row_number, rank, dense_rank };
+
 struct aggregate_call {
   /// PostgreSQL's name. `count` without arguments counts rows, and `any_value` is the least value.
   std::string function;
@@ -98,6 +110,7 @@ bool runs_in_time_order(const over_call& call);
 
 /// Whether some rows could make it raise an error.
 bool can_fail(const aggregate_call& call);
+bool can_fail(std::span<const aggregate_call> calls);
 
 /// The constant that an aggregate gives for no rows.
 expression empty_result(const aggregate_call& call);
@@ -105,5 +118,6 @@ expression empty_result(const aggregate_call& call);
 /// As SQL; see that of `expression`.
 std::string to_string(const aggregate_call& call, const schema& columns = {});
 std::string to_string(const over_call& call, const schema& columns = {});
+std::string to_string(std::span<const sort_column> order, const schema& columns = {});
 
 } // namespace weir

@@ -44,10 +44,10 @@ public:
   /// constant space.
   [[nodiscard]] virtual std::vector<std::size_t> distinct_columns() const { return {}; }
 
-  /// Whether every row spelled this part of the key as a JSON literal. Stored keys forget that.
-  [[nodiscard]] virtual bool key_is_json(std::string_view /*accumulator*/,
-                                         std::size_t /*part*/) const {
-    return false;
+  /// Appends the cells of a stored key, as the rows spelled it.
+  virtual void write_key(std::string_view key, std::string_view /*accumulator*/,
+                         byte_buffer& to) const {
+    to.append(key);
   }
 
 protected:

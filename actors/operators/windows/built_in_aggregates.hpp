@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/actors/operators/aggregates/calls.hpp>
 #include <weir/actors/operators/windows/window.hpp>
 
 namespace weir {
@@ -14,12 +15,20 @@ struct aggregate_formula {
   /// Empty for a count of rows.
   std::string column;
 
-  /// Throws `invalid_job`.
+  /// Whether `min` and `max` read a `text` column as they do an undeclared one.
+  bool reads_text = false;
+
+  /// Both throw `invalid_job`.
   static aggregate_formula parse(std::string name, std::string_view text);
+
+  /// The result of a count, or of a formula on numbers or undeclared cells, has no type: it is a
+  /// JSON number in its shortest plain form, however the rows spelled theirs, or a time as it was
+  /// spelled. Any other has the column's type.
+  [[nodiscard]] aggregate_call bind(const schema& input) const;
 };
 
 /// Computes the formulas over the rows of `from` for the window `owner`, grouped `by` these
-/// columns. Results are JSON numbers in their shortest plain form, however the rows spelled theirs.
+/// columns.
 aggregation_spec built_in_aggregates(const plan& job, const std::string& owner, stream_id from,
                                      const std::vector<std::string>& by,
                                      const std::vector<aggregate_formula>& formulas);

@@ -1,7 +1,7 @@
 #include <weir/actors/operators/windows/distinct_values.hpp>
 
+#include <weir/actors/operators/aggregates/packed_values.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
-#include <weir/actors/operators/windows/packed_values.hpp>
 
 namespace weir {
 
@@ -18,7 +18,7 @@ void distinct_values::add(const state_key& key, aggregation::row_list rows) {
     payload_.clear();
     row_writer cells{payload_};
     cells.text(key.bytes());
-    for (const std::size_t column : columns_) cells.add(each->row()[column]);
+    write_key(each->row(), columns_, cells);
     waiting_.push(each->time, each->rank, key.hash(), payload_.view());
   }
 }

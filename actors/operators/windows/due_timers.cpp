@@ -9,7 +9,10 @@ std::span<const due_timers::timer> due_timers::take_through(timestamp limit) {
   keys_.clear();
   while (taken_.size() < slice_timers && keys_.size() < slice_bytes) {
     const std::optional<record> next = queue_.pop_through(limit);
-    if (!next) break;
+    if (!next) {
+      latest_time_.reset();
+      break;
+    }
     const std::string_view key = next->row().bytes();
     if (latest_time_ == next->time && latest_key_.view() == key) continue;
     latest_time_ = next->time;

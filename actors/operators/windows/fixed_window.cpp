@@ -180,7 +180,7 @@ private:
   }
 
   void emit(const state_key& key, const window_span& span, std::string_view accumulator) {
-    writer_.emit(key.bytes(), span, accumulator, distinct_.counts(key), context_.out());
+    writer_.emit(key.bytes(), span, accumulator, distinct_.counts(key), context_);
   }
 
   step compact() {

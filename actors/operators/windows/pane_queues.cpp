@@ -19,8 +19,8 @@ void refill(byte_buffer& buffer, std::string_view bytes) {
 } // namespace
 
 pane_queues::pane_queues(block_manager& manager, const keyed_options& options,
-                         aggregation& aggregate)
-    : store_{manager, "queues", options}, aggregate_{&aggregate},
+                         aggregation& aggregate, std::string name)
+    : store_{manager, std::move(name), options}, aggregate_{&aggregate},
       page_bytes_{std::min<std::size_t>(options.sealed_at() / 4, 256)} {}
 
 void pane_queues::open(const state_key& key) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <weir/actors/operators/aggregates/packed_values.hpp>
 #include <weir/actors/operators/windows/aggregation.hpp>
-#include <weir/actors/operators/windows/packed_values.hpp>
 #include <weir/state/keyed/keyed_store.hpp>
 
 namespace weir {
@@ -26,7 +26,8 @@ public:
 
   using pane = packed_value<pane_label>;
 
-  pane_queues(block_manager& manager, const keyed_options& options, aggregation& aggregate);
+  pane_queues(block_manager& manager, const keyed_options& options, aggregation& aggregate,
+              std::string name = "queues");
 
   /// The calls between these two are about the queue of `key`, whose bytes must last that long.
   void open(const state_key& key);

@@ -12,8 +12,13 @@ std::span<const row_groups::group> row_groups::by_pane(const batch& rows, const 
   return groups_;
 }
 
-std::span<const row_groups::group> row_groups::by_key(const batch& rows) {
+std::span<const row_groups::group> row_groups::as_they_came(const batch& rows) {
   gather(rows, [](const record& /*each*/) { return window_range{0, 0}; });
+  return groups_;
+}
+
+std::span<const row_groups::group> row_groups::by_key(const batch& rows) {
+  as_they_came(rows);
   for (const tally& each : tallies_) {
     if (each.rows < 2) continue;
     const auto end = members_.begin() + each.next_place;

@@ -23,6 +23,9 @@ public:
   /// By key and pane. Rows that are in no window are left out.
   std::span<const group> by_pane(const batch& rows, const window_grid& grid);
 
+  /// By key, each group in the order of arrival.
+  std::span<const group> as_they_came(const batch& rows);
+
   /// By key, each group in the order of time.
   std::span<const group> by_key(const batch& rows);
 

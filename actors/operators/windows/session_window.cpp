@@ -5,10 +5,10 @@
 // fires too soon, it is set again. A row exactly at a session's end still joins it, so the session
 // closes, and is freed, only when the watermark is past its end.
 
+#include <weir/actors/operators/aggregates/packed_values.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
 #include <weir/actors/operators/windows/distinct_values.hpp>
 #include <weir/actors/operators/windows/due_timers.hpp>
-#include <weir/actors/operators/windows/packed_values.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 #include <weir/actors/operators/windows/window_operators.hpp>
 
@@ -154,7 +154,7 @@ private:
       first.head.alarm = end_of_time;
       return alone ? put_newest(key, first) : put_earlier(key, first);
     }
-    writer_.emit(key.bytes(), span, first.rest, distinct_.counts(key, span.start), context_.out());
+    writer_.emit(key.bytes(), span, first.rest, distinct_.counts(key, span.start), context_);
     distinct_.forget_session(key, span.start);
     if (alone) {
       newest_.erase(key);

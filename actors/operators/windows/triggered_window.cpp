@@ -4,8 +4,8 @@
 // its final result. Timers name a window by its key and a time within it, and are checked when they
 // fire.
 
+#include <weir/actors/operators/aggregates/packed_values.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
-#include <weir/actors/operators/windows/packed_values.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 #include <weir/actors/operators/windows/window_operators.hpp>
 #include <weir/state/keyed/sorted_store.hpp>

@@ -1,5 +1,6 @@
 #include <weir/actors/operators/windows/window.hpp>
 
+#include <weir/actors/operators/aggregates/call_family.hpp>
 #include <weir/actors/operators/windows/window_operators.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/time_text.hpp>
@@ -14,8 +15,10 @@ class window_planner {
 public:
   window_planner(const plan& job, const std::string& name, const window_request& request)
       : job_{job}, request_{request}, input_{job.stream(request.from)},
-        layout_{.key = job.columns_of(request.from, request.by, name),
+        layout_{.key = request.key.value_or(job.columns_of(request.from, request.by, name)),
                 .typed_key = request.typed_key,
+                .bounds = request.typed_key ? column_type::time : request.bounds,
+                .reports_errors = request.reports_errors,
                 .time_unit = input_.time_unit,
                 .aggregate = request.aggregate.make},
         stage_{.name = name, .type = "window"} {}
@@ -25,6 +28,8 @@ public:
     stage_.settings["aggregates"] = request_.aggregate.description;
     stage_.inputs = {{.from = request_.from, .route = routing::by_key, .key = layout_.key}};
     stage_.outputs = {output()};
+    if (request_.reports_errors)
+      stage_.outputs.push_back({stage_.name + "/errors", error_columns()});
     stage_.spec = operator_spec{
         .make = std::visit([this](const auto& kind) { return maker_for(kind); }, request_.windows),
         .stateful = true,
@@ -48,8 +53,7 @@ private:
                                            : input_.columns[layout_.key[part]]);
     }
     for (const char* bound : {"window_start", "window_end"}) {
-      columns.push_back(request_.typed_key ? column{bound, column_type::time, true}
-                                           : column{bound});
+      columns.push_back({bound, layout_.bounds, request_.typed_key.has_value()});
     }
     if (request_.fires) columns.push_back({"timing", column_type::text, true});
     columns.insert(columns.end(), request_.aggregate.columns.begin(),

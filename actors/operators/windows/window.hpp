@@ -28,6 +28,16 @@ struct window_request {
   std::optional<schema> typed_key;
 
   alignment align;
+
+  /// In place of `by`.
+  std::optional<key_columns> key = {};
+
+  /// The type of the bounds, if there is no `typed_key`. With none they are written like the
+  /// input's times.
+  data_type bounds = {};
+
+  /// A result that cannot be computed goes to a second output. If not, it ends the job.
+  bool reports_errors = false;
 };
 
 /// Emits the key, `window_start`, `window_end` and the aggregate for each window that has rows.

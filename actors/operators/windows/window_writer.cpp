@@ -1,18 +1,22 @@
 #include <weir/actors/operators/windows/window_writer.hpp>
 
+#include <weir/actors/operators/aggregates/call_family.hpp>
+#include <weir/serialization/rows/values.hpp>
 #include <weir/serialization/text/time_text.hpp>
 
 namespace weir {
 
 void window_writer::write_label(std::string_view key, const window_span& span,
                                 std::string_view accumulator, byte_buffer& to) {
-  cell_reader cells{key};
-  for (std::size_t part = 0; part < layout_.key.size(); ++part) {
-    cell value = cells.next();
-    const bool is_json = layout_.typed_key ? (*layout_.typed_key)[part].type == column_type::boolean
-                                           : aggregate_->key_is_json(accumulator, part);
-    if (is_json && !value.is_null()) value.kind = cell_kind::json;
-    row_writer{to}.add(value);
+  if (layout_.typed_key) {
+    cell_reader cells{key};
+    for (const column& part : *layout_.typed_key) {
+      cell value = cells.next();
+      if (part.type == column_type::boolean && !value.is_null()) value.kind = cell_kind::json;
+      row_writer{to}.add(value);
+    }
+  } else {
+    aggregate_->write_key(key, accumulator, to);
   }
   if (formatted_ != span) {
     formatted_ = span;
@@ -23,11 +27,27 @@ void window_writer::write_label(std::string_view key, const window_span& span,
   to.append(bounds_.view());
 }
 
-void window_writer::write_bound(timestamp bound) {
-  if (layout_.typed_key) {
-    row_writer{bounds_}.time(bound);
-    return;
+void window_writer::emit(std::string_view key, const window_span& span,
+                         std::string_view accumulator, std::span<const std::uint64_t> distinct,
+                         operator_context& context) {
+  batch_builder& out = context.out();
+  write_label(key, span, accumulator, out.bytes());
+  const std::size_t label_size = out.open_row().bytes().size();
+  try {
+    aggregate_->write_result(accumulator, distinct, out.bytes());
+    out.finish_row(span.last_instant());
+  } catch (const call_error& failure) {
+    if (!layout_.reports_errors) throw;
+    batch_builder& errors = context.out(error_port);
+    failure.write(row_view{out.open_row().bytes().substr(0, label_size)}, errors.bytes());
+    errors.finish_row(span.last_instant());
+    out.discard_row();
   }
+}
+
+void window_writer::write_bound(timestamp bound) {
+  if (!layout_.bounds.is(column_type::any))
+    return write_event_time(bound, layout_.bounds.id, bounds_);
   text_.clear();
   append_time(bound, layout_.time_unit, text_);
   row_writer{bounds_}.add({layout_.time_unit ? cell_kind::json : cell_kind::text, text_.view()});

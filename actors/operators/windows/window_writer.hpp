@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/operators/windows/aggregation.hpp>
 #include <weir/actors/operators/windows/window_grid.hpp>
 #include <weir/serialization/rows/key.hpp>
@@ -11,8 +12,10 @@ namespace weir {
 struct window_layout {
   key_columns key;
 
-  /// As in `window_request`.
+  /// These are as in `window_request`.
   std::optional<schema> typed_key;
+  data_type bounds;
+  bool reports_errors = false;
 
   std::optional<duration> time_unit;
   aggregation_factory aggregate;
@@ -28,13 +31,9 @@ public:
   void write_label(std::string_view key, const window_span& span, std::string_view accumulator,
                    byte_buffer& to);
 
-  /// Adds a whole result, at the window's last instant.
+  /// Emits a whole result or its error, at the window's last instant.
   void emit(std::string_view key, const window_span& span, std::string_view accumulator,
-            std::span<const std::uint64_t> distinct, batch_builder& out) {
-    write_label(key, span, accumulator, out.bytes());
-    aggregate_->write_result(accumulator, distinct, out.bytes());
-    out.finish_row(span.last_instant());
-  }
+            std::span<const std::uint64_t> distinct, operator_context& context);
 
 private:
   void write_bound(timestamp bound);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Windows keep a fixed header and an accumulator in one value of a store.
+// Operators keep a fixed header and bytes, such as an accumulator, in one value of a store.
 
 #include <weir/serialization/base/bytes.hpp>
 

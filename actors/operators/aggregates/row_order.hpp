@@ -1,0 +1,27 @@
+#pragma once
+
+#include <weir/actors/operators/aggregates/calls.hpp>
+#include <weir/actors/operators/aggregates/loose_value.hpp>
+
+namespace weir {
+
+/// Makes keys that sort as `ORDER BY` does, are equal just for peers, and of which none is a prefix
+/// of another. So a key followed by its row breaks ties by content. Each thread needs its own.
+class row_order {
+public:
+  /// Undeclared columns sort as their `loose_value`s. With `reads_text`, so do those of text.
+  row_order(const schema& input, std::span<const sort_column> order, bool reads_text = false);
+
+  void append_key(row_view row, byte_buffer& to) const;
+
+private:
+  struct part {
+    sort_column by;
+    bool is_loose = false;
+  };
+
+  std::vector<part> parts_;
+  loose_reader reader_;
+};
+
+} // namespace weir
