@@ -12,15 +12,31 @@ struct sifted_rows {
   batch_builder late;
   std::vector<bad_row> bad;
   delay_histogram delays;
+
+  /// The position and time of the last row that proved to be a stray. It was kept.
+  std::optional<std::pair<std::uint64_t, timestamp>> stray;
+};
+
+/// Thrown when a time proves to be a stray after `partition_clock::trust` has passed it on.
+struct trusted_stray : std::exception {
+  trusted_stray(std::uint64_t its_position, timestamp its_time, timestamp next)
+      : position{its_position}, time{its_time}, next_time{next} {}
+
+  std::uint64_t position;
+  timestamp time;
+  timestamp next_time;
 };
 
 /// The event time of one partition. What is late or bad follows from the partition's rows alone,
-/// unless `raise` is called.
+/// unless `raise` or `promise` is called.
+///
+/// A partition's first time, and one far ahead of all before it, is a *leap*. Its row is passed on,
+/// and later rows are judged against it as usual, but the watermark stays behind until they confirm
+/// it. A row that falls far back instead shows that it was a stray, and the clock forgets it.
 class partition_clock {
 public:
   /// `first_rank` is added to each row's position.
-  partition_clock(const time_policy& policy, row_rank first_rank)
-      : policy_{&policy}, first_rank_{first_rank} {}
+  partition_clock(const time_policy& policy, row_rank first_rank);
 
   /// Leaves only the punctual rows in `rows`, and turns positions into ranks.
   void sift(std::vector<record>& rows, sifted_rows& others);
@@ -28,8 +44,18 @@ public:
   /// The partition has ended, so nothing can confirm a jump any more.
   void end(sifted_rows& others);
 
-  /// Makes rows older than `floor` late, whatever the data says.
-  void raise(timestamp floor) { watermark_ = std::max(watermark_, floor); }
+  /// Makes rows older than `floor` late, whatever the data says. Other partitions' rows gave it.
+  void raise(timestamp floor);
+
+  /// The same for a floor that no `max_delay` would lower.
+  void promise(timestamp floor);
+
+  /// No row is there to confirm a leap, so lets the watermark follow one that is not in the future.
+  /// This changes no row's fate: if it would, `sift` throws `trusted_stray`.
+  void trust(timestamp wall_clock);
+
+  /// Forgets all that it knows of times after `to`.
+  void rewind(timestamp to);
 
   [[nodiscard]] timestamp watermark() const { return watermark_; }
 
@@ -43,14 +69,36 @@ private:
     std::string row;
   };
 
+  struct leap {
+    timestamp time;
+    std::uint64_t position;
+
+    /// The clock as it would be without the leap.
+    timestamp newest_before;
+    timestamp watermark_before;
+
+    std::int64_t confirmations_needed;
+  };
+
   /// Takes note of the row's time and ranks it; false if it is late.
   bool admit(record& row, sifted_rows& others);
+  void judge_leap(timestamp next, sifted_rows& others);
+  void begin_leap(const record& row);
+  [[nodiscard]] timestamp confirmed_newest() const {
+    return leap_ ? leap_->newest_before : newest_;
+  }
   [[nodiscard]] bool is_jump(timestamp time) const;
   void judge_suspect(bool confirmed, sifted_rows& others);
 
   const time_policy* policy_;
   row_rank first_rank_;
+
+  /// What is too far, ahead or back, to be disorder.
+  duration far_;
+
   timestamp newest_ = start_of_time;
+  timestamp promised_ = start_of_time;
+  std::optional<leap> leap_;
   timestamp watermark_ = start_of_time;
   std::optional<suspect> suspect_;
 };

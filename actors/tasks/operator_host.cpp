@@ -326,4 +326,17 @@ timestamp stored_watermark(const snapshot& stored, std::size_t input) {
   return row_view{part->data}[input].time();
 }
 
+void rewind_stored_watermark(snapshot& stored, std::size_t input, timestamp to) {
+  for (state_part& part : stored.parts) {
+    if (part.name != watermarks_part) continue;
+    byte_buffer lowered;
+    cell_reader cells{part.data};
+    for (std::size_t index = 0; !cells.done(); ++index) {
+      const timestamp was = cells.next().time();
+      row_writer{lowered}.time(index == input && was != end_of_time ? std::min(was, to) : was);
+    }
+    part.data = lowered.view();
+  }
+}
+
 } // namespace weir

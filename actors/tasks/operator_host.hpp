@@ -12,4 +12,7 @@ std::unique_ptr<operator_mailbox> make_operator_host(task_place place, std::size
 /// The watermark that an input of a stateful operator had reached when `stored` was taken.
 timestamp stored_watermark(const snapshot& stored, std::size_t input);
 
+/// Lowers that to `to`, unless the input has ended.
+void rewind_stored_watermark(snapshot& stored, std::size_t input, timestamp to);
+
 } // namespace weir

@@ -149,7 +149,7 @@ frontier partition_set::advance(duration now, timestamp wall_clock, const read_a
     const bool silent =
         each.status == read_status::waiting && (once_ ? each.caught_up : each.heard_at < now);
     if (silent && policy.wall_clock_lag)
-      each.clock.raise(shifted(wall_clock, -*policy.wall_clock_lag));
+      each.clock.promise(shifted(wall_clock, -*policy.wall_clock_lag));
     each.idle = silent && policy.idle_after && now - each.heard_at >= *policy.idle_after;
     highest_ = std::max(highest_, each.clock.watermark());
     if (!each.ended() && !each.idle)

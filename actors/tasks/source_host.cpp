@@ -193,9 +193,7 @@ private:
 
     batch punctual = result_.rows.empty() ? batch{} : result_.rows.take();
     sifted_.bad = std::exchange(result_.bad, {});
-    from.clock.sift(punctual.records, sifted_);
-    if (from.ended()) from.clock.end(sifted_);
-    from.clock.raise(std::min(result_.watermark, end_of_time - 1ns));
+    sift(from, punctual);
     ahead_.note(from.clock.watermark(), rows);
 
     send_bad(from);
@@ -204,6 +202,31 @@ private:
     send(source_spec::rows_port, std::move(punctual));
     if (failure) std::rethrow_exception(failure);
     return rows;
+  }
+
+  void sift(open_partition& from, batch& rows) {
+    try {
+      from.clock.sift(rows.records, sifted_);
+      if (from.ended()) from.clock.end(sifted_);
+    } catch (const trusted_stray& found) {
+      throw error{errc::bad_input,
+                  fmt::format("{0}:{1}: its time {2} moved the watermark while no row followed it, "
+                              "and now comes a row of {3}. If the first is wrong, run once with "
+                              "--rewind-watermark {4}={3}; if it is right, set max_jump above that "
+                              "distance, and the second is late",
+                              from.label(), found.position, to_string(found.time),
+                              to_string(found.next_time), name())};
+    }
+    if (from.status == read_status::waiting && !result_.unfinished)
+      from.clock.trust(core_.post().wall_clock());
+    from.clock.promise(std::min(result_.watermark, end_of_time - 1ns));
+
+    const auto stray = std::exchange(sifted_.stray, std::nullopt);
+    if (!stray || std::exchange(told_of_stray_, true)) return;
+    core_.place().setup->warn(
+        fmt::format("{}:{}: its time {} is far ahead of the next row's, so it does not move the "
+                    "watermark. Such rows are kept; max_jump would make them bad",
+                    from.label(), stray->first, to_string(stray->second)));
   }
 
   void send(std::size_t port, batch rows) {
@@ -310,6 +333,7 @@ private:
   std::vector<barrier> barriers_;
   std::map<checkpoint_id, std::vector<stored_partition>> unpublished_;
   std::optional<source_progress> announced_;
+  bool told_of_stray_ = false;
   bool drained_ = false;
   bool stopped_ = false;
 

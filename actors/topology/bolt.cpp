@@ -47,7 +47,8 @@ public:
       keys.push_back(input.key.value_or(key_columns{}));
     process_ = make_process_operator(context,
                                      {.outputs = std::vector<schema>(router_.ports()),
-                                      .make = [this] { return std::make_unique<calls>(*this); }},
+                                      .make = [this] { return std::make_unique<calls>(*this); },
+                                      .separates_null_keys = false},
                                      std::move(keys));
   }
 

@@ -1,5 +1,6 @@
 #include <weir/actors/topology/definition.hpp>
 
+#include <weir/actors/operators/process/declared_states.hpp>
 #include <weir/actors/topology/acker.hpp>
 #include <weir/actors/topology/bolt.hpp>
 #include <weir/actors/topology/relay.hpp>
@@ -108,6 +109,9 @@ stream_id add_bolt(plan& job, const topology_definition& topology, std::size_t i
     }
     added.inputs.push_back(link);
   }
+  describe_states(bolt.name,
+                  states_of([&] { std::get<detail::bolt_definition>(bolt.logic).make(); }),
+                  added.settings);
   added.spec = bolt_spec(bolt, std::move(inputs), topology.acking, job.stages().size());
   return job.add(std::move(added));
 }

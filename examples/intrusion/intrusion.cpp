@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
   weir::graph job{"intrusion"};
   job.source("logins", weir::files("logins.csv"), weir::event_time(&login::at, 1min))
       .key_by(&login::user)
-      .process<alert>("detector", detector{}, {.ordered = true})
+      .process<alert>("detector", detector{})
       .sink("alerts", weir::files("out/alerts"));
   return weir::main(job, argc, argv);
 }

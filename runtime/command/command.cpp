@@ -44,6 +44,10 @@ std::vector<parameter> state_flags() {
            .value = "OP",
            .help = "Resume with that operator's state dropped; may be repeated",
            .repeats = true},
+          {.name = "--rewind-watermark",
+           .value = "SOURCE=TIME",
+           .help = "Resume with that source's watermark set back to TIME; may be repeated",
+           .repeats = true},
           {"--state-dir", "DIR", "Keep checkpoints here, whatever the job says"}};
 }
 

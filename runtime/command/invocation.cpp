@@ -1,5 +1,7 @@
 #include <weir/runtime/command/invocation.hpp>
 
+#include <weir/serialization/base/error.hpp>
+#include <weir/serialization/text/time_parser.hpp>
 #include <weir/state/files/file_system.hpp>
 
 namespace weir {
@@ -33,6 +35,17 @@ job_definition invocation::adopt(job_definition job) {
   run_options& options = job.options;
   for (std::string& name : values_.all("--reset-state")) {
     options.reset_state.push_back(std::move(name));
+  }
+  for (const std::string& given : values_.all("--rewind-watermark")) {
+    const std::size_t split = given.rfind('=');
+    timestamp to;
+    if (split == std::string::npos ||
+        !time_parser{time_format{}}.parse(given.substr(split + 1), to)) {
+      throw error{errc::invalid_job, "--rewind-watermark takes a source and an ISO 8601 time, such "
+                                     "as clicks=2024-04-03T10:00:00Z, not '" +
+                                         given + "'"};
+    }
+    options.rewind_watermark[given.substr(0, split)] = to;
   }
   if (const auto folder = values_.text("--state-dir")) options.state_dir = *folder;
   if (!options.log) {

@@ -8,6 +8,7 @@
 #include <weir/runtime/execution/job_store.hpp>
 #include <weir/runtime/execution/machine.hpp>
 #include <weir/runtime/execution/resume.hpp>
+#include <weir/runtime/execution/rewind.hpp>
 #include <weir/runtime/migration/migration.hpp>
 #include <weir/state/files/file_system.hpp>
 
@@ -183,6 +184,7 @@ execution::execution(plan job, const run_options& options, tuning limits)
   parts_->store = open_store_to_run(options, setup->warn);
   if (options.fresh) start_afresh(*setup, *parts_->store);
   resume_point point = prepare_to_resume(*setup, *parts_->store, options.reset_state);
+  point.from = rewind_watermarks(setup->job, point.from, options.rewind_watermark);
   const job_record record = parts_->store->job();
 
   parts_->status = stored_status(setup->job, point.from, record.published);
@@ -259,7 +261,8 @@ std::vector<state_change> check_job(const plan& job, const run_options& options)
   const std::shared_ptr<const job_setup> setup = set_up(job, options, {});
   const auto store = open_store_to_check(options);
   const auto stored = in_current_format(store->latest(), *setup, store->job());
-  return find_resume_point(*setup, store->job(), stored, options.reset_state).changes;
+  const auto rewound = rewind_watermarks(job, stored, options.rewind_watermark);
+  return find_resume_point(*setup, store->job(), rewound, options.reset_state).changes;
 }
 
 } // namespace weir

@@ -1,6 +1,7 @@
 #include <weir/runtime/execution/resume.hpp>
 
 #include <weir/actors/channels/in_flight.hpp>
+#include <weir/actors/operators/process/declared_states.hpp>
 #include <weir/actors/plan/stage_settings.hpp>
 #include <weir/actors/tasks/rank_range.hpp>
 #include <weir/actors/tasks/sink_host.hpp>
@@ -56,17 +57,16 @@ state_change compare(const plan& job, const stage& current, const stage_state& s
   if (const auto difference = changed_setting(stored.settings, current.settings)) {
     return {current.name, effect::refused, *difference};
   }
+  if (const auto difference = changed_state(stored.settings, current.settings))
+    return {current.name, effect::refused, *difference};
   state_change change{current.name, effect::kept};
   for (std::size_t input = 0; input < current.inputs.size(); ++input) {
     const stream_info& now = job.stream(current.inputs[input].from);
-    for (const column& was : stored.inputs[input]) {
-      const auto is_same = [&](const column& is) {
-        return is.name == was.name && is.type == was.type;
-      };
-      if (find_column(now.columns, was.name) && std::ranges::none_of(now.columns, is_same)) {
-        return {current.name, effect::refused,
-                fmt::format("column '{}' of '{}' has another type", was.name, now.name)};
-      }
+    auto reason = retyped_column(stored.inputs[input], now.columns);
+    if (!reason) reason = renamed_column(stored.inputs[input], now.columns);
+    if (reason) {
+      return {current.name, effect::refused,
+              fmt::format("in its input '{}', column {}", now.name, *reason)};
     }
     if (upgrade_between(stored.inputs[input], now.columns)) {
       change = {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -43,6 +44,9 @@ struct run_options {
 
   /// Operators whose stored state is dropped.
   std::vector<std::string> reset_state = {};
+
+  /// Sources whose watermark a wrong time has carried too far, and where it is to stand instead.
+  std::map<std::string, timestamp> rewind_watermark = {};
 
   /// Gets what the job has to say, from any of its threads. Unset, that goes to standard error.
   std::function<void(log_level, const std::string&)> log = {};

@@ -12,6 +12,8 @@ namespace weir::migration {
 using step = void (*)(draft&);
 
 void store_rank_ranges(draft& old);
+void adopt_accumulator_units(draft& work);
+void order_user_state(draft& work);
 
 /// In the order in which they run. Each sees what those before it have made.
 inline std::vector<step> steps_from_format_1() {
@@ -22,6 +24,7 @@ inline std::vector<step> steps_from_format_1() {
       store_rank_ranges,
 
       // Operators' state.
+      adopt_accumulator_units, order_user_state,
 
       // Rows in flight.
   };

@@ -1,6 +1,7 @@
 // Each rule looks for one cause. They are tried in the order in which one cause explains the next:
 // a database that is down also holds up checkpoints and makes its sink look slow.
 
+#include <weir/runtime/monitor/advice.hpp>
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/runtime/monitor/job_view.hpp>
 #include <weir/runtime/monitor/stage_totals.hpp>
@@ -25,23 +26,6 @@ constexpr std::uint64_t telling_rows = 100;
 
 std::string called(const stage_status& stage) {
   return fmt::format("{} '{}'", stage.type, stage.name);
-}
-
-/// A stream-table join waits for no watermark, and passes on that of its stream alone.
-bool ignores_time(const stage_status& stage) { return stage.type == "stream_table_join"; }
-
-/// For each stage, whether its watermark counts towards that of stage `last`.
-std::vector<bool> upstream_of(const job_status& status, std::size_t last) {
-  std::vector<bool> reaches(status.stages.size());
-  reaches[last] = true;
-  for (std::size_t index = last + 1; index-- > 0;) {
-    if (!reaches[index]) continue;
-    for (const std::size_t input : status.stages[index].inputs) {
-      reaches[input] = true;
-      if (ignores_time(status.stages[index])) break;
-    }
-  }
-  return reaches;
 }
 
 struct open_partition {
@@ -171,10 +155,8 @@ finding rows_set_aside(const job_view& job) {
     if (source.counter("late") > read / 10) {
       return {
           {"late_rows", stage.name,
-           fmt::format(R"(Of {} of source '{}', {} were late; max_delay = "{}" would have kept )"
-                       "99.9%, and if one row from the future is to blame, set max_jump.",
-                       counted(read, "row"), stage.name, with_commas(source.counter("late")),
-                       rounded_up_setting(source.delays.covering(0.999)))}};
+           fmt::format("Of {} of source '{}', {} were late. {}", counted(read, "row"), stage.name,
+                       with_commas(source.counter("late")), remedy_for_late_rows(stage))}};
     }
     if (source.counter("bad") > read / 10) {
       return {{"bad_rows", stage.name,

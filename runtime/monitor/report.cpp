@@ -1,5 +1,6 @@
 #include <weir/runtime/monitor/report.hpp>
 
+#include <weir/runtime/monitor/advice.hpp>
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/runtime/monitor/json_writer.hpp>
 #include <weir/runtime/monitor/stage_totals.hpp>
@@ -67,30 +68,6 @@ std::vector<std::string> summary_row(const stage_totals& stage) {
   return {stage.type, stage.name, with_commas(stage.rows_out), detail};
 }
 
-std::string advice_on_lost_rows(const stage_totals& source) {
-  std::string advice;
-  if (const std::uint64_t late = source.counter("late"); late > 0) {
-    const double percent =
-        100.0 * static_cast<double>(late) / static_cast<double>(source.counter("read"));
-    advice += fmt::format("Source '{0}' had {1} ({2}%), which a sink can read from \"{0}.late\".\n",
-                          source.name, counted(late, "late row"),
-                          percent < 0.1 ? "under 0.1" : fmt::format("{:.1f}", percent));
-    // Rows in perfect order can still be late, behind `idle_after` or `wall_clock_lag`.
-    if (source.delays.covering(1) > duration::zero()) {
-      advice += fmt::format(
-          "  max_delay = \"{}\" would have kept 99.9% of its rows, and \"{}\" all of them.\n",
-          rounded_up_setting(source.delays.covering(0.999)),
-          rounded_up_setting(source.delays.covering(1)));
-    }
-  }
-  if (const std::uint64_t bad = source.counter("bad"); bad > 0) {
-    advice += fmt::format("Source '{0}' skipped {1}, which a sink can read from \"{0}.bad\" with "
-                          "file, line and reason.\n",
-                          source.name, counted(bad, "bad row"));
-  }
-  return advice;
-}
-
 } // namespace
 
 std::string report_json(const job_status& status) {
@@ -118,11 +95,9 @@ std::string run_summary(const job_status& status) {
   constexpr std::size_t count_column = 2;
   std::vector<std::vector<std::string>> rows;
   std::size_t widest = 0;
-  std::string advice;
   for (const stage_totals& stage : totals_by_name(status)) {
     rows.push_back(summary_row(stage));
     widest = std::max(widest, rows.back()[count_column].size());
-    if (stage.is_source()) advice += advice_on_lost_rows(stage);
   }
   for (auto& row : rows) row[count_column].insert(0, widest - row[count_column].size(), ' ');
 
@@ -130,7 +105,7 @@ std::string run_summary(const job_status& status) {
   if (status.checkpoints.restored_from) {
     text += "\nSources and sinks count the job's whole life; operators count this run.\n";
   }
-  if (!advice.empty()) text += '\n' + advice;
+  if (const std::string advice = advice_after_run(status); !advice.empty()) text += '\n' + advice;
   text.pop_back();
   return text;
 }

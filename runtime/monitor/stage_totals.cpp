@@ -53,6 +53,21 @@ std::vector<stage_totals> totals_by_name(const job_status& status) {
   return totals;
 }
 
+bool ignores_time(const stage_status& stage) { return stage.type == "stream_table_join"; }
+
+std::vector<bool> upstream_of(const job_status& status, std::size_t last) {
+  std::vector<bool> reaches(status.stages.size());
+  reaches[last] = true;
+  for (std::size_t index = last + 1; index-- > 0;) {
+    if (!reaches[index]) continue;
+    for (const std::size_t input : status.stages[index].inputs) {
+      reaches[input] = true;
+      if (ignores_time(status.stages[index])) break;
+    }
+  }
+  return reaches;
+}
+
 std::vector<worker_status> workers_of(const job_status& status) {
   if (!status.workers.empty()) return status.workers;
   worker_status self{.connected = true};

@@ -37,6 +37,12 @@ stage_totals total_of(const stage_status& stage);
 /// towards `NAME`.
 std::vector<stage_totals> totals_by_name(const job_status& status);
 
+/// A stream-table join waits for no watermark, and passes on that of its stream alone.
+bool ignores_time(const stage_status& stage);
+
+/// For each stage, whether its watermark counts towards that of stage `last`.
+std::vector<bool> upstream_of(const job_status& status, std::size_t last);
+
 /// Outside a cluster, the one process is the one worker.
 std::vector<worker_status> workers_of(const job_status& status);
 

@@ -4,7 +4,7 @@
 
 namespace weir {
 
-projection::projection(picks columns) : picks_{std::move(columns)} {
+projection::projection(picks columns) : picks_{std::move(columns)}, fallbacks_(picks_.size()) {
   for (const auto& pick : picks_) {
     if (pick && *pick >= cells_.size()) cells_.resize(*pick + 1);
   }
@@ -20,13 +20,19 @@ projection projection::by_name(const schema& from, const schema& to) {
     columns.push_back(index < from.size() ? std::optional{index} : find_column(from, wanted.name));
     if (index < from.size()) taken[index] = 1;
   }
-  return projection{std::move(columns)};
+  projection made{std::move(columns)};
+  for (std::size_t index = 0; index < to.size(); ++index)
+    made.fallbacks_[index] = to[index].fallback;
+  return made;
 }
 
 void projection::apply(row_view row, row_writer to) {
   cell_reader reader = row.cells();
   for (cell& value : cells_) value = reader.next();
-  for (const auto& pick : picks_) to.add(pick ? cells_[*pick] : cell{});
+  for (std::size_t index = 0; index < picks_.size(); ++index) {
+    const std::optional<std::size_t>& pick = picks_[index];
+    to.add(pick ? cells_[*pick] : row_view{fallbacks_[index]}[0]);
+  }
 }
 
 std::optional<projection> upgrade_between(const schema& stored, const schema& current) {

@@ -16,13 +16,14 @@ public:
 
   explicit projection(picks columns);
 
-  /// Matches the columns of `to` with those of `from` by name.
+  /// Matches the columns of `to` with those of `from` by name. Others get their fallback.
   static projection by_name(const schema& from, const schema& to);
 
   void apply(row_view row, row_writer to);
 
 private:
   picks picks_;
+  std::vector<std::string> fallbacks_;
   std::vector<cell> cells_;
 };
 

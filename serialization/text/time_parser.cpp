@@ -2,9 +2,12 @@
 
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/strings.hpp>
+#include <weir/serialization/text/time_pattern.hpp>
 
 #include <cctz/time_zone.h>
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace weir {
 namespace {
@@ -77,7 +80,7 @@ private:
     const bool west = take('-');
     int hours = 0;
     int minutes = 0;
-    if ((!west && !take('+')) || !number(2, 2, hours)) return false;
+    if ((!west && !take('+')) || !number(1, 2, hours)) return false;
     if ((take(':') || at_digit()) && !number(2, 2, minutes)) return false;
     time.offset_minutes = (hours * 60 + minutes) * (west ? -1 : 1);
     return hours < 24 && minutes < 60;
@@ -106,42 +109,14 @@ private:
   std::string_view rest_;
 };
 
-/// cctz has its own spelling for fractions, for offsets that may have a colon, and for a year that
-/// stops after four digits. It reads some directives only to ignore them, which would misdate rows.
-std::string to_cctz_pattern(std::string_view pattern) {
-  const auto refuse = [pattern](const std::string& why) {
-    return error{errc::invalid_job, fmt::format("time_format '{}' {}", pattern, why)};
-  };
-  if (!pattern.empty() && pattern.find('%') == std::string_view::npos) {
-    throw refuse(R"(is not a strptime pattern, such as "%d/%m/%Y %H:%M:%S")");
-  }
-  std::string result;
-  for (std::size_t index = 0; index < pattern.size(); ++index) {
-    if (pattern[index] != '%') {
-      result += pattern[index];
-      continue;
-    }
-    // Flags for padding and letter case, as in `%-d`, matter only to writers.
-    index = pattern.find_first_not_of("-_0^#", index + 1);
-    if (index == std::string_view::npos) throw refuse("ends within a directive");
-    switch (const char directive = pattern[index]) {
-    case 'f': result += "%E*f"; break;
-    case 'F': result += "%E4Y-%m-%d"; break;
-    case 'Y': result += "%E4Y"; break;
-    case 'z': result += "%Ez"; break;
-    case 'Z':
-      throw refuse("has %Z, but zone abbreviations are ambiguous; use %z, or write the "
-                   "abbreviation itself and set timezone");
-    default:
-      if (std::string_view{"CGgjUVW"}.find(directive) != std::string_view::npos) {
-        throw refuse(fmt::format("has %{}, but dates by century, week or day of the year are not "
-                                 "read; write them with year, month and day",
-                                 directive));
-      }
-      result += {'%', directive};
-    }
-  }
-  return result;
+/// `text` with a zero before the one-digit hour of its last offset, as in `+5:30`.
+std::string with_padded_offset(std::string_view text) {
+  std::string padded{text};
+  const std::size_t sign = text.find_last_of("+-");
+  const auto digit_at = [&](std::size_t at) { return at < text.size() && is_digit(text[at]); };
+  if (sign != std::string_view::npos && digit_at(sign + 1) && !digit_at(sign + 2))
+    padded.insert(sign + 1, 1, '0');
+  return padded;
 }
 
 } // namespace
@@ -151,7 +126,7 @@ struct time_parser::zone {
 };
 
 time_parser::time_parser(time_format format)
-    : format_{std::move(format)}, cctz_pattern_{to_cctz_pattern(format_.pattern)} {
+    : format_{std::move(format)}, cctz_patterns_{cctz_patterns_for(format_.pattern)} {
   if (!format_.timezone.empty()) {
     zone found;
     // "localtime" would make results depend on the machine.
@@ -177,7 +152,7 @@ time_parser::time_parser(time_format format)
 
 time_parser::verdict time_parser::read(std::string_view text, timestamp& time) const {
   text = trimmed(text);
-  if (!cctz_pattern_.empty()) return read_pattern(text, time);
+  if (!cctz_patterns_.empty()) return read_pattern(text, time);
   if (unit_ == 0) return read_iso(text, time);
   const scaled_decimal number = read_decimal(text, unit_power_);
   if (number.status == scaled_decimal::outcome::not_a_number) return read_iso(text, time);
@@ -205,9 +180,13 @@ time_parser::verdict time_parser::read_iso(std::string_view text, timestamp& tim
 
 time_parser::verdict time_parser::read_pattern(std::string_view text, timestamp& time) const {
   cctz::time_point<std::chrono::duration<wide_nanos, std::nano>> found;
+  const auto reads = [&](const std::string& written) {
+    return std::ranges::any_of(cctz_patterns_, [&](const std::string& pattern) {
+      return cctz::parse(pattern, written, zone_ ? zone_->rules : cctz::utc_time_zone(), &found);
+    });
+  };
   if (text.find('\0') != std::string_view::npos ||
-      !cctz::parse(cctz_pattern_, std::string{text}, zone_ ? zone_->rules : cctz::utc_time_zone(),
-                   &found)) {
+      !(reads(std::string{text}) || reads(with_padded_offset(text)))) {
     return verdict::malformed;
   }
   return narrow_time(found.time_since_epoch().count(), time) ? verdict::good

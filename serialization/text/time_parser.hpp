@@ -4,6 +4,7 @@
 #include <weir/serialization/text/time_text.hpp>
 
 #include <memory>
+#include <vector>
 
 namespace weir {
 
@@ -36,7 +37,7 @@ private:
   verdict read_pattern(std::string_view text, timestamp& time) const;
 
   time_format format_;
-  std::string cctz_pattern_;
+  std::vector<std::string> cctz_patterns_;
   std::shared_ptr<const zone> zone_;
   std::uint64_t unit_ = 0;
   std::uint64_t most_units_ = 0;

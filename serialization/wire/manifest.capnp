@@ -43,6 +43,7 @@ struct ColumnLayout {
   isArray @5 :Bool;
   precision @6 :Int32 = -1;
   scale @7 :Int32;
+  representation @8 :Text;
 }
 
 struct RowLayout {

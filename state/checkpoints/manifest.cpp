@@ -87,6 +87,7 @@ void write_layout(const schema& layout, wire::RowLayout::Builder to) {
     columns[index].setRequired(layout[index].required);
     columns[index].setLeast(layout[index].least);
     columns[index].setMost(layout[index].most);
+    columns[index].setRepresentation(text_of(layout[index].representation));
   }
 }
 
@@ -103,7 +104,8 @@ schema read_layout(wire::RowLayout::Reader from) {
                       .type = type,
                       .required = stored.getRequired(),
                       .least = stored.getLeast(),
-                      .most = stored.getMost()});
+                      .most = stored.getMost(),
+                      .representation = string_of(stored.getRepresentation())});
   }
   return layout;
 }

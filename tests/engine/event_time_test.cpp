@@ -69,6 +69,43 @@ BOOST_AUTO_TEST_CASE(a_jump_is_bad_unless_the_next_row_confirms_it) {
   BOOST_TEST(fates(policy, {10, 900, 500}) == "10 900 500:late ");
 }
 
+constexpr int far_off = 400 * 86'400;
+
+BOOST_AUTO_TEST_CASE(by_default_a_stray_time_costs_no_row) {
+  const time_policy policy{.max_delay = 5s};
+  BOOST_TEST(fates(policy, {10, 900'000, 20, 14}) == "10 900000 20 14:late ");
+  BOOST_TEST(fates(policy, {900'000, 10, 20, 14}) == "900000 10 20 14:late ");
+  BOOST_TEST(fates(policy, {10, 900'000, 1, 20}) == "10 900000 1:late 20 ");
+  BOOST_TEST(fates(policy, {10, far_off, far_off + 1, far_off + 2, 11, 12}).ends_with("2 11 12 "));
+  BOOST_TEST(fates({.max_delay = 0s, .max_jump = 60s}, {900, 10, 20}) == "900 10 20 ");
+}
+
+BOOST_AUTO_TEST_CASE(after_a_real_gap_rows_are_late_as_ever) {
+  const time_policy policy{.max_delay = 5s};
+  BOOST_TEST(fates(policy, {10, 900'000, 899'000, 20}) == "10 900000 899000:late 20:late ");
+  BOOST_TEST(fates(policy, {10, 900'000, 1'800'000, 2'700'000, 20}) ==
+             "10 900000 1800000 2700000 20:late ");
+}
+
+BOOST_AUTO_TEST_CASE(the_watermark_follows_a_leap_only_if_confirmed_or_not_in_the_future) {
+  const time_policy policy{.max_delay = 0s};
+  partition_clock clock{policy, 0};
+  const auto watermark_after = [&](duration time) {
+    sifted_rows others;
+    std::vector<record> rows{{.time = timestamp{time}}};
+    clock.sift(rows, others);
+    return clock.watermark();
+  };
+  BOOST_CHECK(watermark_after(10s) == start_of_time);
+  BOOST_CHECK(watermark_after(11s) == timestamp{11s});
+  BOOST_CHECK(watermark_after(1000h) == timestamp{11s});
+  clock.trust(timestamp{1h});
+  BOOST_CHECK(clock.watermark() == timestamp{11s});
+  clock.trust(timestamp{1000h});
+  BOOST_CHECK(clock.watermark() == timestamp{1000h});
+  BOOST_CHECK_THROW(watermark_after(12s), trusted_stray);
+}
+
 BOOST_AUTO_TEST_CASE(the_histogram_names_a_delay_that_would_have_kept_the_rows) {
   delay_histogram delays;
   delays.add(0s, 900);

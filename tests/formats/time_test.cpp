@@ -77,6 +77,24 @@ BOOST_AUTO_TEST_CASE(a_pattern_is_read_as_strptime_would_or_is_refused) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_pattern_must_name_one_instant) {
+  for (const char* pattern : {"%b %d %H:%M:%S", "%Y-%M-%d", "%F %H:%m", "%F %H:%M %p", "%F %I:%M",
+                              "%F %M:%S", "%T", "%s.%f", "%F %Q"}) {
+    BOOST_CHECK_THROW(time_parser({.pattern = pattern}), error);
+  }
+  BOOST_TEST(reading("04/03/24 12:05:00 AM", {{}, "%D %r"}) == "2024-04-03T00:05:00Z");
+  BOOST_TEST(reading("2024-04", {{}, "%Y-%m"}) == "2024-04-01T00:00:00Z");
+  BOOST_TEST(reading("1712138400", {{}, "%s"}) == "2024-04-03T10:00:00Z");
+}
+
+BOOST_AUTO_TEST_CASE(a_fraction_is_optional_and_an_offset_may_have_one_digit) {
+  for (const char* pattern :
+       {"%F %T.%f %z", "%F %T %:z", "%F %T%.3f %z", "%F %H:%M:%E*S %Ez", ""}) {
+    BOOST_TEST(reading("2024-04-03 10:00:00 +5:30", {{}, pattern}) == "2024-04-03T04:30:00Z");
+    BOOST_TEST(reading("2024-04-03 10:00:00.25 -0100", {{}, pattern}) == "2024-04-03T11:00:00.25Z");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(nothing_is_guessed_and_nothing_wraps) {
   BOOST_TEST(mentions(reading("1700000000"), "time_unit"));
   BOOST_TEST(mentions(reading("03/04/2024 10:00"), "time_format"));

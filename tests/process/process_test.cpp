@@ -62,8 +62,8 @@ struct silence_watch {
   }
 };
 
-BOOST_FIXTURE_TEST_CASE(ordered_records_and_timers_take_turns_in_event_time, process_story) {
-  std::ignore = events().process<std::string>("logic", silence_watch{}, {.ordered = true});
+BOOST_FIXTURE_TEST_CASE(records_and_timers_take_turns_in_event_time, process_story) {
+  std::ignore = events().process<std::string>("logic", silence_watch{});
   for (const duration time : {21s, 10s, 0s}) give("ann", 0, time);
   watermark(stream_named("events"), 20s);
   expect({});
@@ -82,8 +82,7 @@ BOOST_FIXTURE_TEST_CASE(each_value_expires_after_its_own_last_write, process_sto
         std::string ids;
         seen.for_each(context, [&](int id, bool /*flag*/) { ids += std::to_string(id); });
         context.emit(ids);
-      },
-      {.ordered = true});
+      });
   for (const auto& [id, time] :
        {std::pair{1, 10s}, {2, 11s}, {1, 15s}, {3, 21s}, {3, 22s}, {3, 26s}})
     give("ann", id, time);
@@ -108,8 +107,8 @@ struct matcher {
 };
 
 BOOST_FIXTURE_TEST_CASE(two_inputs_share_state_and_may_emit_to_the_side, process_story) {
-  std::ignore =
-      events("offers").process_with<std::pair<int, int>, int>("logic", events("bids"), matcher{});
+  std::ignore = events("offers").process_with<std::pair<int, int>, int>(
+      "logic", events("bids"), matcher{}, {.ordered = false});
   give("ann", 1, 5s, "offers");
   give("ann", 2, 1s, "offers");
   give("bob", 7, 2s, "bids");
@@ -175,7 +174,8 @@ std::vector<Tally> count_one_more(const job_folder& place, std::size_t paralleli
             ++next.count;
             total.set(context, next);
             context.emit(next);
-          })
+          },
+          {.ordered = false})
       .sink("out",
             on_commit{[&](const Tally& each, std::uint64_t /*id*/) { results.push_back(each); }});
   run_options options = place.options;
@@ -217,8 +217,7 @@ BOOST_AUTO_TEST_CASE(under_faults_state_and_timers_act_as_in_a_naive_model) {
           }
         }
         process_story story;
-        std::ignore =
-            story.events().process<std::string>("logic", silence_watch{}, {.ordered = true});
+        std::ignore = story.events().process<std::string>("logic", silence_watch{});
         const stream_id result = story.stream_named("logic");
         story.job().at(0).spec = source_spec{.connector = simulation::memory_source(partitions),
                                              .time = {.max_delay = 5s}};

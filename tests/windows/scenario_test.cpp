@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(wrong_settings_are_refused_by_name) {
   BOOST_TEST(refused("'result': gap must be above zero", sessions(0s)));
   BOOST_TEST(refused("'result': size must be above zero", count_windows{0}));
   BOOST_TEST(refused("'result': unknown timezone 'Mars'", calendar_days("Mars")));
-  BOOST_TEST(refused("must be whole days", fixed_windows{.size = 1h, .timezone = "UTC"}));
+  BOOST_TEST(refused("the limit is 1000000", sliding(24h, 1ns)));
   BOOST_TEST(refused("'result': 'rows' has no column 'w'", tumbling(1s), "sum(w)"));
   BOOST_TEST(refused("did you mean 'sum'", tumbling(1s), "summ(v)"));
   BOOST_TEST(refused("'sum' needs a column", tumbling(1s), "sum"));

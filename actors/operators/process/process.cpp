@@ -6,13 +6,17 @@
 namespace weir {
 namespace {
 
+/// A row with the number of rows that have had a null in their key.
+constexpr const char* keyless_part = "keyless";
+
 class process_operator final : public stream_operator {
 public:
   process_operator(operator_context& context, const process_definition& definition,
                    std::vector<key_columns> keys)
-      : context_{context}, logic_{definition.make()}, keys_{std::move(keys)},
-        ordered_{definition.ordered}, waiting_{context.blocks(), "waiting",
-                                               keyed_options_for(context)} {
+      : context_{context}, keys_{std::move(keys)}, ordered_{definition.ordered},
+        separates_null_keys_{definition.separates_null_keys}, waiting_{context.blocks(), "waiting",
+                                                                       keyed_options_for(context)} {
+    members_ = states_of([&] { logic_ = definition.make(); });
     scope_.state = &*state_;
     scope_.wall_clock = [&context] { return context.now(); };
     for (std::size_t port = 0; port < definition.outputs.size(); ++port)
@@ -22,6 +26,11 @@ public:
   step restore(restored_state& from) override {
     keyed_restore rules = keyed_restore_for(context_, from);
     state_->restore(rules);
+    for (const auto& member : members_) state_->declare(*member);
+    for (const snapshot* each : from.snapshots) {
+      if (const state_part* part = each->find(keyless_part))
+        keyless_rows_ = std::max(keyless_rows_, row_view{part->data}[0].integer());
+    }
     if (std::any_of(from.upgrades.begin(), from.upgrades.end(),
                     [](const auto& each) { return each.has_value(); })) {
       rules.rewrite = [&from](std::string_view /*key*/, std::string_view held, byte_buffer& to) {
@@ -53,11 +62,12 @@ public:
     if (!ending) latest_ = std::max(latest_, scope_.watermark);
     co_await run_event_time(ending);
     if (ending) {
-      // Nothing else would ever fire them. Those that they set in turn are dropped with the state.
+      // Nothing else would ever fire them. Any like them that they set are dropped with the state.
       for (std::size_t left = state_->queued(); left > 0; --left) {
         fire(timer_clock::processing_time);
         if (needs_breath()) co_await catch_breath();
       }
+      co_await run_event_time(true);
       state_.emplace(context_);
     }
     co_await catch_breath();
@@ -82,6 +92,9 @@ public:
   void save(snapshot& to) override {
     state_->save(to);
     waiting_.save(to);
+    bytes_.clear();
+    row_writer{bytes_}.integer(keyless_rows_);
+    to.parts.push_back({.name = keyless_part, .data = std::string{bytes_.view()}});
   }
 
   [[nodiscard]] std::size_t state_rows() const override {
@@ -137,8 +150,15 @@ private:
   void deliver(std::size_t input, const record& about, row_view row) {
     bytes_.clear();
     write_key(row, keys_[input], row_writer{bytes_});
+    // A cell beyond the key's own makes it unlike any other, and the logic never reads it.
+    if (is_keyless(about.hash)) row_writer{bytes_}.integer(++keyless_rows_);
     enter(about.hash, row_view{bytes_.view()}, about.time);
     logic_->on_record(input, row, scope_);
+    if (is_keyless(about.hash)) state_->release_key();
+  }
+
+  [[nodiscard]] bool is_keyless(key_hash hash) const {
+    return separates_null_keys_ && has_null(hash);
   }
 
   void fire(timer_clock clock) {
@@ -148,6 +168,7 @@ private:
     const timestamp current = scope_.watermark == end_of_time ? latest_ : scope_.watermark;
     enter(due->hash, due->key, clock == timer_clock::event_time ? due->due : current);
     logic_->on_timer(due->fired, scope_);
+    if (is_keyless(due->hash)) state_->release_key();
   }
 
   bool is_full() const {
@@ -168,6 +189,9 @@ private:
   std::unique_ptr<detail::process_logic> logic_;
   std::vector<key_columns> keys_;
   bool ordered_;
+  bool separates_null_keys_;
+  std::int64_t keyless_rows_ = 0;
+  state_declarations members_;
   time_queue waiting_;
   std::optional<user_state> state_{std::in_place, context_};
 
@@ -186,9 +210,9 @@ std::unique_ptr<stream_operator> make_process_operator(operator_context& context
 }
 
 stream_id add_process(plan& job, const std::string& name, const process_definition& definition) {
-  stage added{.name = name,
-              .type = "process",
-              .settings = {{"ordered", definition.ordered ? "true" : "false"}}};
+  // Rows that wait are delivered in either order, so that may change between runs.
+  stage added{.name = name, .type = "process"};
+  describe_states(name, states_of([&] { definition.make(); }), added.settings);
   std::vector<key_columns> keys;
   for (const process_input& input : definition.inputs) {
     keys.push_back(job.columns_of(input.from, input.key, name));

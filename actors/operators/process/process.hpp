@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/actors/operators/process/declared_states.hpp>
 #include <weir/actors/operators/process/process_scope.hpp>
 #include <weir/actors/plan/plan.hpp>
 
@@ -20,6 +21,9 @@ struct process_definition {
   bool ordered = false;
 
   std::function<std::unique_ptr<detail::process_logic>()> make;
+
+  /// A row with a null in its key has state and timers of its own, as it equals no other.
+  bool separates_null_keys = true;
 };
 
 /// A user's own operator, with state and timers for each key.

@@ -6,6 +6,7 @@
 #include <weir/serialization/rows/schema.hpp>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -24,27 +25,55 @@ namespace detail {
 
 enum class state_kind : std::uint8_t { value, list, map };
 
-struct state_declaration {
+/// Copies of a state object share one, so two that live at once are two states.
+struct state_declaration : std::enable_shared_from_this<state_declaration> {
   std::string name;
   state_kind kind = state_kind::value;
   std::optional<duration> expiry;
   schema (*columns)() = nullptr;
+
+  /// Of a map.
+  schema (*key_columns)() = nullptr;
 };
 
-/// The states of one key, each an ordered map from subkeys to rows. A row that is returned lasts
-/// until the next call.
+/// What a state object holds. Copying a user's logic copies these, by which `states_of` finds them.
+class state_handle {
+public:
+  state_handle(std::string name, state_kind kind, std::optional<duration> expiry,
+               schema (*columns)(), schema (*key_columns)());
+  state_handle(const state_handle& other);
+  state_handle& operator=(const state_handle&) = default;
+  ~state_handle() = default;
+
+  const state_declaration& operator*() const { return *declared_; }
+
+private:
+  std::shared_ptr<const state_declaration> declared_;
+};
+
+/// The keys from `from` up to but without `to`; either may be open.
+struct key_range {
+  std::optional<row_view> from = {};
+  std::optional<row_view> to = {};
+  bool descending = false;
+};
+
+/// The states of one key, each an ordered map from keys to rows; a value has the one empty key. A
+/// row that is returned lasts until the next call.
 class key_state {
 public:
-  using visitor = std::function<void(row_view subkey, row_view value)>;
+  /// Returns whether to go on. It may use the states.
+  using visitor = std::function<bool(row_view key, row_view value)>;
 
   virtual ~key_state() = default;
 
-  virtual std::optional<row_view> get(const state_declaration& state, std::string_view subkey) = 0;
-  virtual void put(const state_declaration& state, std::string_view subkey, row_view value) = 0;
-  virtual bool erase(const state_declaration& state, std::string_view subkey) = 0;
+  virtual std::optional<row_view> get(const state_declaration& state, row_view key) = 0;
+  virtual void put(const state_declaration& state, row_view key, row_view value) = 0;
+  virtual bool erase(const state_declaration& state, row_view key) = 0;
   virtual void clear(const state_declaration& state) = 0;
   virtual std::size_t size(const state_declaration& state) = 0;
-  virtual void for_each(const state_declaration& state, const visitor& visit) = 0;
+  virtual void for_each(const state_declaration& state, const key_range& range,
+                        const visitor& visit) = 0;
   virtual void push_back(const state_declaration& state, row_view value) = 0;
   virtual std::optional<row_view> pop_front(const state_declaration& state) = 0;
 
@@ -63,7 +92,7 @@ struct process_scope {
   timestamp watermark = start_of_time;
   bool input_ended = false;
 
-  /// For encoding subkeys and values.
+  /// For encoding keys and values.
   byte_buffer subkey_bytes;
   byte_buffer value_bytes;
 };

@@ -19,14 +19,26 @@ public:
     std::uint32_t layout = 0;
     detail::state_kind kind = detail::state_kind::value;
     schema (*columns)() = nullptr;
+
+    /// The object that has the name now. The pointer only spares locking.
+    std::weak_ptr<const detail::state_declaration> owner;
+    const detail::state_declaration* last_used = nullptr;
+
+    /// Layouts that have been judged against their successors, the newest last.
+    std::vector<std::uint32_t> history;
     std::map<std::uint32_t, projection> upgrades;
   };
 
-  /// Throws if the name was used for another kind of state, or for two types at once.
+  /// Throws if the name was used for another kind of state, or is that of two at once.
   entry& find(const detail::state_declaration& state);
 
   /// `value`, which was written with `layout`, in the layout of `state`. Valid until the next call.
   row_view upgraded(const detail::state_declaration& state, std::uint32_t layout, row_view value);
+
+  /// Calls `visit` with the id of each state that has been used in this run.
+  void for_each_id(const std::function<void(std::uint32_t)>& visit) const;
+
+  static std::uint32_t id_of(std::string_view text);
 
   void save(snapshot& to) const;
   void restore(const snapshot& from);

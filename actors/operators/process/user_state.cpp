@@ -1,5 +1,6 @@
 #include <weir/actors/operators/process/user_state.hpp>
 
+#include <weir/actors/operators/process/map_keys.hpp>
 #include <weir/state/keyed/sortable.hpp>
 
 namespace weir {
@@ -67,14 +68,28 @@ row_view user_state::value_in(const detail::state_declaration& state, std::strin
   return catalog_.upgraded(state, found.layout, found.value);
 }
 
-std::optional<row_view> user_state::get(const detail::state_declaration& state,
-                                        std::string_view subkey) {
-  const auto stored = store_.get(key_for(state), subkey);
+void user_state::release_key() {
+  if (store_.count(key_for(timers_id)) > 0) return;
+  catalog_.for_each_id([this](std::uint32_t id) { store_.erase_all(key_for(id)); });
+}
+
+std::string_view user_state::subkey_of(const detail::state_declaration& state, row_view key) {
+  subkey_bytes_.clear();
+  if (state.kind == detail::state_kind::map) append_map_key(key, subkey_bytes_);
+  return subkey_bytes_.view();
+}
+
+std::optional<row_view> user_state::get(const detail::state_declaration& state, row_view key) {
+  const auto stored = store_.get(key_for(state), subkey_of(state, key));
   return stored ? std::optional{value_in(state, *stored)} : std::nullopt;
 }
 
-void user_state::put(const detail::state_declaration& state, std::string_view subkey,
-                     row_view value) {
+void user_state::put(const detail::state_declaration& state, row_view key, row_view value) {
+  put_at(state, subkey_of(state, key), value);
+}
+
+void user_state::put_at(const detail::state_declaration& state, std::string_view subkey,
+                        row_view value) {
   const state_catalog::entry& known = catalog_.find(state);
   const state_key key = key_for(known.id);
   stored_value next{known.layout, value};
@@ -94,8 +109,8 @@ void user_state::put(const detail::state_declaration& state, std::string_view su
   store_.put(key, subkey, next.encode(value_bytes_));
 }
 
-bool user_state::erase(const detail::state_declaration& state, std::string_view subkey) {
-  return store_.erase(key_for(state), subkey);
+bool user_state::erase(const detail::state_declaration& state, row_view key) {
+  return store_.erase(key_for(state), subkey_of(state, key));
 }
 
 void user_state::clear(const detail::state_declaration& state) { store_.erase_all(key_for(state)); }
@@ -104,18 +119,42 @@ std::size_t user_state::size(const detail::state_declaration& state) {
   return store_.count(key_for(state));
 }
 
-void user_state::for_each(const detail::state_declaration& state, const visitor& visit) {
+/// Seeks each entry anew, so that a visitor finds its own changes ahead of it, as in a `std::map`.
+void user_state::for_each(const detail::state_declaration& state, const detail::key_range& range,
+                          const visitor& visit) {
+  if (state.kind != detail::state_kind::map) return for_each_element(state, visit);
+  const std::string from{range.from ? subkey_of(state, *range.from) : ""};
+  const std::string to{range.to ? subkey_of(state, *range.to) : ""};
+  const auto before = [&](std::string_view subkey) {
+    return store_.at_or_before(key_for(state), subkey.substr(0, subkey.size() - 1));
+  };
+  std::optional<sorted_entry> each = !range.descending ? store_.at_or_after(key_for(state), from)
+                                     : range.to        ? before(to)
+                                                       : store_.last(key_for(state));
+  std::string place;
+  byte_buffer key;
+  while (each && each->subkey >= from && (!range.to || each->subkey < to)) {
+    place = each->subkey;
+    key.clear();
+    read_map_key(place, key);
+    if (!visit(row_view{key.view()}, value_in(state, each->value))) return;
+    each = range.descending ? before(place) : store_.after(key_for(state), place);
+  }
+}
+
+void user_state::for_each_element(const detail::state_declaration& state, const visitor& visit) {
   sorted_store::cursor entries{store_};
   entries.seek(key_for(state));
-  while (const auto each = entries.next())
-    visit(row_view{each->subkey}, value_in(state, each->value));
+  while (const auto each = entries.next()) {
+    if (!visit({}, value_in(state, each->value))) return;
+  }
 }
 
 void user_state::push_back(const detail::state_declaration& state, row_view value) {
   const auto last = store_.last(key_for(state));
   subkey_bytes_.clear();
   append_sortable(subkey_bytes_, last ? load_sortable(last->subkey.data()) + 1 : 0);
-  put(state, subkey_bytes_.view(), value);
+  put_at(state, subkey_bytes_.view(), value);
 }
 
 std::optional<row_view> user_state::pop_front(const detail::state_declaration& state) {

@@ -20,14 +20,19 @@ public:
   /// Says whose call this is, and its event time. `key` must stay valid.
   void select(key_hash hash, row_view key, timestamp time);
 
-  std::optional<row_view> get(const detail::state_declaration& state,
-                              std::string_view subkey) override;
-  void put(const detail::state_declaration& state, std::string_view subkey,
-           row_view value) override;
-  bool erase(const detail::state_declaration& state, std::string_view subkey) override;
+  /// Judges a state's layout now, rather than when it is first used.
+  void declare(const detail::state_declaration& state) { catalog_.find(state); }
+
+  /// Drops the states of a key that no record will have again, unless a timer still needs them.
+  void release_key();
+
+  std::optional<row_view> get(const detail::state_declaration& state, row_view key) override;
+  void put(const detail::state_declaration& state, row_view key, row_view value) override;
+  bool erase(const detail::state_declaration& state, row_view key) override;
   void clear(const detail::state_declaration& state) override;
   std::size_t size(const detail::state_declaration& state) override;
-  void for_each(const detail::state_declaration& state, const visitor& visit) override;
+  void for_each(const detail::state_declaration& state, const detail::key_range& range,
+                const visitor& visit) override;
   void push_back(const detail::state_declaration& state, row_view value) override;
   std::optional<row_view> pop_front(const detail::state_declaration& state) override;
   void set_timer(const timer& wanted) override;
@@ -64,7 +69,10 @@ private:
     return key_for(catalog_.find(state).id);
   }
   row_view value_in(const detail::state_declaration& state, std::string_view stored);
+  std::string_view subkey_of(const detail::state_declaration& state, row_view key);
   std::string_view subkey_of(const timer& which);
+  void for_each_element(const detail::state_declaration& state, const visitor& visit);
+  void put_at(const detail::state_declaration& state, std::string_view subkey, row_view value);
   void enqueue(time_queue& queue, timestamp due, row_rank rank, const state_key& key,
                std::string_view subkey);
   void sweep(const state_key& key, std::string_view subkey, timestamp due);

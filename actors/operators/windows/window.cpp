@@ -92,7 +92,7 @@ private:
     refuse_distinct("in a count window");
     stage_.settings["size"] = fmt::format("{} rows", windows.size);
     stage_.settings["slide"] = fmt::format("{} rows", slide);
-    const window_grid grid{stage_.name, sliding(duration{windows.size}, duration{slide})};
+    const window_grid grid{windows};
     return [layout = layout_, grid](operator_context& context) {
       return make_count_window(context, layout, grid);
     };

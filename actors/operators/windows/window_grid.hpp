@@ -1,10 +1,11 @@
 #pragma once
 
+#include <weir/actors/operators/windows/window_clock.hpp>
 #include <weir/actors/operators/windows/window_kinds.hpp>
 
 #include <algorithm>
 #include <map>
-#include <memory>
+#include <optional>
 #include <string>
 
 namespace weir {
@@ -31,16 +32,23 @@ struct window_range {
   bool operator==(const window_range&) const = default;
 };
 
-/// Numbers fixed windows: window `n` starts `n` slides after 1970. It remembers the last calendar
-/// day that it looked up, so each thread needs its own copy.
+/// Numbers fixed windows: window `n` starts `n` slides after 1970. It remembers what it last
+/// looked up, so each thread needs its own copy.
 class window_grid {
 public:
+  /// Each of a row's windows is a result, so a slip in the slide's unit would fill a disk.
+  static constexpr std::int64_t most_windows_per_row = 1'000'000;
+
   /// Throws `invalid_job`, naming `owner`, if the windows make no sense.
   window_grid(const std::string& owner, const fixed_windows& windows);
 
+  /// Counts rows in the place of nanoseconds. Size and slide must be above zero.
+  explicit window_grid(const count_windows& windows);
+
   /// The windows that contain `time`. Times with the same answer form a pane.
   [[nodiscard]] window_range windows_at(timestamp time) const {
-    const std::int64_t tick = zone_ ? day_of(time) : std::max(to_nanos(time), least_tick_);
+    const std::int64_t tick =
+        std::max(clock_ ? clock_->tick_at(time) : to_nanos(time), least_tick_);
     const std::int64_t last = floor_div(tick, slide_);
     const std::int64_t offset = tick % slide_ + (tick % slide_ < 0 ? slide_ : 0);
     return {last - (whole_slides_ - (offset < remainder_ ? 0 : 1)), last};
@@ -63,15 +71,14 @@ public:
   void describe(std::map<std::string, std::string>& settings) const;
 
 private:
-  struct zone;
-
-  [[nodiscard]] std::int64_t day_of(timestamp time) const;
-  [[nodiscard]] timestamp time_of(__int128 tick) const;
+  void measure(std::int64_t size, std::int64_t slide);
 
   fixed_windows windows_;
-  std::shared_ptr<const zone> zone_;
 
-  /// In ticks: days if there is a zone, or else nanoseconds.
+  /// Without one, ticks are nanoseconds since 1970 UTC.
+  std::optional<window_clock> clock_;
+
+  /// In ticks.
   std::int64_t size_ = 0;
   std::int64_t slide_ = 0;
   std::int64_t whole_slides_ = 0;
@@ -79,9 +86,6 @@ private:
 
   /// Earlier times count as this one, so that the numbers of their windows do not overflow.
   std::int64_t least_tick_ = INT64_MIN;
-
-  mutable std::int64_t known_day_ = 0;
-  mutable window_span known_span_;
 };
 
 } // namespace weir

@@ -16,9 +16,9 @@ struct fixed_windows {
   /// By default the size, so that each row is in one window.
   std::optional<duration> slide = {};
 
-  /// An IANA zone. Size and slide must then be whole days, which follow that zone's calendar.
+  /// An IANA zone, whose clock and calendar the windows then follow.
   std::string timezone = {};
-  /// Shifts all windows.
+  /// Shifts all windows, on that clock.
   duration offset{0};
   /// If above zero, windows are this many calendar months long, in place of `size`.
   int months = 0;
@@ -48,6 +48,19 @@ inline fixed_windows sliding(duration size, duration slide) { return {size, slid
 /// From midnight to midnight in an IANA zone, however long that is.
 inline fixed_windows calendar_days(std::string timezone) {
   return {.size = std::chrono::days{1}, .timezone = std::move(timezone)};
+}
+
+/// From Monday to Monday.
+inline fixed_windows calendar_weeks(std::string timezone = {}) {
+  // 1970 began on a Thursday.
+  return {.size = std::chrono::weeks{1},
+          .timezone = std::move(timezone),
+          .offset = std::chrono::days{4}};
+}
+
+/// 3 months are quarters, and 12 are years.
+inline fixed_windows calendar_months(std::string timezone = {}, int months = 1) {
+  return {.timezone = std::move(timezone), .months = months};
 }
 
 inline session_windows sessions(duration gap) { return {gap}; }

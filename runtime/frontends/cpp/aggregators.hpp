@@ -4,6 +4,7 @@
 #include <weir/runtime/frontends/cpp/record.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 namespace weir {
 
@@ -76,6 +77,9 @@ public:
     const auto beats = [this](const T& one, const T& other) {
       const auto& first = std::invoke(score_, one);
       const auto& second = std::invoke(score_, other);
+      if constexpr (std::is_floating_point_v<std::remove_cvref_t<decltype(first)>>) {
+        if (std::isnan(first) != std::isnan(second)) return std::isnan(second);
+      }
       return second < first || (!(first < second) && tie_break_(one, other));
     };
     if (best.size() == limit_) {
@@ -100,7 +104,7 @@ private:
 };
 
 /// A vector of the `limit` records with the highest `score`, a member or function, highest first.
-/// Ties go to the record whose members, in turn, are less.
+/// Ties go to the record whose members, in turn, are less. NaN is the lowest score.
 template <class T, class Score>
 top_aggregator<T, Score> top_rows(std::size_t limit, Score score) {
   return {limit, std::move(score)};

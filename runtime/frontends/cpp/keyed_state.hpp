@@ -67,24 +67,36 @@ void call_on_timer([[maybe_unused]] Logic& logic, [[maybe_unused]] const timer& 
   }
 }
 
-template <class T, state_kind Kind>
+/// Calls a visitor that may return whether to go on.
+template <class Visit, class... Arguments>
+bool goes_on(Visit& visit, Arguments&&... arguments) {
+  if constexpr (std::is_same_v<std::invoke_result_t<Visit&, Arguments...>, bool>) {
+    return visit(std::forward<Arguments>(arguments)...);
+  } else {
+    visit(std::forward<Arguments>(arguments)...);
+    return true;
+  }
+}
+
+template <class T, state_kind Kind, class Key = bool>
 class basic_state {
-  static_assert(require_storable<T>());
+  static_assert(require_storable<T>() && require_storable<Key>());
 
 public:
   explicit basic_state(std::string name, std::optional<duration> expiry = std::nullopt)
-      : declared_{std::move(name), Kind, expiry, &columns_of<T>} {}
+      : declared_{std::move(name), Kind, expiry, &columns_of<T>,
+                  Kind == state_kind::map ? &columns_of<Key> : nullptr} {}
 
-  void clear(key_context& context) const { context.scope().state->clear(declared_); }
+  void clear(key_context& context) const { context.scope().state->clear(*declared_); }
   [[nodiscard]] std::size_t size(key_context& context) const {
-    return context.scope().state->size(declared_);
+    return context.scope().state->size(*declared_);
   }
 
 protected:
-  [[nodiscard]] const state_declaration& declared() const { return declared_; }
+  [[nodiscard]] const state_declaration& declared() const { return *declared_; }
 
 private:
-  state_declaration declared_;
+  state_handle declared_;
 };
 
 } // namespace detail
@@ -121,17 +133,25 @@ public:
   /// Calls `visit(const T&)` for each element, oldest first.
   template <class Visit>
   void for_each(key_context& context, Visit visit) const {
-    context.scope().state->for_each(this->declared(), [&](row_view /*place*/, row_view value) {
+    context.scope().state->for_each(this->declared(), {}, [&](row_view /*key*/, row_view value) {
       visit(detail::decoded<T>(value));
+      return true;
     });
   }
 };
 
-/// Values may gain fields between runs; keys may not.
-template <class Key, class T>
-class map_state : public detail::basic_state<T, detail::state_kind::map> {
-  static_assert(detail::require_storable<Key>());
+/// The keys from `from` up to but without `to`; either may be open.
+template <class Key>
+struct map_range {
+  std::optional<Key> from = {};
+  std::optional<Key> to = {};
+  bool descending = false;
+};
 
+/// Keys sort as their values do, and structs and tuples member by member. Values may gain fields
+/// between runs; keys may not.
+template <class Key, class T>
+class map_state : public detail::basic_state<T, detail::state_kind::map, Key> {
 public:
   using map_state::basic_state::basic_state;
 
@@ -149,18 +169,44 @@ public:
     return context.scope().state->erase(this->declared(), subkey(context, key));
   }
 
-  /// Calls `visit(const Key&, const T&)` for each entry, in an order that depends on the keys
-  /// alone.
+  /// Calls `visit(const Key&, const T&)` for each entry, in the order of the keys.
   template <class Visit>
   void for_each(key_context& context, Visit visit) const {
-    context.scope().state->for_each(this->declared(), [&](row_view key, row_view value) {
-      visit(detail::decoded<Key>(key), detail::decoded<T>(value));
+    scan(context, {}, [&](Key&& key, T&& value) { visit(std::move(key), std::move(value)); });
+  }
+
+  /// The same within a range, until `visit` returns false, if it returns `bool`. It may change the
+  /// map, and then meets the entries as they are when their turn comes.
+  template <class Visit>
+  void scan(key_context& context, const map_range<Key>& range, Visit visit) const {
+    byte_buffer from;
+    byte_buffer to;
+    detail::key_range bounds{.descending = range.descending};
+    if (range.from) bounds.from = detail::encoded(*range.from, from);
+    if (range.to) bounds.to = detail::encoded(*range.to, to);
+    context.scope().state->for_each(this->declared(), bounds, [&](row_view key, row_view value) {
+      return detail::goes_on(visit, detail::decoded<Key>(key), detail::decoded<T>(value));
     });
   }
 
+  /// The first entry that `scan` would meet: by default that with the least key.
+  [[nodiscard]] std::optional<std::pair<Key, T>> first(key_context& context,
+                                                       const map_range<Key>& range = {}) const {
+    std::optional<std::pair<Key, T>> found;
+    scan(context, range, [&](Key&& key, T&& value) {
+      found.emplace(std::move(key), std::move(value));
+      return false;
+    });
+    return found;
+  }
+
+  [[nodiscard]] std::optional<std::pair<Key, T>> last(key_context& context) const {
+    return first(context, {.descending = true});
+  }
+
 private:
-  static std::string_view subkey(key_context& context, const Key& key) {
-    return detail::encoded(key, context.scope().subkey_bytes).bytes();
+  static row_view subkey(key_context& context, const Key& key) {
+    return detail::encoded(key, context.scope().subkey_bytes);
   }
 };
 

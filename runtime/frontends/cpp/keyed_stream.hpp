@@ -12,9 +12,10 @@ struct temporal_options;
 struct trigger;
 
 struct process_options {
-  /// Delivers records and timers in event-time order, once the watermark has passed them. Otherwise
-  /// records come at once, in an order that can differ from run to run.
-  bool ordered = false;
+  /// Delivers records and timers in event-time order, once the watermark has passed them. If false,
+  /// records come at once, in an order that can differ from run to run. By default it is true,
+  /// unless an input is endless and has no event time.
+  std::optional<bool> ordered = {};
 };
 
 /// A stream whose records are grouped by a `Key`: the type of one member or function, or a tuple

@@ -2,7 +2,7 @@
 
 // Records as rows, for those who write connectors and operators.
 
-#include <weir/runtime/frontends/cpp/record_codec.hpp>
+#include <weir/runtime/frontends/cpp/container_codec.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/batch.hpp>
 
@@ -12,7 +12,8 @@
 namespace weir {
 
 /// What a stream can carry: an integer, `float`, `double`, `bool`, enum, `std::string`, `timestamp`
-/// or `std::chrono::duration`, or an optional, vector, pair, tuple or described struct of these.
+/// or `std::chrono::duration`, or an optional, vector, array, map, pair, tuple or described struct
+/// of these.
 template <class T>
 concept storable = detail::has_codec<T> && std::is_default_constructible_v<T>;
 
@@ -21,6 +22,9 @@ template <storable T>
 schema columns_of() {
   schema columns;
   detail::codec<T>::describe({}, columns);
+  byte_buffer defaults;
+  detail::codec<T>::write(detail::default_value<T>(), defaults);
+  detail::set_fallbacks(row_view{defaults.view()}, columns);
   return columns;
 }
 

@@ -1,8 +1,11 @@
 #include <weir/runtime/frontends/cpp/record_codec.hpp>
 
+#include <weir/runtime/frontends/cpp/container_codec.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/key.hpp>
 #include <weir/serialization/text/cell_text.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -85,6 +88,30 @@ void check_layout_mark(cell stored, const std::vector<std::int64_t>& marks) {
   throw error{errc::incompatible_state,
               "a stored vector has elements with other fields; a struct in a vector may gain "
               "fields only at its end. Undo the change, or drop the state with --reset-state"};
+}
+
+std::string unit_representation(std::intmax_t seconds, std::intmax_t divisor) {
+  return fmt::format("{}/{} s", seconds, divisor);
+}
+
+std::string elements_representation(void (*describe)(const std::string&, schema&)) {
+  schema columns;
+  describe({}, columns);
+  std::string text;
+  for (const column& each : columns) {
+    // Left open, so that the elements of a last field may gain fields in turn.
+    text +=
+        fmt::format("({}:{}:{}", each.name, static_cast<int>(each.type.id), each.representation);
+  }
+  return text;
+}
+
+void set_fallbacks(row_view defaults, schema& columns) {
+  cell_reader cells = defaults.cells();
+  for (column& each : columns) {
+    const std::string_view rest = cells.rest();
+    if (!cells.next().is_null()) each.fallback = rest.substr(0, rest.size() - cells.rest().size());
+  }
 }
 
 void write_huge(std::uint64_t value, byte_buffer& to) {

@@ -1,9 +1,8 @@
 #pragma once
 
 // How a C++ value becomes the cells of a row, and back. A struct or tuple is its members' cells in
-// order, an absent optional is nulls, and a vector is one cell that holds a mark of its elements'
-// layout and a cell for each element. Rows are stored as they are, so this mapping is part of the
-// stored format.
+// order, an absent optional is nulls, and a container is one cell (container_codec.hpp). Rows are
+// stored as they are, so this mapping is part of the stored format.
 
 #include <weir/serialization/rows/row.hpp>
 #include <weir/serialization/rows/schema.hpp>
@@ -44,22 +43,13 @@ double to_real(cell value);
 timestamp to_time(cell value);
 bool to_boolean(cell value);
 
-/// The row that a vector's cell holds. Throws `bad_input` if it holds none.
-row_view to_nested_row(cell value);
-
-/// A hash of the names and types of no column, of the first, of the first two, and so on.
-std::vector<std::int64_t> layout_marks(void (*describe)(const std::string&, schema&));
-
-/// Elements are read by position, so stored ones fit only if they have the leading columns of
-/// today's. Throws `incompatible_state` if `stored` is none of `marks`.
-void check_layout_mark(cell stored, const std::vector<std::int64_t>& marks);
-
 /// Writes a number that no integer cell can hold.
 void write_huge(std::uint64_t value, byte_buffer& to);
 
-/// Writes the header of a cell whose length `close_cell` fills in, and returns where it starts.
-std::size_t open_cell(byte_buffer& to);
-void close_cell(std::size_t start, byte_buffer& to);
+std::string unit_representation(std::intmax_t seconds, std::intmax_t divisor);
+
+/// Makes the cells of a default value the fallbacks of its columns.
+void set_fallbacks(row_view defaults, schema& columns);
 
 /// The name of a member's column: `outer.inner`.
 std::string nested_name(const std::string& outer, const std::string& inner);
@@ -185,6 +175,11 @@ struct codec<T> : number_codec<T, std::underlying_type_t<T>> {
 template <has_codec Count, class Period>
 struct codec<std::chrono::duration<Count, Period>>
     : number_codec<std::chrono::duration<Count, Period>, Count> {
+  static void describe(const std::string& name, schema& to) {
+    codec<Count>::describe(name, to);
+    to.back().representation = unit_representation(Period::num, Period::den);
+  }
+
   static void write(std::chrono::duration<Count, Period> value, byte_buffer& to) {
     codec<Count>::write(value.count(), to);
   }
@@ -204,8 +199,11 @@ struct codec<std::optional<T>> {
     for (std::size_t index = 0; index < width; ++index) row_writer{to}.null();
   }
 
-  static void read(cell_reader& from, std::optional<T>& into,
-                   const std::optional<T>& /*fallback*/) {
+  static void read(cell_reader& from, std::optional<T>& into, const std::optional<T>& fallback) {
+    if (from.done()) [[unlikely]] {
+      into = fallback;
+      return;
+    }
     cell_reader ahead = from;
     for (std::size_t index = 0; index < width; ++index) {
       if (ahead.next().is_null()) continue;
@@ -213,40 +211,6 @@ struct codec<std::optional<T>> {
     }
     into.reset();
     from = ahead;
-  }
-};
-
-/// The only column of type `any` that a C++ record has.
-template <has_codec T>
-requires(!std::is_same_v<T, bool>) struct codec<std::vector<T>>
-    : cell_codec<std::vector<T>, column_type::any, false> {
-  static void write(const std::vector<T>& values, byte_buffer& to) {
-    const std::size_t list = open_cell(to);
-    if (!values.empty()) row_writer{to}.integer(marks().back());
-    for (const T& value : values) {
-      const std::size_t element = open_cell(to);
-      codec<T>::write(value, to);
-      close_cell(element, to);
-    }
-    close_cell(list, to);
-  }
-
-  static void assign(cell value, std::vector<T>& into) {
-    std::size_t count = 0;
-    cell_reader elements = to_nested_row(value).cells();
-    if (!elements.done()) check_layout_mark(elements.next(), marks());
-    for (; !elements.done(); ++count) {
-      if (count == into.size()) into.emplace_back();
-      cell_reader element = to_nested_row(elements.next()).cells();
-      codec<T>::read(element, into[count], default_value<T>());
-    }
-    into.resize(count);
-  }
-
-private:
-  static const std::vector<std::int64_t>& marks() {
-    static const std::vector<std::int64_t> all = layout_marks(&codec<T>::describe);
-    return all;
   }
 };
 

@@ -37,6 +37,20 @@ void require_numbers(const aggregate_formula& formula, const schema& input, cons
                           suspect.name)};
 }
 
+/// A null would be read as the member's default, which passes for a result.
+void require_room_for_null(const aggregate_formula& formula, const schema& input,
+                           const column& result) {
+  using enum aggregate_formula::function;
+  const std::optional<std::size_t> operand = find_column(input, formula.column);
+  if (formula.computes == count || formula.computes == count_distinct) return;
+  if (!operand || input[*operand].required || !result.required) return;
+  throw error{
+      errc::invalid_job,
+      fmt::format("'{0}' is null for a window in which '{1}' is always absent; make '{0}' a "
+                  "std::optional",
+                  result.name, formula.column)};
+}
+
 std::vector<aggregate_formula> formulas_of(const window_declaration& window, const schema& input) {
   if (window.formulas.size() != window.value.size()) {
     throw error{errc::invalid_job,
@@ -47,6 +61,7 @@ std::vector<aggregate_formula> formulas_of(const window_declaration& window, con
   for (std::size_t index = 0; index < window.formulas.size(); ++index) {
     formulas.push_back(aggregate_formula::parse(window.value[index].name, window.formulas[index]));
     require_numbers(formulas.back(), input, window.value[index]);
+    require_room_for_null(formulas.back(), input, window.value[index]);
   }
   return formulas;
 }
@@ -57,6 +72,8 @@ aggregation_spec users_spec(const window_declaration& window) {
   for (const column& each : window.accumulator) {
     description +=
         fmt::format(", {} ({})", each.name, types.at(static_cast<std::size_t>(each.type.id)));
+    if (each.type != column_type::any && !each.representation.empty())
+      description += fmt::format("[in {}]", each.representation);
   }
   return {window.value, description, window.make};
 }

@@ -1,5 +1,7 @@
 #include <weir/runtime/frontends/job_file/operator_types.hpp>
 
+#include <weir/runtime/frontends/job_file/read_grid.hpp>
+
 namespace weir {
 namespace {
 
@@ -48,9 +50,7 @@ job_operator read_interval_join(job_table& table) {
 
 job_operator read_window_join(job_table& table) {
   table.require("size");
-  const fixed_windows windows{.size = table.span("size").value_or(duration{}),
-                              .slide = table.span("slide"),
-                              .timezone = table.text("timezone").value_or("")};
+  const fixed_windows windows = read_grid(table).value_or(fixed_windows{});
   return read_join(table, logical::window_join{.windows = windows}, {"window_start", "window_end"});
 }
 

@@ -1,5 +1,7 @@
 #include <weir/runtime/frontends/job_file/operator_types.hpp>
 
+#include <weir/runtime/frontends/job_file/read_grid.hpp>
+
 namespace weir {
 namespace {
 
@@ -21,23 +23,18 @@ job_operator read_window(job_table& table) {
   job_input input = read_input(table, "from", table.names("by"));
   logical::window op{.by = names_of(input.columns)};
   const auto align = read_alignment(table);
-  const auto size = table.span("size");
-  const auto slide = table.span("slide");
-  const auto timezone = table.text("timezone");
+  const auto grid = read_grid(table);
   const auto gap = table.span("gap");
   table.require("aggregates");
   auto aggregates = table.table("aggregates");
   table.finish();
 
-  if (size.has_value() == gap.has_value()) {
+  if (grid.has_value() == gap.has_value()) {
     table.place("gap").fail("a window needs either 'size', or 'gap' for sessions");
   }
-  if (gap && (slide || timezone)) {
-    const std::string key = slide ? "slide" : "timezone";
-    table.place(key).fail("'" + key + "' goes with 'size'; sessions have only a 'gap'");
-  }
+  if (gap) refuse_grid_keys(table);
   if (gap) op.windows = sessions(*gap);
-  if (size) op.windows = fixed_windows{*size, slide, timezone.value_or("")};
+  if (grid) op.windows = *grid;
   op.formulas = read_aggregates(aggregates.value(), input);
 
   job_operator result{
