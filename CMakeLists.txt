@@ -15,6 +15,7 @@ add_subdirectory(actors)
 add_subdirectory(runtime)
 include(runtime/frontends/cpp/components.cmake)
 include(cmake/connectors.cmake)
+include(runtime/frontends/sql/component.cmake)
 include(runtime/testing/component.cmake)
 
 if(WEIR_BUILD_TESTS)
