@@ -7,6 +7,7 @@ namespace weir {
 std::vector<command> all_commands(bool job_is_built_in) {
   constexpr std::array table {
     run_command,         //
+        sql_command,     //
         worker_command,  //
         check_command,   //
         explain_command, //
@@ -28,7 +29,8 @@ std::vector<command> all_commands(bool job_is_built_in) {
     command next = describe();
     if (job_is_built_in && !next.in_programs) continue;
     if (next.takes_job && !job_is_built_in) {
-      next.parameters.insert(next.parameters.begin(), {.name = "JOB", .help = "The job file"});
+      next.parameters.insert(next.parameters.begin(),
+                             {.name = "JOB", .help = "The job file: .toml or .sql"});
     }
     next.parameters.push_back({.name = "--log-format",
                                .value = "FORMAT",

@@ -53,6 +53,7 @@ std::vector<parameter> state_flags();
 std::string version();
 
 command run_command();
+command sql_command();
 command worker_command();
 command certs_command();
 command check_command();

@@ -17,7 +17,14 @@ job_definition invocation::job() {
 }
 
 job_definition invocation::job(const job_text& text, file_system& files) {
-  return adopt(load_job(text, files, environment_variable, readers_));
+  job_text placed = text;
+  if (const auto folder = values_.text("--state-dir")) placed.state_dir = *folder;
+  placed.is_fresh = values_.has("--fresh");
+  return adopt(load_job(placed, files, environment_variable, readers_));
+}
+
+job_definition invocation::job(const job_text& text, const job_reader& read) {
+  return adopt(load_job(text, real_file_system(), environment_variable, readers_, read));
 }
 
 job_definition invocation::job_from(const std::string& bundle) {

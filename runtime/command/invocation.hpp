@@ -26,6 +26,9 @@ public:
   /// The same for a job file that came from elsewhere, or whose inputs are in other files.
   job_definition job(const job_text& text, file_system& files);
 
+  /// The same for a text that `read` reads.
+  job_definition job(const job_text& text, const job_reader& read);
+
   /// A worker's job: the program's own, or else the one that the coordinator has sent.
   job_definition job_from(const std::string& bundle);
 

@@ -2,6 +2,7 @@
 
 int main(int argc, char** argv) {
   weir::optional_readers readers;
+  weir::add_sql_readers(readers);
 #if WEIR_WITH_KAFKA
   weir::add_kafka_readers(readers);
 #endif

@@ -12,4 +12,8 @@ using scan_visitor = std::function<bool(const partition&, const batch& rows, std
 bool scan_input(const file_input& input, row_format format, file_system& files,
                 std::size_t most_rows, const scan_visitor& visit);
 
+/// The same for any source. It leaves a partition that has nothing more for now.
+bool scan_source(const source_connector& connector, const schema& columns, file_system& files,
+                 std::size_t most_rows, const scan_visitor& visit);
+
 } // namespace weir

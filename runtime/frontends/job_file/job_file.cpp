@@ -32,7 +32,7 @@ logical::job read_toml_job(job_loader& loader) {
 
   job_wiring wiring;
   for (job_table& table : sources) wiring.add(table, loader.read_source(table));
-  for (job_table& table : operators) wiring.add(table, read_operator(table));
+  for (job_table& table : operators) wiring.add(table, read_operator(table, loader.readers()));
   for (job_table& table : sinks) {
     mention from = read_input(table, "from").stream;
     wiring.add(std::move(from), loader.read_sink(table));
@@ -42,11 +42,16 @@ logical::job read_toml_job(job_loader& loader) {
   return job;
 }
 
+logical::job read_by_extension(job_loader& loader) {
+  if (loader.text().path.extension() != ".sql") return read_toml_job(loader);
+  if (loader.readers().sql_job == nullptr) refuse_without_sql();
+  return loader.readers().sql_job(loader);
+}
+
 job_definition load_with(const job_text& text, file_system& files, const variable_lookup& lookup,
-                         input_notes& notes, const optional_readers& readers) {
+                         input_notes& notes, const optional_readers& readers,
+                         const job_reader& read) {
   job_document document{.label = text.path, .lookup = lookup};
-  const auto read = text.path.extension() == ".sql" ? readers.sql_job : read_toml_job;
-  if (read == nullptr) throw error{errc::invalid_job, "this program was built without SQL"};
   try {
     job_loader loader{text, {text.path.parent_path(), &files, &notes, readers}, document};
     return loader.finish(read(loader));
@@ -56,6 +61,11 @@ job_definition load_with(const job_text& text, file_system& files, const variabl
 }
 
 } // namespace
+
+void refuse_without_sql() {
+  throw error{errc::invalid_job,
+              "this program has no SQL; link weir::sql, and call add_sql_readers"};
+}
 
 job_text read_job_text(const std::filesystem::path& path) {
   constexpr std::streamsize largest = 1 << 20;
@@ -79,15 +89,20 @@ job_text read_job_text(const std::filesystem::path& path) {
 
 job_definition load_job(const job_text& text, file_system& files, const variable_lookup& lookup,
                         const optional_readers& readers) {
+  return load_job(text, files, lookup, readers, read_by_extension);
+}
+
+job_definition load_job(const job_text& text, file_system& files, const variable_lookup& lookup,
+                        const optional_readers& readers, const job_reader& read) {
   input_notes notes;
-  return load_with(text, files, lookup, notes, readers);
+  return load_with(text, files, lookup, notes, readers, read);
 }
 
 job_definition load_job_bundle(const std::string& bundle, file_system& files,
                                const variable_lookup& lookup, const optional_readers& readers) {
   job_text text;
   input_notes notes{bundle, text};
-  return load_with(text, files, lookup, notes, readers);
+  return load_with(text, files, lookup, notes, readers, read_by_extension);
 }
 
 } // namespace weir

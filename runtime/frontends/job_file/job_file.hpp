@@ -17,6 +17,10 @@ struct job_text {
   /// Messages name it, relative paths start at its folder, and the default state folder is named
   /// after it. It need not exist.
   std::filesystem::path path;
+
+  /// What the command line says of the state, from which a job takes columns that it has inferred.
+  std::optional<std::filesystem::path> state_dir = {};
+  bool is_fresh = false;
 };
 
 /// A job that is ready to run.
@@ -47,6 +51,11 @@ job_text read_job_text(const std::filesystem::path& path);
 job_definition load_job(const job_text& text, file_system& files,
                         const variable_lookup& lookup = environment_variable,
                         const optional_readers& readers = {});
+
+/// The same for a text that `read` reads, whatever its path.
+using job_reader = std::function<logical::job(job_loader&)>;
+job_definition load_job(const job_text& text, file_system& files, const variable_lookup& lookup,
+                        const optional_readers& readers, const job_reader& read);
 
 /// Loads a job from its `bundle`, with this process's variables. It looks only at inputs that
 /// workers read.

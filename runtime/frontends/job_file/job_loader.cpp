@@ -1,11 +1,15 @@
 #include <weir/runtime/frontends/job_file/job_loader.hpp>
 
 #include <weir/runtime/connectors/files/file_names.hpp>
+#include <weir/runtime/execution/job_store.hpp>
 #include <weir/runtime/frontends/job_file/input_notes.hpp>
 #include <weir/runtime/frontends/job_file/job_digests.hpp>
 #include <weir/runtime/lowering/lower.hpp>
 
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
 
 namespace weir {
 namespace {
@@ -46,7 +50,28 @@ job_table job_loader::open(job_value tree) {
   tree_ = std::move(tree);
   job_table root{tree_, "", *document_};
   read_run_options(root, *text_, around_, job_.options);
+  job_.options.state_dir = text_->state_dir.value_or(job_.options.state_dir);
   return root;
+}
+
+job_table job_loader::add_table(const std::string& group, job_value table) {
+  const auto member = [](job_value& holder, const std::string& key) -> job_value& {
+    const auto found = std::ranges::find(holder.items, key, &job_value::key);
+    return found != holder.items.end() ? *found : holder.items.emplace_back(job_value{.key = key});
+  };
+  job_value& placed = member(member(tree_, group), table.key);
+  placed = std::move(table);
+  return {placed, group + '.' + placed.key, *document_};
+}
+
+std::optional<std::string> job_loader::stored_note(const std::string& stage,
+                                                   const std::string& key) const {
+  if (text_->is_fresh) return std::nullopt;
+  const auto store = open_store_to_check(job_.options);
+  const auto latest = store->latest();
+  const stage_state* stored = latest ? latest->find(stage) : nullptr;
+  if (stored == nullptr || !stored->settings.contains(key)) return std::nullopt;
+  return stored->settings.at(key);
 }
 
 job_source job_loader::read_source(job_table& table) {
@@ -105,6 +130,13 @@ job_definition job_loader::finish(logical::job steps) {
   job_.steps = std::move(steps);
   job_.graph = lower(job_.steps);
   add_digests(job_.graph, tree_, document_->lookup);
+  for (std::size_t index = 0; index < job_.graph.stages().size(); ++index) {
+    stage& each = job_.graph.at(index);
+    if (each.type != "sink") each.settings.merge(notes_[each.name]);
+  }
+  // A source whose columns are inferred is read twice.
+  std::set<std::string> said;
+  std::erase_if(job_.warnings, [&](const std::string& text) { return !said.insert(text).second; });
   job_.variables = document_->variables;
   job_.bundle = around_.notes->encode(*text_);
   return std::move(job_);

@@ -239,7 +239,8 @@ job_place job_table::place(const std::string& key) const {
 }
 
 job_place job_table::place(const job_value& part) const {
-  return {fmt::format("{}:{}{}{}", document_->label, std::max(part.line, 1U),
+  return {fmt::format("{}:{}{}{}{}", document_->label, std::max(part.line, 1U),
+                      part.column == 0 ? "" : fmt::format(":{}", part.column),
                       title_.empty() ? "" : ": ", title_)};
 }
 

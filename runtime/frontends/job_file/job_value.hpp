@@ -23,6 +23,9 @@ struct job_value {
 
   /// Of a list or table, in the order of the file.
   std::vector<job_value> items;
+
+  /// In its line; 0 if that is not known.
+  std::uint32_t column = 0;
 };
 
 /// Throws `invalid_job` with `label` and the line if `text` is not TOML.

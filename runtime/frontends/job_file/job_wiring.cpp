@@ -68,6 +68,7 @@ logical::job job_wiring::make_nodes() const {
     std::vector<logical::relation> from;
     from.reserve(next.logic.inputs.size());
     for (const job_input& input : next.logic.inputs) from.push_back(resolve(input));
+    if (next.logic.expand) from = {next.place.blame([&] { return next.logic.expand(from); })};
     add_node(make(next.place.blame([&] { return next.logic.operation(from); }), from, name,
                   next.logic.options));
   }
@@ -77,7 +78,10 @@ logical::job job_wiring::make_nodes() const {
 
 void job_wiring::check_stream_exists(const mention& stream) const {
   std::vector<std::string> known;
-  for (const auto& entry : operators_) known.push_back(entry.first);
+  for (const auto& entry : operators_) {
+    known.push_back(entry.first);
+    if (entry.second.logic.expand) known.push_back(entry.first + ".bad");
+  }
   for (const auto& entry : sources_) {
     for (const char* suffix : {"", ".late", ".bad"}) known.push_back(entry.first + suffix);
   }
@@ -97,7 +101,7 @@ void job_wiring::put_in_order(const std::string& name, std::vector<std::string>&
   path.push_back(name);
   for (const job_input& input : found->second.logic.inputs) {
     check_stream_exists(input.stream);
-    put_in_order(input.stream.name, path);
+    put_in_order(input.stream.name.substr(0, input.stream.name.find('.')), path);
   }
   path.pop_back();
   order_.push_back(name);

@@ -16,6 +16,7 @@ constexpr std::array operator_types{
     operator_type{"dedup", read_dedup},
     operator_type{"filter", read_filter},
     operator_type{"interval_join", read_interval_join},
+    operator_type{"sql", nullptr}, // In a component of its own.
     operator_type{"stream_table_join", read_stream_table_join},
     operator_type{"table_join", read_table_join},
     operator_type{"temporal_join", read_temporal_join},
@@ -26,14 +27,17 @@ constexpr std::array operator_types{
 
 } // namespace
 
-job_operator read_operator(job_table& table) {
+job_operator read_operator(job_table& table, const optional_readers& readers) {
   std::vector<std::string> names;
   names.reserve(operator_types.size());
   for (const operator_type& type : operator_types) names.emplace_back(type.name);
   const auto chosen = table.choice("type", names);
   if (!chosen) table.fail_without({"type"}, fmt::format("a 'type': {}", fmt::join(names, ", ")));
   std::string label = table.text("label").value_or("");
-  job_operator result = operator_types.at(*chosen).read(table);
+  auto read = operator_types.at(*chosen).read;
+  if (read == nullptr) read = readers.sql_operator;
+  if (read == nullptr) refuse_without_sql();
+  job_operator result = read(table);
   result.options.label = std::move(label);
   result.options.origin = table.place().text;
   table.finish();

@@ -4,6 +4,7 @@
 // and list it in operator_types.cpp.
 
 #include <weir/runtime/frontends/job_file/job_table.hpp>
+#include <weir/runtime/frontends/job_file/optional_readers.hpp>
 #include <weir/runtime/logical/node.hpp>
 
 namespace weir {
@@ -34,10 +35,13 @@ struct job_operator {
   std::function<logical::operation(std::span<const logical::relation> from)> operation;
 
   logical::node_options options;
+
+  /// If set, makes of those streams the one input of `operation`, as a query does.
+  std::function<logical::relation(std::span<const logical::relation> from)> expand;
 };
 
 /// Reads the operator of whatever `type` the table has, and finishes the table.
-job_operator read_operator(job_table& table);
+job_operator read_operator(job_table& table, const optional_readers& readers);
 
 /// A required key that names a stream.
 job_input read_input(job_table& table, const std::string& key, std::vector<mention> columns = {});

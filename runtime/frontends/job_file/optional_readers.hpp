@@ -7,8 +7,10 @@ namespace weir {
 class checkpoint_mirror;
 class job_loader;
 class job_table;
+struct job_operator;
 struct sink_output;
 struct source_input;
+struct sql_answer;
 
 namespace logical {
 struct job;
@@ -24,6 +26,9 @@ struct optional_readers {
 
   /// Reads a job whose file ends in `.sql`.
   logical::job (*sql_job)(job_loader&) = nullptr;
+  /// Reads a script that ends in a query.
+  sql_answer (*sql_query)(job_loader&) = nullptr;
+  job_operator (*sql_operator)(job_table&) = nullptr;
 };
 
 /// In weir::kafka.
@@ -31,5 +36,10 @@ void add_kafka_readers(optional_readers& to);
 
 /// In weir::postgres.
 void add_postgres_readers(optional_readers& to);
+
+/// In weir::sql.
+void add_sql_readers(optional_readers& to);
+
+[[noreturn]] void refuse_without_sql();
 
 } // namespace weir

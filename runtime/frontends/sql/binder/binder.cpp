@@ -27,8 +27,8 @@ logical::relation binder::bind_view(const query& written, const std::vector<std:
   std::set<std::string> seen;
   for (const column& each : rows->columns) {
     if (seen.insert(each.name).second) continue;
-    fail(written.at, fmt::format("column \"{}\" specified more than once; rename one with AS",
-                                 each.name));
+    fail(written.at,
+         fmt::format("column \"{}\" specified more than once; rename one with AS", each.name));
   }
   return rows;
 }

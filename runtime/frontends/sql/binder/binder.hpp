@@ -26,7 +26,7 @@ struct table {
 
 struct catalog {
   /// May throw `invalid_job`.
-  std::function<std::optional<table>(const std::string& name)> find;
+  std::function<std::optional<table>(const identifier& name)> find;
   /// For suggestions.
   std::function<std::vector<std::string>()> names;
   function_scope functions = {};
@@ -46,6 +46,9 @@ class binder {
 public:
   binder(const source_text& source, catalog tables)
       : source_{&source}, catalog_{std::move(tables)} {}
+
+  /// For the queries from now on.
+  void set_timezone(std::string zone) { catalog_.functions.timezone = std::move(zone); }
 
   bound_query bind_ordered(const query& written);
 
@@ -149,7 +152,8 @@ private:
   std::vector<std::pair<scope_column, scope_column>>
   using_pairs(const from_item& join, const name_space& left, const name_space& right) const;
   void merge_columns(const from_item& join,
-                     const std::vector<std::pair<scope_column, scope_column>>& pairs, scope& joined);
+                     const std::vector<std::pair<scope_column, scope_column>>& pairs,
+                     scope& joined);
   scope probe_join(const from_item& join, std::size_t kept, join_kind how,
                    const surroundings& around);
   scope bind_outer_join_on_subquery(const from_item& join, const surroundings& around);

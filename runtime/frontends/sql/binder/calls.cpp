@@ -46,8 +46,8 @@ aggregate_call binder::bind_call(const term& written, scope& in, std::vector<exp
   const std::string& name = written.text;
   const call_clauses& clauses = *written.clauses;
   if (clauses.within_group != is_ordered_set(name)) {
-    fail(written.at, fmt::format("{} {} WITHIN GROUP", name,
-                                 clauses.within_group ? "does not take" : "needs"));
+    fail(written.at,
+         fmt::format("{} {} WITHIN GROUP", name, clauses.within_group ? "does not take" : "needs"));
   }
   if (is_aggregate(name) && written.arguments.empty() && !clauses.star && !clauses.within_group) {
     fail(written.at, fmt::format("{} needs an argument, or * to count rows", name));
@@ -63,7 +63,8 @@ aggregate_call binder::bind_call(const term& written, scope& in, std::vector<exp
   const auto input_for = [&](expression value) {
     const data_type type = value.type;
     if (filter && can_fail(value)) {
-      value = convert(apply("case", {copy_of(filter.value()), std::move(value), constant(type)}), type);
+      value =
+          convert(apply("case", {copy_of(filter.value()), std::move(value), constant(type)}), type);
     }
     return place_in(inputs, std::move(value));
   };
@@ -94,7 +95,8 @@ aggregate_call binder::bind_call(const term& written, scope& in, std::vector<exp
     expression value = with_type(convert(std::move(values[index]), signature.arguments.at(index)));
     if (clauses.within_group ? index < direct : offset_argument(name) == index) {
       if (!value.is_constant()) {
-        fail(written.arguments[index].at, fmt::format("this argument of {} must be a constant", name));
+        fail(written.arguments[index].at,
+             fmt::format("this argument of {} must be a constant", name));
       }
       call.constants.push_back(std::move(value));
     } else {
@@ -110,8 +112,8 @@ aggregate_call binder::bind_call(const term& written, scope& in, std::vector<exp
            "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list");
     }
     call.order.push_back({clauses.within_group ? call.arguments.at(index)
-                          : clauses.distinct   ? call.arguments.at(static_cast<std::size_t>(argument))
-                                               : input_for(with_type(order[index])),
+                          : clauses.distinct ? call.arguments.at(static_cast<std::size_t>(argument))
+                                             : input_for(with_type(order[index])),
                           by.descending, by.nulls_first});
   }
   return call;
@@ -133,7 +135,8 @@ window_definition binder::complete_window(const window_definition& written,
                       : !written.order.empty() && !found->order.empty() ? "override ORDER BY of"
                       : found->frame                                    ? "copy the frame of"
                                                                         : nullptr;
-  if (clash != nullptr) fail(written.at, fmt::format("cannot {} window \"{}\"", clash, written.base));
+  if (clash != nullptr)
+    fail(written.at, fmt::format("cannot {} window \"{}\"", clash, written.base));
   window_definition window = written;
   window.partition = found->partition;
   if (window.order.empty()) window.order = found->order;
@@ -150,7 +153,8 @@ window_frame binder::bind_frame(const window_definition& window,
     data_type type = column_type::integer;
     if (frame.counts == window_frame::unit::range) {
       if (order.size() != 1) {
-        fail(written.at, "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column");
+        fail(written.at,
+             "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column");
       }
       type = source_->blame(written.at, [&] { return range_offset_type(order.front()); });
       // Unlike a number of rows, it is not rounded.
@@ -160,7 +164,8 @@ window_frame binder::bind_frame(const window_definition& window,
       }
     }
     expression offset = bind_constant(written, type, in, "a frame");
-    const expression is_negative = apply("<", {offset, constant(column_type::unknown, {cell_kind::text, "0"})});
+    const expression is_negative =
+        apply("<", {offset, constant(column_type::unknown, {cell_kind::text, "0"})});
     if (is_negative != boolean_constant(false)) {
       fail(written.at, "a frame's offset must not be null or negative");
     }
@@ -200,8 +205,10 @@ void binder::compute_windows(const select_body& select, std::span<const term* co
       fail(each->at, fmt::format("{} is not a window function nor an aggregate function{}",
                                  each->text, suggest(each->text, aggregate_and_window_names())));
     }
-    if (clauses.distinct || !clauses.order.empty() || (clauses.filter && !is_aggregate(each->text))) {
-      fail(each->at, "a window function takes no DISTINCT or ORDER BY, and only an aggregate FILTER");
+    if (clauses.distinct || !clauses.order.empty() ||
+        (clauses.filter && !is_aggregate(each->text))) {
+      fail(each->at,
+           "a window function takes no DISTINCT or ORDER BY, and only an aggregate FILTER");
     }
     const window_definition window = complete_window(*clauses.over, named);
     logical::over step;
@@ -214,16 +221,20 @@ void binder::compute_windows(const select_body& select, std::span<const term* co
     order_types.reserve(step.order.size());
     for (const sort_column& by : step.order) order_types.push_back(inputs[by.index].type);
 
-    const auto place = static_cast<std::size_t>(
-        std::ranges::find_if(steps, [&](const logical::over& other) {
-          return other.partition == step.partition && other.order == step.order;
-        }) - steps.begin());
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find_if(steps,
+                                                      [&](const logical::over& other) {
+                                                        return other.partition == step.partition &&
+                                                               other.order == step.order;
+                                                      }) -
+                                 steps.begin());
     if (place == steps.size()) {
       steps.push_back(std::move(step));
       results.emplace_back();
     }
-    steps[place].calls.push_back({source_->blame(each->at, [&] { return bind_call(*each, in, inputs); }),
-                                  bind_frame(window, order_types, in)});
+    steps[place].calls.push_back(
+        {source_->blame(each->at, [&] { return bind_call(*each, in, inputs); }),
+         bind_frame(window, order_types, in)});
     results[place].push_back(each);
   }
 
@@ -269,7 +280,8 @@ void binder::compute_sets(std::span<const term* const> terms, scope& in) {
         return call_set_function(each->text, bind_all(each->arguments, in), catalog_.functions);
       }));
       if (step.sets.back().columns.size() != 1) {
-        fail(each->at, fmt::format("{} returns rows of several columns; call it in FROM", each->text));
+        fail(each->at,
+             fmt::format("{} returns rows of several columns; call it in FROM", each->text));
       }
     }
     std::size_t next = in.rows.width();

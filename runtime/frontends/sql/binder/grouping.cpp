@@ -83,7 +83,8 @@ std::optional<std::size_t> binder::key_for(const term& written, scope& in) {
 }
 
 expression binder::bind_grouping(const term& written, scope& in) {
-  const std::string misuse = "arguments to GROUPING must be grouping expressions of their own query";
+  const std::string misuse =
+      "arguments to GROUPING must be grouping expressions of their own query";
   if (!in.groups) fail(written.at, misuse);
   if (written.arguments.size() > 31) fail(written.at, "GROUPING must have fewer than 32 arguments");
   const grouping& groups = in.groups.value();
@@ -110,7 +111,8 @@ std::size_t binder::bind_group_key(const term& written, const std::vector<target
                                    grouping& groups) {
   const auto place = find_target(written, targets, *groups.input, "GROUP BY");
   const term& meant = place ? targets[place.value()].value : written;
-  const auto known = std::ranges::find(groups.key_terms, meant, &std::pair<term, std::size_t>::first);
+  const auto known =
+      std::ranges::find(groups.key_terms, meant, &std::pair<term, std::size_t>::first);
   const std::size_t key = known != groups.key_terms.end()
                               ? known->second
                               : place_in(groups.keys, with_type(bind(meant, *groups.input)));

@@ -34,8 +34,8 @@ scope binder::bind_from(const std::vector<from_item>& items, const surroundings&
 name_space binder::both_sides(name_space left, name_space right, position at) const {
   for (scope_table& each : right.tables) {
     if (std::ranges::count(left.tables, each.name, &scope_table::name) > 0) {
-      fail(at, fmt::format("table name \"{}\" specified more than once; give one an alias",
-                           each.name));
+      fail(at,
+           fmt::format("table name \"{}\" specified more than once; give one an alias", each.name));
     }
     left.tables.push_back(std::move(each));
   }
@@ -118,8 +118,9 @@ void binder::merge_columns(const from_item& join,
     const data_type type = common_type(std::vector{ours.type, theirs.type}, "JOIN/USING");
     const expression left = convert(value_of(ours), type);
     const expression right = convert(value_of(theirs), type);
-    const bool takes_right = join.how == join_kind::right ||
-                             (join.how == join_kind::inner && !left.is_column() && right.is_column());
+    const bool takes_right =
+        join.how == join_kind::right ||
+        (join.how == join_kind::inner && !left.is_column() && right.is_column());
     values.push_back(join.how == join_kind::full ? apply("coalesce", {left, right})
                      : takes_right               ? right
                                                  : left);

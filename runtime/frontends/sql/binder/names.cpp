@@ -76,7 +76,8 @@ binder::found_column binder::find_column(const term& name, scope& in) const {
       }
     }
   }
-  fail(name.at, fmt::format("column {} does not exist{}", spelled(name), suggest(name.text, known)));
+  fail(name.at,
+       fmt::format("column {} does not exist{}", spelled(name), suggest(name.text, known)));
 }
 
 expression binder::bind_column(const term& name, scope& in) {

@@ -40,9 +40,8 @@ bound_query binder::bind_query(const query& written, surroundings around) {
       bound = bind_select(written, *select, around);
     } else {
       const auto* values = std::get_if<values_body>(&written.body);
-      bound = values != nullptr
-                  ? bind_values(*values, around)
-                  : bind_set_operation(std::get<set_operation>(written.body), around);
+      bound = values != nullptr ? bind_values(*values, around)
+                                : bind_set_operation(std::get<set_operation>(written.body), around);
       order_by_outputs(written, bound, around);
     }
     apply_limit(written, bound, around);
@@ -141,7 +140,8 @@ bound_query binder::bind_set_operation(const set_operation& operation, const sur
     sides.insert(sides.begin(), left.from->inputs.begin(), left.from->inputs.end());
   }
   const relation all = add(logical::union_all{}, std::move(sides));
-  return {operation.all ? all : add(logical::aggregate{logical::column_range(0, width)}, {all}), width};
+  return {operation.all ? all : add(logical::aggregate{logical::column_range(0, width)}, {all}),
+          width};
 }
 
 /// Counts how often each side has each row, and gives it as often as those two counts call for.
@@ -168,17 +168,20 @@ logical::relation binder::intersect_or_except(const set_operation& operation,
   const expression zero = integer_constant(0);
   if (operation.all) {
     logical::unnest copies;
-    copies.sets.push_back(call_set_function(
-        "generate_series", {integer_constant(1), apply(intersects ? "least" : "-", {left, right})}));
+    copies.sets.push_back(
+        call_set_function("generate_series",
+                          {integer_constant(1), apply(intersects ? "least" : "-", {left, right})}));
     rows = add(std::move(copies), {rows});
   } else {
-    rows = add(logical::filter{{apply(">", {left, zero}), apply(intersects ? ">" : "=", {right, zero})}},
-               {rows});
+    rows = add(
+        logical::filter{{apply(">", {left, zero}), apply(intersects ? ">" : "=", {right, zero})}},
+        {rows});
   }
   return result_of({rows, width});
 }
 
-void binder::order_by_outputs(const query& written, bound_query& bound, const surroundings& around) {
+void binder::order_by_outputs(const query& written, bound_query& bound,
+                              const surroundings& around) {
   if (written.order.empty()) return;
   scope outputs = scope_of(bound.rows, "*VALUES*", around);
   outputs.clause = "ORDER BY";

@@ -122,6 +122,9 @@ bool calls_set_function(const term& written);
 /// Whether it calls `tumble`, `hop`, `session` or `versions`.
 bool takes_table(const from_item& item);
 
+/// Their first argument parses as a column.
+identifier table_named_by(const term& argument);
+
 /// What PostgreSQL calls a result column that has no label.
 std::string result_name(const term& written);
 

@@ -44,7 +44,8 @@ std::optional<std::size_t> binder::find_target(const term& written,
   if (clause == "GROUP BY" && find_among(in.names.columns, written) != nullptr) return std::nullopt;
 
   const auto are_same = [&](const term& first, const term& second) {
-    if (first.what != term::kind::column || second.what != term::kind::column) return first == second;
+    if (first.what != term::kind::column || second.what != term::kind::column)
+      return first == second;
     const found_column one = find_column(first, in);
     const found_column other = find_column(second, in);
     return one.owner == other.owner && one.column->index == other.column->index;

@@ -30,8 +30,9 @@ std::size_t binder::reach_of(const std::function<void()>& work) {
 
 binder::inner_side binder::bind_subquery(const query& written, scope& in) {
   inner_side side;
-  side.is_correlated =
-      reach_of([&] { side.rows = result_of(bind_query(written, {&in, in.level + 1})); }) <= in.level;
+  side.is_correlated = reach_of([&] {
+                         side.rows = result_of(bind_query(written, {&in, in.level + 1}));
+                       }) <= in.level;
   return side;
 }
 
@@ -92,8 +93,9 @@ std::vector<expression> binder::bind_single_row(const term& written, scope& in) 
 
 expression binder::bind_array_query(const term& written, scope& in) {
   bound_query bound;
-  const bool is_correlated =
-      reach_of([&] { bound = bind_query(*written.subquery, {&in, in.level + 1}); }) <= in.level;
+  const bool is_correlated = reach_of([&] {
+                               bound = bind_query(*written.subquery, {&in, in.level + 1});
+                             }) <= in.level;
   if (bound.width != 1) fail(written.at, "subquery must return only one column");
   const std::array element{bound.rows->columns.front().type};
   const call_signature signature = resolve_aggregate("array_agg", element);
@@ -126,8 +128,8 @@ expression binder::bind_quantified(const term& written, scope& in) {
   const inner_side side = bind_subquery(*written.subquery, in);
   const auto opposite = opposite_of(written.text);
 
-  expression decides =
-      match(written, is_all ? opposite.value_or(written.text) : written.text, tested, in, side.rows);
+  expression decides = match(written, is_all ? opposite.value_or(written.text) : written.text,
+                             tested, in, side.rows);
   if (!decides.type.is(column_type::boolean)) fail(written.at, "this operator must yield boolean");
   if (is_all && !opposite) decides = apply("not", {std::move(decides)});
   const expression decided = mark(in, side, {std::move(decides)});
@@ -135,7 +137,8 @@ expression binder::bind_quantified(const term& written, scope& in) {
   std::vector<expression> doubts;
   if (opposite && tested.size() == 1) {
     // Neither of these compares the two sides, so an equality leaves only joins that can hash.
-    if (const expression theirs = column_of(side.rows, 0); logical::may_be_null(theirs, side.rows->nullable)) {
+    if (const expression theirs = column_of(side.rows, 0);
+        logical::may_be_null(theirs, side.rows->nullable)) {
       const relation nulls = add(logical::filter{{apply("is_null", {theirs})}}, {side.rows});
       doubts.push_back(mark(in, {nulls, side.is_correlated}));
     }
@@ -156,17 +159,17 @@ void binder::keep_where(const term& condition, scope& in, const std::string& cla
   in.clause = clause;
   std::vector<const term*> conjuncts;
   gather_conjuncts(condition, conjuncts);
-  const auto rest =
-      std::ranges::stable_partition(conjuncts, [](const term* each) { return !has_subquery(*each); });
+  const auto rest = std::stable_partition(conjuncts.begin(), conjuncts.end(),
+                                          [](const term* each) { return !has_subquery(*each); });
 
   // Those without a subquery come first, and spare the others some rows.
   std::vector<expression> plain;
   plain.reserve(conjuncts.size());
-  for (const term* each : std::span{conjuncts.begin(), rest.begin()}) {
+  for (const term* each : std::span{conjuncts.begin(), rest}) {
     plain.push_back(bind_condition(*each, in, clause));
   }
   if (!plain.empty()) in.rows = add(logical::filter{std::move(plain)}, {in.rows});
-  for (const term* each : rest) {
+  for (const term* each : std::span{rest, conjuncts.end()}) {
     if (keep_by_join(*each, in)) continue;
     expression holds = bind_condition(*each, in, clause);
     in.rows = add(logical::filter{{std::move(holds)}}, {in.rows});

@@ -16,19 +16,18 @@ data_type in_sql(const data_type& type) {
   return type.is(column_type::time) ? data_type{column_type::timestamptz} : type;
 }
 
-/// The first argument of `tumble` and its kin parses as a column.
-identifier table_named_by(const term& argument) {
-  const bool is_bare = argument.qualifier.empty() || argument.qualifier == "public";
-  return {is_bare ? argument.text : fmt::format("{}.{}", argument.qualifier, argument.text),
-          argument.at};
-}
-
 void show_only(scope& bound, std::vector<scope_column> columns) {
   bound.names.tables.front().columns = columns;
   bound.names.columns = std::move(columns);
 }
 
 } // namespace
+
+identifier table_named_by(const term& argument) {
+  const bool is_bare = argument.qualifier.empty() || argument.qualifier == "public";
+  return {is_bare ? argument.text : fmt::format("{}.{}", argument.qualifier, argument.text),
+          argument.at};
+}
 
 bool takes_table(const from_item& item) {
   if (item.what != from_item::kind::functions || item.functions.size() != 1) return false;
@@ -100,7 +99,7 @@ table binder::find_relation(const identifier& name, const surroundings& around) 
     if (named.reach < owner->level) reach_ = std::min(reach_, named.reach);
     return {named.rows};
   }
-  if (auto found = source_->blame(name.at, [&] { return catalog_.find(name.name); })) {
+  if (auto found = source_->blame(name.at, [&] { return catalog_.find(name); })) {
     return std::move(found.value());
   }
   for (std::string& each : catalog_.names()) known.push_back(std::move(each));
@@ -116,7 +115,8 @@ scope binder::bind_table(const identifier& name, const surroundings& around, boo
       fail(name.at, "versions() needs a table with a PRIMARY KEY");
     }
     // The new last column takes the place of the table's own mark.
-    if (const auto* source = found.rows.as<logical::source>()) std::erase(shown, source->rows.deleted);
+    if (const auto* source = found.rows.as<logical::source>())
+      std::erase(shown, source->rows.deleted);
     shown.push_back(found.rows.width());
     found.rows = add(logical::versions{}, {found.rows});
     found.primary_key.clear();
@@ -130,7 +130,8 @@ scope binder::bind_table(const identifier& name, const surroundings& around, boo
   }
   if (found.any_case) any_case_names_.insert(names.begin(), names.end());
 
-  scope bound = scope_of(project(found.rows, std::move(columns), std::move(names)), name.name, around);
+  scope bound =
+      scope_of(project(found.rows, std::move(columns), std::move(names)), name.name, around);
   bound.names.tables.front().primary_key = found.primary_key;
   return bound;
 }
@@ -146,7 +147,8 @@ duration binder::bind_duration(const term& written, const scope& around) {
     return whole.is_constant() ? whole.value().integer() : 0;
   };
   if (part("year", 1) != 0 || part("month", 1) != 0) {
-    fail(written.at, "months differ in length; for a calendar's, group by date_trunc('month', ...)");
+    fail(written.at,
+         "months differ in length; for a calendar's, group by date_trunc('month', ...)");
   }
   const duration length{part("epoch", 1'000'000'000)};
   if (length <= duration::zero()) {
@@ -182,8 +184,8 @@ scope binder::bind_windows_table(const term& function, const surroundings& aroun
   std::vector<expression> inputs = bind_all({&arguments[1], 1}, bound);
   const data_type type = inputs.front().type;
   if (!type.is(column_type::timestamp) && !type.is(column_type::timestamptz)) {
-    fail(arguments[1].at, fmt::format("the time of {} must be a timestamp, not type {}", name,
-                                      to_string(type)));
+    fail(arguments[1].at,
+         fmt::format("the time of {} must be a timestamp, not type {}", name, to_string(type)));
   }
   logical::assign_windows windows;
   const duration first = bind_duration(arguments[2], bound);

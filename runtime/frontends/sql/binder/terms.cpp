@@ -39,9 +39,9 @@ std::string with_units(std::string text, const type_name& type) {
   const std::size_t start = text.rfind(' ') + 1;
   const std::string last = text.substr(start);
   const auto is_number = [](std::string_view word) {
-    return !word.empty() && word.find_first_not_of("0123456789.", word[0] == '-' || word[0] == '+'
-                                                                      ? 1
-                                                                      : 0) == std::string::npos;
+    return !word.empty() &&
+           word.find_first_not_of("0123456789.", word[0] == '-' || word[0] == '+' ? 1 : 0) ==
+               std::string::npos;
   };
   if (is_number(last)) {
     const std::string before = text.substr(0, text.find_last_not_of(' ', start - 1) + 1);
@@ -155,10 +155,10 @@ expression binder::bind_cast(const term& written, scope& in) {
   }
   if (type.last_field.empty()) return convert(bind(operand, in), type.type, coercion::written);
 
-  expression value = convert(operand.what == term::kind::string
-                                 ? untyped_literal(with_units(operand.text, type))
-                                 : bind(operand, in),
-                             type.type, coercion::written);
+  expression value =
+      convert(operand.what == term::kind::string ? untyped_literal(with_units(operand.text, type))
+                                                 : bind(operand, in),
+              type.type, coercion::written);
   if (type.last_field == "second") return value;
   return apply("date_trunc", {untyped_literal(type.last_field), std::move(value)});
 }
@@ -196,7 +196,8 @@ expression binder::bind_function(const term& written, scope& in) {
   std::vector<std::string> known = function_names(catalog_.functions);
   if (!is_unknown(known)) fail(written.at, fmt::format("{} is not an aggregate function", name));
   if (depends_on_more_than_input(name)) {
-    fail(written.at, fmt::format("{}() depends on more than the input, and is not supported", name));
+    fail(written.at,
+         fmt::format("{}() depends on more than the input, and is not supported", name));
   }
   for (std::string& each : aggregate_and_window_names()) known.push_back(std::move(each));
   fail(written.at, fmt::format("function {} does not exist{}", name, suggest(name, known)));
@@ -208,8 +209,9 @@ expression binder::bind_case(const term& written, scope& in) {
   std::vector<expression> arguments;
   arguments.reserve(parts.size());
   for (std::size_t index = 1; index + 1 < parts.size(); index += 2) {
-    arguments.push_back(source_->blame(
-        parts[index].at, [&] { return apply("=", {copy_of(subject), bind(parts[index], in)}); }));
+    arguments.push_back(source_->blame(parts[index].at, [&] {
+      return apply("=", {copy_of(subject), bind(parts[index], in)});
+    }));
     arguments.push_back(bind(parts[index + 1], in));
   }
   arguments.push_back(bind(parts.back(), in));

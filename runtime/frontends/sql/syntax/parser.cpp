@@ -18,7 +18,8 @@ void check_bytes(const source_text& source) {
     const auto size =
         utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data() + offset),
                          static_cast<utf8proc_ssize_t>(text.size() - offset), &character);
-    if (size < 0 || character == 0) source.fail({offset}, "this is not UTF-8 text; save it as that");
+    if (size < 0 || character == 0)
+      source.fail({offset}, "this is not UTF-8 text; save it as that");
     offset += static_cast<std::size_t>(size);
   }
 }

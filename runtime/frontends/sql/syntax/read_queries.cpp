@@ -164,7 +164,8 @@ from_item tree_reader::read_from(const node& from) {
   case PG_QUERY__NODE__NODE_JOIN_EXPR: return read_join(*from.join_expr);
   case PG_QUERY__NODE__NODE_RANGE_VAR: {
     identifier table = read_table_name(*from.range_var);
-    return {.at = table.at, .alias = alias_of(from.range_var->alias), .name = std::move(table.name)};
+    return {
+        .at = table.at, .alias = alias_of(from.range_var->alias), .name = std::move(table.name)};
   }
   case PG_QUERY__NODE__NODE_RANGE_SUBSELECT: {
     const auto& range = *from.range_subselect;
@@ -239,7 +240,8 @@ group_item tree_reader::read_group(const node& from) {
   if (set.kind == PG_QUERY__GROUPING_SET_KIND__GROUPING_SET_ROLLUP) item.what = kind::rollup;
   if (set.kind == PG_QUERY__GROUPING_SET_KIND__GROUPING_SET_CUBE) item.what = kind::cube;
   if (set.kind == PG_QUERY__GROUPING_SET_KIND__GROUPING_SET_SETS) item.what = kind::sets;
-  for (const node* each : nodes{set.content, set.n_content}) item.parts.push_back(read_group(*each));
+  for (const node* each : nodes{set.content, set.n_content})
+    item.parts.push_back(read_group(*each));
   return item;
 }
 

@@ -125,7 +125,8 @@ create_view tree_reader::read_view(const PgQuery__ViewStmt& from) {
 create_view tree_reader::read_materialized_view(const PgQuery__CreateTableAsStmt& from) {
   const auto& into = *from.into;
   if (from.objtype != PG_QUERY__OBJECT_TYPE__OBJECT_MATVIEW) {
-    source_->fail(last_, "a table is a source; for a query's result, write CREATE MATERIALIZED VIEW");
+    source_->fail(last_,
+                  "a table is a source; for a query's result, write CREATE MATERIALIZED VIEW");
   }
   create_view view{.name = read_new_name(*into.rel),
                    .materialized = true,

@@ -186,7 +186,9 @@ term tree_reader::read_operator(const PgQuery__AExpr& from) {
   case PG_QUERY__A__EXPR__KIND__AEXPR_NOT_BETWEEN: negate = true; [[fallthrough]];
   case PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN: result.what = term_kind::between; break;
   case PG_QUERY__A__EXPR__KIND__AEXPR_NOT_BETWEEN_SYM: negate = true; [[fallthrough]];
-  case PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN_SYM: result.what = term_kind::between_symmetric; break;
+  case PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN_SYM:
+    result.what = term_kind::between_symmetric;
+    break;
   default: break; // LIKE and its kin are operators already.
   }
   return negated_if(negate, std::move(result));

@@ -86,7 +86,8 @@ type_name tree_reader::read_type(const PgQuery__TypeName& from) {
   if (modifiers.empty()) return result;
   const auto modifier = [&](std::size_t index, std::int32_t least, std::int32_t most) {
     if (modifiers[index] < least || modifiers[index] > most) {
-      source_->fail(at, fmt::format("this modifier of {} must be from {} to {}", name, least, most));
+      source_->fail(at,
+                    fmt::format("this modifier of {} must be from {} to {}", name, least, most));
     }
     return modifiers[index];
   };

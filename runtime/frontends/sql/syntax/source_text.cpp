@@ -16,6 +16,9 @@ source_text::source_text(std::string label, std::string_view text)
     : label_{std::move(label)}, text_{text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)} {
   // PostgreSQL ends a line at a lone carriage return too.
   if (text_.find('\n') == std::string::npos) std::ranges::replace(text_, '\r', '\n');
+  for (std::size_t offset = 0; offset < text_.size(); ++offset) {
+    if (text_[offset] == '\n') line_starts_.push_back(offset + 1);
+  }
 }
 
 position source_text::of_character(std::size_t number) const {
@@ -30,10 +33,14 @@ std::string_view source_text::line_before(position at) const {
   return before.substr(before.rfind('\n') + 1);
 }
 
+std::pair<std::uint32_t, std::uint32_t> source_text::line_and_column(position at) const {
+  return {std::ranges::upper_bound(line_starts_, at.offset) - line_starts_.begin(),
+          1 + std::ranges::count_if(line_before(at), starts_character)};
+}
+
 std::string source_text::place(position at) const {
-  return fmt::format("{}:{}:{}", label_,
-                     1 + std::ranges::count(std::string_view{text_}.substr(0, at.offset), '\n'),
-                     1 + std::ranges::count_if(line_before(at), starts_character));
+  const auto [line, column] = line_and_column(at);
+  return fmt::format("{}:{}:{}", label_, line, column);
 }
 
 std::string source_text::excerpt(position at) const {

@@ -3,8 +3,11 @@
 #include <weir/serialization/base/error.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace weir::sql {
 
@@ -32,6 +35,9 @@ public:
   /// The parser's errors count characters from 1.
   [[nodiscard]] position of_character(std::size_t number) const;
 
+  /// Both count from 1, and the second in characters.
+  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> line_and_column(position at) const;
+
   /// `LABEL:LINE:COLUMN`.
   [[nodiscard]] std::string place(position at) const;
 
@@ -58,6 +64,7 @@ private:
 
   std::string label_;
   std::string text_;
+  std::vector<std::size_t> line_starts_{0};
 };
 
 } // namespace weir::sql

@@ -77,9 +77,7 @@ private:
     std::size_t earlier = 0;
     std::size_t open_betweens = 0;
 
-    void end_run() {
-      earlier = std::max(earlier, std::exchange(run, 0) + std::exchange(inner, 0));
-    }
+    void end_run() { earlier = std::max(earlier, std::exchange(run, 0) + std::exchange(inner, 0)); }
     [[nodiscard]] std::size_t depth() const { return chain + std::max(earlier, run + inner); }
   };
 
@@ -93,19 +91,20 @@ void check_join_word(const source_text& source, const PgQuery__ScanToken& token)
   std::string word = source.text().substr(at.offset, token.end - token.start);
   for (char& letter : word) letter = static_cast<char>(std::toupper(letter & 0xFF));
   const char* spelling =
-      word == "ASOF"   ? "JOIN LATERAL (SELECT ... WHERE r.ts <= l.ts ORDER BY r.ts DESC LIMIT 1) r "
-                         "ON true"
+      word == "ASOF" ? "JOIN LATERAL (SELECT ... WHERE r.ts <= l.ts ORDER BY r.ts DESC LIMIT 1) r "
+                       "ON true"
       : word == "SEMI" ? "WHERE EXISTS (SELECT ...)"
       : word == "ANTI" ? "WHERE NOT EXISTS (SELECT ...)"
                        : nullptr;
-  if (spelling != nullptr) source.fail(at, fmt::format("there is no {} JOIN; write {}", word, spelling));
+  if (spelling != nullptr)
+    source.fail(at, fmt::format("there is no {} JOIN; write {}", word, spelling));
 }
 
 } // namespace
 
 void refuse_nesting(const source_text& source, position at) {
-  source.fail(at, fmt::format("this nests more than {} levels deep; split it into views",
-                              deepest_nesting));
+  source.fail(
+      at, fmt::format("this nests more than {} levels deep; split it into views", deepest_nesting));
 }
 
 void check_tokens(const source_text& source) {
@@ -136,9 +135,10 @@ void check_tokens(const source_text& source) {
       count = 0;
     }
     if (++count > most_tokens) {
-      source.fail(at, fmt::format("this statement has more than {} tokens; keep data in a file, and "
-                                  "split a query into views",
-                                  most_tokens));
+      source.fail(at,
+                  fmt::format("this statement has more than {} tokens; keep data in a file, and "
+                              "split a query into views",
+                              most_tokens));
     }
     // A level takes a few tokens; the reader of the tree applies the exact limit.
     if (gauge.add(token) > 8 * deepest_nesting) refuse_nesting(source, at);

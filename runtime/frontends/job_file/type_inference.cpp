@@ -1,0 +1,155 @@
+#include <weir/runtime/frontends/job_file/type_inference.hpp>
+
+#include <weir/runtime/frontends/job_file/input_scan.hpp>
+#include <weir/serialization/text/value_parser.hpp>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace weir {
+namespace {
+
+/// What a value looks like, as bits.
+enum value_form : unsigned {
+  form_integer = 1,
+  form_decimal = 2,
+  form_decimal_comma = 4,
+  form_exponent = 8,
+  form_boolean = 16,
+  form_date = 32,
+  form_local_time = 64,
+  form_instant = 128,
+  form_json = 256,
+  form_text = 512,
+};
+
+constexpr unsigned number_forms = form_integer | form_decimal | form_exponent;
+constexpr unsigned time_forms = form_date | form_local_time | form_instant;
+
+std::size_t leading_digits(std::string_view text) {
+  return std::min(text.find_first_not_of("0123456789"), text.size());
+}
+
+/// A plus sign or a zero in front is that of a code or a telephone number.
+value_form form_of_number(std::string_view text) {
+  std::string_view rest = text.substr(text.starts_with('-') ? 1 : 0);
+  const std::size_t whole = leading_digits(rest);
+  if (whole > 1 && rest[0] == '0') return form_text;
+  rest.remove_prefix(whole);
+  if (rest.empty()) {
+    std::int64_t value = 0;
+    if (whole < 19) return whole == 0 ? form_text : form_integer;
+    const bool fits =
+        std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{};
+    return fits ? form_integer : form_decimal;
+  }
+  if (rest[0] == '.' || rest[0] == ',') {
+    const std::size_t fraction = leading_digits(rest.substr(1));
+    if (fraction == 0) return form_text;
+    if (fraction + 1 == rest.size()) return rest[0] == '.' ? form_decimal : form_decimal_comma;
+    if (rest[0] == ',') return form_text;
+    rest.remove_prefix(fraction + 1);
+  } else if (whole == 0) {
+    return form_text;
+  }
+  if (rest[0] != 'e' && rest[0] != 'E') return form_text;
+  rest.remove_prefix(rest.size() > 1 && (rest[1] == '-' || rest[1] == '+') ? 2 : 1);
+  return !rest.empty() && rest.size() < 4 && leading_digits(rest) == rest.size() ? form_exponent
+                                                                                 : form_text;
+}
+
+class form_finder {
+public:
+  /// In JSON a string is no number, whatever it spells.
+  explicit form_finder(bool is_json) : is_json_{is_json} {}
+
+  value_form operator()(cell value) {
+    const std::string_view text = value.bytes;
+    if (value.kind == cell_kind::json && (text[0] == '{' || text[0] == '[')) return form_json;
+    if (text.size() >= 10 && text[4] == '-' && text[7] == '-' && leading_digits(text) == 4) {
+      return form_of_time(text);
+    }
+    if (is_json_ && value.kind == cell_kind::text) return form_text;
+    const auto spells = [&](std::string_view word) {
+      return std::ranges::equal(text, word, {}, [](char letter) { return letter | 0x20; });
+    };
+    return spells("true") || spells("false") ? form_boolean : form_of_number(text);
+  }
+
+private:
+  value_form form_of_time(std::string_view text) {
+    scratch_.clear();
+    if (!parse_value(text, column_type::timestamptz, utc_, scratch_, reason_)) return form_text;
+    if (text.size() == 10) return form_date;
+    return text.find_first_not_of("0123456789:.", 11) == std::string_view::npos ? form_local_time
+                                                                                : form_instant;
+  }
+
+  bool is_json_;
+  zone_rules utc_;
+  byte_buffer scratch_;
+  std::string reason_;
+};
+
+column_type type_for(unsigned forms, bool is_json) {
+  const auto only = [forms](unsigned allowed) { return forms != 0 && (forms & ~allowed) == 0; };
+  if ((forms & form_json) != 0) return column_type::jsonb;
+  if (only(form_integer)) return column_type::integer;
+  if (only(form_integer | form_decimal | form_decimal_comma)) return column_type::numeric;
+  // On their own, `12E3` and the like are more likely codes.
+  if (only(number_forms) && (is_json || (forms & form_decimal) != 0)) return column_type::real;
+  if (only(form_boolean)) return column_type::boolean;
+  if (only(form_date)) return column_type::date;
+  if (only(form_date | form_local_time)) return column_type::timestamp;
+  return only(time_forms) ? column_type::timestamptz : column_type::text;
+}
+
+} // namespace
+
+schema infer_types(const row_format& format, const source_input& input, file_system& files) {
+  const auto connector = input.connector(format);
+  const std::size_t most_rows = connector->endless() ? 1'000'000 : SIZE_MAX;
+  std::vector<unsigned> forms(format.columns.size());
+  form_finder form_of{input.open_ended};
+  std::size_t rows_seen = 0;
+  std::size_t bad_rows = 0;
+  scan_source(*connector, format.columns, files, most_rows,
+              [&](const partition& /*from*/, const batch& rows, std::size_t bad) {
+                rows_seen += rows.records.size();
+                bad_rows += bad;
+                for (const record& each : rows.records) {
+                  cell_reader cells = each.row().cells();
+                  for (unsigned& seen : forms) {
+                    const cell value = cells.next();
+                    const bool is_settled =
+                        (seen & (input.open_ended ? form_json : form_text)) != 0;
+                    if (value.is_textual() && !is_settled) seen |= form_of(value);
+                  }
+                }
+                return true;
+              });
+  if (rows_seen == 0 && connector->endless()) return {};
+
+  schema columns = format.columns;
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    data_type& type = columns[index].type = type_for(forms[index], input.open_ended);
+    if (format.time_column == index &&
+        (type != column_type::timestamp || !format.times.timezone.empty())) {
+      type = column_type::timestamptz;
+    }
+    if (type != column_type::numeric || (forms[index] & form_decimal_comma) == 0) continue;
+    // Only the reader knows whether this file may have decimal commas.
+    row_format trial = format;
+    trial.columns[index].type = type;
+    std::size_t now_bad = 0;
+    scan_source(*input.connector(trial), trial.columns, files, most_rows,
+                [&](const partition& /*from*/, const batch& /*rows*/, std::size_t bad) {
+                  return (now_bad += bad) <= bad_rows;
+                });
+    if (now_bad > bad_rows) type = column_type::text;
+  }
+  return columns;
+}
+
+} // namespace weir

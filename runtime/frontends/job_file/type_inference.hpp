@@ -1,0 +1,12 @@
+#pragma once
+
+#include <weir/runtime/frontends/job_file/connector_kinds.hpp>
+
+namespace weir {
+
+/// The columns of `format`, which are undeclared, each with the narrowest type that loses nothing
+/// of its values: `007` is text. It reads all of a finite input, and what an endless one has now,
+/// up to a million rows. An endless one without rows gives no columns.
+schema infer_types(const row_format& format, const source_input& input, file_system& files);
+
+} // namespace weir
