@@ -19,7 +19,7 @@ target_link_libraries(weir_runtime
   PUBLIC weir_actors Boost::headers
   PRIVATE fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus Threads::Threads
           ${WEIR_caf_openssl_LIBRARY} ${WEIR_caf_io_LIBRARY} ${WEIR_ssl_LIBRARY} ${WEIR_crypto_LIBRARY}
-          ${WEIR_xxhash_LIBRARY} ${WEIR_z_LIBRARY} ${WEIR_zstd_LIBRARY})
+          ${WEIR_xxhash_LIBRARY} ${WEIR_boost_iostreams_LIBRARY})
 add_library(weir::weir ALIAS weir_runtime)
 
 if(WEIR_WITH_HTTP)

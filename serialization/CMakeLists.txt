@@ -11,4 +11,5 @@ add_library(weir_serialization STATIC ${sources} ${schema_sources})
 weir_compile(weir_serialization)
 target_include_directories(weir_serialization SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 target_link_libraries(weir_serialization
-  PRIVATE CapnProto::capnp fmt::fmt simdjson::simdjson ${WEIR_cctz_LIBRARY} ${WEIR_xxhash_LIBRARY})
+  PRIVATE CapnProto::capnp fmt::fmt simdjson::simdjson ${WEIR_cctz_LIBRARY} ${WEIR_xxhash_LIBRARY}
+          ${WEIR_utf8proc_LIBRARY})

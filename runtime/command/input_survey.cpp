@@ -85,14 +85,13 @@ input_survey survey_input(const std::string& path, file_system& files) {
   input_survey survey{.columns = input.columns({})};
   if (survey.columns.empty()) {
     throw error{errc::bad_input,
-                path + " has no row to go by; it must be CSV with a header, or have one "
-                       "JSON object on each line, as `jq -c '.[]'` makes of an array"};
+                path + " has no row to go by; it must be CSV with a header, or JSON objects"};
   }
   if (input.format() == file_format::jsonl) {
     std::vector<std::string> changed = changed_columns(survey.columns, path, files);
     if (!changed.empty()) return {.columns = std::move(changed), .change_events = true};
   }
-  row_format format{.inferred = true};
+  row_format format;
   for (const std::string& name : survey.columns) format.columns.push_back({name});
 
   std::vector<std::vector<std::string>> samples(survey.columns.size());

@@ -85,8 +85,8 @@ key_columns columns_named(const relation& rows, std::span<const std::string> nam
     std::vector<std::string> known;
     known.reserve(rows.width());
     for (const column& each : rows->columns) known.push_back(each.name);
-    refuse_input(
-        fmt::format("{} has no column '{}'{}", mention_of(rows), name, suggest(name, known)));
+    refuse_input(fmt::format("{} has no column '{}'{}", mention_of(rows), name,
+                             suggest_or_list(name, known)));
   }
   return places;
 }

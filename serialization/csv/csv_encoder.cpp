@@ -28,9 +28,24 @@ char* put_text_cell(std::string_view text, row_view row, char* to) {
   return plain ? to + text.size() : put_quoted_cell(text, to);
 }
 
+void append_typed_cell(cell value, byte_buffer& to) {
+  const std::size_t start = to.size();
+  append_text(value, to);
+  const std::string_view text = to.view().substr(start);
+  if (value.kind != cell_kind::tagged || text.find_first_of(",\"\r\n") == std::string_view::npos) {
+    return;
+  }
+  thread_local std::string copy;
+  copy = text;
+  to.truncate(start);
+  to.grow_to(put_quoted_cell(copy, to.room(2 * copy.size() + 2)));
+}
+
 } // namespace
 
-csv_encoder::csv_encoder(const schema& columns) : columns_{columns.size()} {
+csv_encoder::csv_encoder(const schema& columns)
+    : columns_{columns.size()}, quotes_null_{columns.size() == 1 &&
+                                             columns[0].type == column_type::any} {
   byte_buffer names;
   for (const column& each : columns) row_writer{names}.text(each.name);
   byte_buffer line;
@@ -47,15 +62,17 @@ void csv_encoder::encode(row_view row, byte_buffer& to) const {
   for (std::size_t index = 0; index < columns; ++index) {
     if (index > 0) *out++ = ',';
     const cell value = cells.next();
-    if (value.is_textual() || value.is_null()) [[likely]] {
-      // Unquoted, a lone empty cell would be a blank line, which readers skip.
-      out = columns == 1 && trimmed(value.bytes).empty() ? put_quoted_cell(value.bytes, out)
-                                                         : put_text_cell(value.bytes, row, out);
+    if (value.is_textual()) [[likely]] {
+      // Unquoted, an empty text would be null, and lone spaces a blank line.
+      const bool is_blank = value.bytes.empty() || (columns == 1 && trimmed(value.bytes).empty());
+      out = is_blank ? put_quoted_cell(value.bytes, out) : put_text_cell(value.bytes, row, out);
+    } else if (value.is_null()) {
+      if (quotes_null_) out = put_quoted_cell({}, out);
     } else if (value.kind == cell_kind::integer) {
       out = std::to_chars(out, out + longest_number, value.integer()).ptr;
     } else {
       to.grow_to(out);
-      append_text(value, to);
+      append_typed_cell(value, to);
       out = to.room(room);
     }
   }

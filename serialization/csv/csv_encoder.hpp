@@ -16,6 +16,10 @@ public:
 
 private:
   std::size_t columns_;
+
+  /// A lone null would be a blank line, which readers skip. Only a declared column has to be
+  /// written so, because `""` is another value there.
+  bool quotes_null_;
   std::string header_;
 };
 

@@ -19,6 +19,11 @@ struct scanned_line {
   }
 };
 
+char special_byte(const csv_syntax& syntax) {
+  if (syntax.quote != '\0') return syntax.quote;
+  return syntax.escape != '\0' ? syntax.escape : '\n';
+}
+
 /// True only of lines that are not blank, and of nearly all of them.
 bool has_content(const char* from, const char* end, char delimiter) {
   for (; from != end; ++from) {
@@ -52,17 +57,26 @@ bool has_content(const char* from, const char* end, char delimiter) {
 
 } // namespace
 
-plain_rows::plain_rows(char delimiter, std::size_t width, std::vector<std::size_t> sources,
+plain_rows::plain_rows(const csv_header& header, std::vector<std::size_t> sources,
                        row_converter& converter)
-    : delimiter_{delimiter}, width_{width}, sources_{std::move(sources)},
+    : delimiter_{header.syntax.delimiter}, special_{special_byte(header.syntax)},
+      width_{header.names.size()}, sources_{std::move(sources)},
       converter_{&converter}, tags_{converter.verbatim_tags()},
-      verbatim_{sources_.size() == width &&
+      verbatim_{sources_.size() == width_ &&
                 std::any_of(tags_.begin() + 1, tags_.end(), [](std::uint8_t tag) {
                   return tag != row_converter::needs_conversion;
                 })} {
   for (std::size_t index = 0; index < sources_.size(); ++index) {
     if (sources_[index] != index) verbatim_ = false;
   }
+  // With a time column, a repeated header stops the quick way as a row that cannot be converted.
+  if (header.text.empty() || width_ == 1 || converter.format().time_column) {
+    header_word_ = 1;
+    return;
+  }
+  const std::size_t size = std::min(header.text.size(), sizeof header_word_);
+  std::memcpy(&header_word_, header.text.data(), size);
+  std::memset(&header_mask_, 0xFF, size);
 }
 
 std::size_t plain_rows::parse(text_cursor& text, std::size_t most_rows, batch_builder& into) {
@@ -78,10 +92,12 @@ std::size_t plain_rows::parse(text_cursor& text, std::size_t most_rows, batch_bu
 
   const auto copy = [&into, convert, converter = converter_, width = width_, tags = tags_ ](
       const scanned_line line, row_rank rank) __attribute__((always_inline)) {
-    if (!copy_line(line, width, tags, into.bytes())) [[unlikely]] {
+    const auto field = [=](std::size_t column) { return line[column]; };
+    if (!converter->passes_checks(field) || !copy_line(line, width, tags, into.bytes()))
+        [[unlikely]] {
       return convert(line, rank);
     }
-    return converter->finish([=](std::size_t column) { return line[column]; }, rank, into);
+    return converter->finish(field, rank, into);
   };
   return parse_with(text, most_rows, copy);
 }
@@ -91,6 +107,8 @@ template <class Take>
                                                     Take take) const {
   const std::size_t width = width_;
   const char delimiter = delimiter_;
+  const std::uint64_t header_word = header_word_;
+  const std::uint64_t header_mask = header_mask_;
   const scan_kernel scan = scan_kernels().back();
   const std::uint64_t first_line = text.line;
   std::uint64_t line = first_line;
@@ -98,7 +116,7 @@ template <class Take>
   // Each window starts with a row, so the last row of one, if cut, is scanned again in the next.
   for (bool go_on = true; go_on;) {
     const std::string_view window = text.rest().substr(0, scan_window);
-    const scan_result found = scan(window, {delimiter, '"', '\n', '\r'}, offsets);
+    const scan_result found = scan(window, {delimiter, special_, '\n', '\r'}, offsets);
     const char* const base = window.data();
     const std::uint16_t* const last = offsets.data() + found.count;
     const std::uint16_t* ends = offsets.data();
@@ -113,6 +131,7 @@ template <class Take>
       const bool two_byte_end = base[stop] == '\r' && base[stop + 1] == '\n';
       go_on = differences == 0 && (base[stop] == '\n' || two_byte_end) &&
               has_content(base + start, base + stop, delimiter) && line - first_line < most_rows &&
+              (load<std::uint64_t>(base + start) & header_mask) != header_word &&
               (found.ascii || is_utf8({base + start, stop - start})) &&
               take(scanned_line{base, start, ends}, line);
       if (!go_on) break;

@@ -1,10 +1,8 @@
 #include <weir/serialization/json/json_decoder.hpp>
 
-#include <weir/serialization/text/byte_finder.hpp>
 #include <weir/serialization/text/strings.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace weir {
 namespace {
@@ -54,26 +52,22 @@ std::vector<std::string> names_of(const schema& columns) {
   return names;
 }
 
-/// Passes on the top-level fields of rows, each once.
-json_fields::other_field on_row_field(json_dialect dialect,
-                                      std::function<void(std::string_view)> action) {
-  return [dialect, action = std::move(action),
-          told = std::set<std::string>{}](std::string_view within, std::string_view name) mutable {
-    if (dialect == json_dialect::debezium && within.starts_with("payload."))
-      within.remove_prefix(8);
-    const bool in_row =
-        dialect == json_dialect::plain ? within.empty() : within == "after." || within == "before.";
-    if (in_row && told.emplace(name).second) action(name);
-  };
+/// Whether the fields of the object at this path are columns.
+bool holds_row(json_dialect dialect, std::string_view path) {
+  if (dialect == json_dialect::plain) return path.empty();
+  if (path.starts_with("payload.")) path.remove_prefix(8);
+  return path == "after." || path == "before.";
 }
 
-json_fields::other_field warn_of_new_fields(const text_settings& settings, json_dialect dialect) {
-  if (!settings.rows.inferred || !settings.warn) return nullptr;
-  return on_row_field(dialect, [warn = settings.warn, left = 20](std::string_view name) mutable {
-    if (left-- <= 0) return;
-    warn("the field " + excerpt(name) +
-         " is left out, because the first rows did not have it; list it in `columns` to keep it");
-  });
+/// Notes in `found` a field whose value no column would keep.
+json_fields::other_field on_new_field(const row_format& rows, json_dialect dialect,
+                                      std::optional<std::string>& found) {
+  if (!rows.inferred) return nullptr;
+  return [dialect, &found](std::string_view within, std::string_view name, bool is_null) {
+    if (!holds_row(dialect, within)) return true;
+    if (!is_null && !found) found = name;
+    return false;
+  };
 }
 
 std::string_view with_padding(std::string_view text, byte_buffer& copy) {
@@ -104,30 +98,28 @@ cell deletion_flag(bool deleted) {
   return {cell_kind::json, {words.data() + (deleted ? 0 : 4), deleted ? 4U : 5U}};
 }
 
-class json_lines_parser final : public text_parser {
+class json_parser final : public text_parser {
 public:
-  json_lines_parser(text_settings settings, json_dialect dialect)
+  json_parser(text_settings settings, json_dialect dialect)
       : decoder_{std::move(settings), dialect} {}
 
   std::size_t parse(text_cursor& text, std::size_t most_rows, batch_builder& into,
                     const reject_row& reject) override {
-    scan_offsets offsets;
-    byte_finder line_ends{text.next, text.end, {'\n', '\r', '\n', '\r'}, offsets};
-    std::size_t rows = 0;
-    while (rows < most_rows && text.next != text.end) {
-      const char* stop = line_ends.next();
-      if (stop < text.next) continue;
-      if (stop == text.end && !text.final) break;
-      const std::string_view line{text.next, stop};
-      const decode_outcome outcome = decoder_.decode_padded(line, text.line, into, nullptr);
-      if (outcome == decode_outcome::bad) reject(text.line, decoder_.problem(), line);
-      if (outcome != decode_outcome::nothing) ++rows;
-      text.pass_line_end(stop);
-    }
-    return rows;
+    const auto take = [&](std::string_view document, row_rank rank) {
+      return decoder_.decode_padded(document, rank, into, nullptr);
+    };
+    const auto refuse = [&](const json_document& document) {
+      reject(document.line,
+             document.is_cut_off ? "the array is never closed, so the file looks cut off; if it is "
+                                   "whole, end it with ']'"
+                                 : decoder_.problem(),
+             document.text);
+    };
+    return splitter_.split(text, most_rows, take, refuse);
   }
 
 private:
+  json_splitter splitter_;
   json_decoder decoder_;
 };
 
@@ -135,8 +127,10 @@ private:
 
 json_decoder::json_decoder(text_settings settings, json_dialect dialect)
     : dialect_{dialect}, fields_{paths_of(names_of(settings.rows.columns), dialect),
-                                 warn_of_new_fields(settings, dialect)},
-      converter_{std::move(settings.rows), std::move(settings.nulls)} {}
+                                 on_new_field(settings.rows, dialect, new_field_)},
+      converter_{std::move(settings.rows), std::move(settings.nulls), std::move(settings.numbers)} {
+  converter_.expect_json();
+}
 
 decode_outcome json_decoder::decode(std::string_view document, row_rank rank, batch_builder& into,
                                     std::optional<timestamp> event_time) {
@@ -152,7 +146,13 @@ decode_outcome json_decoder::decode_padded(std::string_view document, row_rank r
     const bool tombstone = dialect_ == json_dialect::debezium && content == "null";
     if (content.empty() || tombstone) return decode_outcome::nothing;
   }
+  new_field_.reset();
   if (!fields_.read(document)) return refuse(fields_.problem());
+  if (new_field_) [[unlikely]] {
+    return refuse("the field " + excerpt(new_field_.value()) +
+                  " was not in the rows from which the columns were taken, and its value would be "
+                  "lost; list the fields to keep in the source's `columns`");
+  }
   if (dialect_ == json_dialect::debezium) {
     const bool tombstone = fields_.values()[op_slot].is_null() && is_wrapped_tombstone(document);
     return tombstone
@@ -213,14 +213,24 @@ decode_outcome json_decoder::refuse(std::string reason) {
 json_sampler::json_sampler(json_dialect dialect, std::span<const std::string> named)
     : dialect_{dialect}, named_{named.begin(), named.end()}, named_fields_{paths_of(named, dialect),
                                                                            nullptr},
-      all_fields_{paths_of({}, dialect), on_row_field(dialect, [this](std::string_view name) {
-                    found_.emplace_back(name);
-                  })} {}
+      all_fields_{paths_of({}, dialect),
+                  [this](std::string_view within, std::string_view name, bool /*is_null*/) {
+                    if (holds_row(dialect_, within) && !known_.contains(name)) {
+                      unconfirmed_.emplace_back(name);
+                    }
+                    return true;
+                  }} {}
 
-void json_sampler::add(std::string_view document) {
-  if (document.size() > longest_row) return;
-  const std::string_view padded = with_padding(document, padded_);
-  if (named_fields_.read(padded)) all_fields_.read(padded);
+void json_sampler::add(std::string_view document) { add_padded(with_padding(document, padded_)); }
+
+bool json_sampler::add_padded(std::string_view document) {
+  unconfirmed_.clear();
+  if (document.size() > longest_row || !all_fields_.read(document)) return false;
+  for (const std::string& name : unconfirmed_) {
+    // One past the limit is enough to have the source refused.
+    if (found_.size() <= most_columns && known_.insert(name).second) found_.push_back(name);
+  }
+  return named_.empty() || named_fields_.read(document);
 }
 
 std::vector<std::string> json_sampler::columns() const {
@@ -232,13 +242,13 @@ std::vector<std::string> json_sampler::columns() const {
                           : named_fields_.was_seen(slot_of(index, after_image)) ||
                                 named_fields_.was_seen(slot_of(index, before_image)) ||
                                 named_fields_.was_seen(envelope_slot(name, index));
-    if (seen && std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    if (seen && !known_.contains(name)) names.push_back(name);
   }
   return names;
 }
 
 std::unique_ptr<text_parser> make_json_parser(text_settings settings, json_dialect dialect) {
-  return std::make_unique<json_lines_parser>(std::move(settings), dialect);
+  return std::make_unique<json_parser>(std::move(settings), dialect);
 }
 
 } // namespace weir

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <weir/serialization/json/json_fields.hpp>
+#include <weir/serialization/json/json_splitter.hpp>
 #include <weir/serialization/text/row_converter.hpp>
 #include <weir/serialization/text/text_parser.hpp>
+
+#include <set>
 
 namespace weir {
 
@@ -15,12 +18,6 @@ enum class json_dialect : std::uint8_t {
   /// changes are at their time column, or else at `source.ts_ms`; a deletion is at the later of
   /// the two, since its time column is that of the row which it deletes.
   debezium,
-};
-
-enum class decode_outcome : std::uint8_t {
-  row,
-  nothing, ///< A blank document, or a tombstone or message in a Debezium log.
-  bad,
 };
 
 /// Decodes JSON documents to rows, one at a time, on one thread.
@@ -45,6 +42,7 @@ private:
   decode_outcome refuse(std::string reason);
 
   json_dialect dialect_;
+  std::optional<std::string> new_field_;
   json_fields fields_;
   row_converter converter_;
   byte_buffer padded_;
@@ -54,13 +52,16 @@ private:
 /// Finds the columns that a sample of documents offers.
 class json_sampler {
 public:
-  /// How many documents of each partition make a sample.
+  /// How many documents of each partition a sample has at least.
   static constexpr std::size_t sample_size = 1000;
 
   json_sampler(json_dialect dialect, std::span<const std::string> named);
 
   /// Ignores a document that is not valid.
   void add(std::string_view document);
+
+  /// The same for a document that has `text_padding`. Says whether it is valid.
+  bool add_padded(std::string_view document);
 
   /// The top-level fields in order of appearance, and then the nested ones among `named`.
   [[nodiscard]] std::vector<std::string> columns() const;
@@ -69,12 +70,14 @@ private:
   json_dialect dialect_;
   std::vector<std::string> named_;
   std::vector<std::string> found_;
+  std::set<std::string, std::less<>> known_;
+  std::vector<std::string> unconfirmed_;
   json_fields named_fields_;
   json_fields all_fields_;
   byte_buffer padded_;
 };
 
-/// A parser for JSON Lines.
+/// A parser for a file of JSON objects, in any layout that `json_splitter` reads.
 std::unique_ptr<text_parser> make_json_parser(text_settings settings, json_dialect dialect);
 
 } // namespace weir

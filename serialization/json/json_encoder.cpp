@@ -2,6 +2,7 @@
 
 #include <weir/serialization/text/cell_text.hpp>
 #include <weir/serialization/text/strings.hpp>
+#include <weir/serialization/text/value_text.hpp>
 
 #include <charconv>
 #include <cmath>
@@ -37,6 +38,9 @@ void append_json_value(cell value, byte_buffer& to) {
     // In valid JSON a line end can only be white space.
     for (const char byte : value.bytes) to.push_back(byte == '\n' || byte == '\r' ? ' ' : byte);
     return;
+  }
+  if (value.kind == cell_kind::numeric || value.kind == cell_kind::tagged) {
+    return append_json(value, to);
   }
   const bool quoted = value.kind == cell_kind::time ||
                       (value.kind == cell_kind::real && !std::isfinite(value.real()));

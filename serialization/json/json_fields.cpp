@@ -7,7 +7,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 namespace weir {
 
@@ -24,21 +24,21 @@ struct json_node {
   /// What the paths of its fields start with.
   std::string prefix;
 
-  /// The fields that were reported as not wanted.
-  std::set<std::string, std::less<>> others;
+  std::map<std::string, std::size_t, std::less<>> places;
 
-  /// Starts looking at `guess`, since fields tend to come in the order of the columns.
+  /// Tries `guess` first, since fields tend to come in the order of the columns.
   json_node* find(std::string_view wanted, std::size_t& guess) {
-    for (std::size_t tried = 0; tried < fields.size(); ++tried) {
-      if (guess >= fields.size()) guess = 0;
-      if (json_node& field = fields[guess++]; field.name == wanted) return &field;
+    if (guess >= fields.size() || fields[guess].name != wanted) {
+      const auto found = places.find(wanted);
+      if (found == places.end()) return nullptr;
+      guess = found->second;
     }
-    return nullptr;
+    return &fields[guess++];
   }
 
   json_node& add(std::string_view field) {
-    std::size_t guess = 0;
-    if (json_node* known = find(field, guess)) return *known;
+    const auto [place, is_new] = places.emplace(field, fields.size());
+    if (!is_new) return fields[place->second];
     fields.push_back({.name = std::string{field}, .prefix = prefix + std::string{field} + '.'});
     return fields.back();
   }
@@ -96,7 +96,7 @@ public:
   simdjson::error_code read(std::string_view text) {
     std::fill(values_.begin(), values_.end(), cell{});
     scalars_.clear();
-    only_scalars_ = true;
+    has_shape_ = true;
     end_ = text.data() + text.size();
 
     ondemand::document document;
@@ -107,7 +107,7 @@ public:
     if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) {
       return simdjson::TRAILING_CONTENT;
     }
-    if (only_scalars_ && text.size() <= longest_shape) {
+    if (has_shape_ && text.size() <= longest_shape) {
       json_shape& oldest = shapes_[learnt_++ % shapes_.size()];
       oldest.learn(text, scalars_);
       last_shape_ = &oldest;
@@ -118,7 +118,6 @@ public:
   [[nodiscard]] bool was_seen(std::size_t slot) const { return seen_[slot]; }
 
 private:
-  static constexpr std::size_t most_reported_fields = 10'000;
   static constexpr std::size_t longest_shape = 65'536;
 
   simdjson::error_code walk_object(ondemand::object& object, json_node* node, std::size_t depth) {
@@ -129,8 +128,10 @@ private:
       SIMDJSON_TRY(std::move(member).get(field));
       SIMDJSON_TRY(field.unescaped_key().get(name));
       json_node* wanted = node != nullptr ? node->find(name, guess) : nullptr;
-      if (node != nullptr && (wanted == nullptr || wanted->slot == json_shape::no_slot)) {
-        report_other(*node, name);
+      if (on_other_ && node != nullptr &&
+          (wanted == nullptr || wanted->slot == json_shape::no_slot)) {
+        const bool is_null = *field.value().raw_json_token().data() == 'n';
+        if (!on_other_(node->prefix, name, is_null)) has_shape_ = false;
       }
       SIMDJSON_TRY(walk_value(field.value(), wanted, depth));
     }
@@ -147,7 +148,7 @@ private:
       SIMDJSON_TRY(walk_container(value, *token.data(), node, depth + 1));
       SIMDJSON_TRY(value.current_location().get(close));
       found.bytes = trimmed({token.data(), close});
-      if (slot != json_shape::no_slot) only_scalars_ = false;
+      if (slot != json_shape::no_slot) has_shape_ = false;
     } else {
       token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
       if (token.starts_with('"')) {
@@ -186,14 +187,6 @@ private:
     return simdjson::SUCCESS;
   }
 
-  void report_other(json_node& node, std::string_view name) {
-    if (!on_other_ || node.others.size() >= most_reported_fields || node.others.contains(name)) {
-      return;
-    }
-    node.others.emplace(name);
-    on_other_(node.prefix, name);
-  }
-
   std::span<cell> values_;
   std::vector<bool> seen_;
   other_field on_other_;
@@ -206,8 +199,8 @@ private:
   const json_shape* last_shape_ = nullptr;
   std::vector<json_shape::scalar> scalars_;
 
-  /// No object or array is wanted whole, which a shape could not deliver.
-  bool only_scalars_ = true;
+  /// Not if an object or array is wanted whole, which a shape could not deliver.
+  bool has_shape_ = true;
 };
 
 json_fields::json_fields(std::span<const json_path> paths, other_field on_other) {
@@ -224,8 +217,7 @@ bool json_fields::read(std::string_view document) {
   if (!is_utf8(document)) {
     problem_ = explain_encoding(document);
   } else if (!trimmed(document).starts_with('{')) {
-    problem_ = excerpt(document) + " is not a JSON object; write one whole object for each row, "
-                                   "as `jq -c '.[]'` does for an array";
+    problem_ = excerpt(document) + " is not a JSON object; each row must be one, as in {\"id\": 1}";
   } else {
     problem_ = excerpt(document) + " is not valid JSON: " + std::string{explain_json_error(code)};
   }

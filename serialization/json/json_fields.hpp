@@ -24,10 +24,13 @@ struct json_path {
 /// and other values JSON cells, as written. Of two fields with one name the last counts.
 class json_fields {
 public:
-  /// Is told the path of the enclosing object, such as "" or "user.", and a field's name.
-  using other_field = std::function<void(std::string_view within, std::string_view name)>;
+  /// Is told the path of the enclosing object, such as "" or "user.", a field's name, and whether
+  /// it is null. Returns whether documents of the same shape may pass without its hearing of them.
+  using other_field =
+      std::function<bool(std::string_view within, std::string_view name, bool is_null)>;
 
-  /// `on_other` hears once of each field that no path names, in objects that some path leads into.
+  /// `on_other` hears of the fields that no path names, in objects that some path leads into. It
+  /// may do so for a document that then turns out not to be valid.
   json_fields(std::span<const json_path> paths, other_field on_other);
   ~json_fields();
   json_fields(const json_fields&) = delete;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <weir/serialization/rows/batch.hpp>
-#include <weir/serialization/text/row_format.hpp>
-#include <weir/serialization/text/time_parser.hpp>
+#include <weir/serialization/text/cell_converter.hpp>
+#include <weir/serialization/text/number_text.hpp>
 
 #include <algorithm>
 #include <array>
@@ -17,10 +17,16 @@ inline constexpr std::size_t text_padding = 64;
 /// checks what is required and reads the event time.
 class row_converter {
 public:
-  row_converter(row_format format, std::vector<std::string> nulls);
+  row_converter(row_format format, std::vector<std::string> nulls, number_format numbers = {});
 
   [[nodiscard]] const row_format& format() const { return format_; }
-  [[nodiscard]] const time_parser& times() const { return times_; }
+  [[nodiscard]] const time_parser& times() const { return cells_.times(); }
+
+  /// For a file whose delimiter leaves the comma free to be the decimal mark.
+  void allow_decimal_commas() { cells_.allow_decimal_commas(); }
+
+  /// Text fields are JSON strings, and so not themselves JSON.
+  void expect_json() { cells_.expect_json(); }
 
   /// Adds one row, or else adds nothing and leaves the reason in `problem`. `field(column)` is a
   /// null, text or JSON cell with `text_padding`. A given `event_time` overrides the time column.
@@ -33,12 +39,13 @@ public:
     const std::size_t room = (count + 1) * short_cell;
     char* out = bytes.room(room);
     timestamp parsed;
+    const bool is_checked = passes_checks(field);
     for (std::size_t index = 0; index < count; ++index) {
       if (rules[index].is_event_time && put_event_time(field(index), parsed, out)) {
         if (event_time == nullptr) event_time = &parsed;
         continue;
       }
-      if (put_simple(rules[index], field(index), out)) [[likely]] {
+      if (is_checked && put_simple(rules[index], field(index), out)) [[likely]] {
         continue;
       }
       bytes.grow_to(out);
@@ -47,13 +54,38 @@ public:
       out = bytes.room(room);
     }
     bytes.grow_to(out);
-    if (event_time == nullptr) return finish(field, rank, into);
+    if (event_time == nullptr) {
+      return has_typed_time_ ? finish_typed(rank, into) : finish(field, rank, into);
+    }
     into.finish_row(*event_time, rank);
     return true;
   }
 
+  /// True only if the fields that must be numbers or booleans are, and can stay as they are.
+  template <class Field>
+  [[nodiscard, gnu::always_inline]] bool passes_checks(const Field& field) const {
+    for (const std::size_t index : numbers_) {
+      const std::string_view text = field(index).bytes;
+      std::uint64_t whole = 0;
+      short_number number;
+      if (!read_digits(text, whole) && !field(index).is_null() &&
+          !(read_short_number(text, number) && (number.scale == 0 || cells_.trusts_points()))) {
+        return false;
+      }
+    }
+    for (const std::size_t index : booleans_) {
+      const cell value = field(index);
+      if (!value.is_null() && value.bytes != "false" && value.bytes != "true" &&
+          value.bytes != "0" && value.bytes != "1") {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /// For each size of a short text field, the tag under which every column takes such a field as it
-  /// is, or else `needs_conversion`. A reader may write such cells itself and then call `finish`.
+  /// is, or else `needs_conversion`. If a row `passes_checks`, a reader may write such cells itself
+  /// and then call `finish`.
   static constexpr std::uint8_t needs_conversion = 0xFF;
   using tag_table = std::array<std::uint8_t, detail::long_cell + 1>;
   [[nodiscard]] tag_table verbatim_tags() const;
@@ -64,7 +96,7 @@ public:
     timestamp time = start_of_time;
     if (format_.time_column) {
       const std::string_view text = field(*format_.time_column).bytes;
-      if (!times_.parse(text, time) || spells_null(text)) [[unlikely]] {
+      if (!times().parse(text, time) || spells_null(text)) [[unlikely]] {
         return refuse_time(field(*format_.time_column), into);
       }
     }
@@ -74,10 +106,9 @@ public:
 
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
-  /// Spreadsheets write TRUE, and Python writes True.
   static bool marks_deletion(cell value) {
     const std::string_view word = value.bytes;
-    return word == "true" || word == "1" || word == "TRUE" || word == "True";
+    return !word.empty() && word != "false" && spelled_boolean(word).value_or(false);
   }
 
 private:
@@ -121,7 +152,7 @@ private:
   }
 
   [[gnu::always_inline]] bool put_event_time(const cell& value, timestamp& time, char*& out) const {
-    if (!times_.parse(value.bytes, time) || spells_null(value.bytes)) return false;
+    if (!times().parse(value.bytes, time) || spells_null(value.bytes)) return false;
     char* payload = detail::put_cell_header(out, cell_kind::time, sizeof time);
     store(payload, to_nanos(time));
     out = payload + sizeof time;
@@ -138,13 +169,23 @@ private:
 
   [[nodiscard]] bool is_key(std::size_t index) const;
   bool put_any(std::size_t index, cell value, bool is_deletion, batch_builder& into);
+  bool finish_typed(row_rank rank, batch_builder& into);
   bool refuse_time(cell value, batch_builder& into);
   bool refuse(std::size_t index, std::string_view cause, batch_builder& into);
 
   row_format format_;
   std::vector<std::string> nulls_;
-  time_parser times_;
+  cell_converter cells_;
   std::vector<rule> rules_;
+
+  /// The undeclared columns whose values are checked.
+  std::vector<std::size_t> numbers_;
+  std::vector<std::size_t> booleans_;
+
+  /// The time column has one of SQL's types, and the event time is that of its cell, which starts
+  /// here in the open row's buffer.
+  bool has_typed_time_ = false;
+  std::size_t time_cell_ = 0;
   std::string problem_;
 };
 

@@ -1,26 +1,21 @@
 #include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
-#include <cstdint>
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
 
 namespace weir {
 namespace {
 
 /// The length of the character that `text` starts with; 0 if it is not well-formed UTF-8.
 std::size_t character_size(std::string_view text) {
-  const auto byte = [&](std::size_t index) -> unsigned {
-    return index < text.size() ? static_cast<unsigned char>(text[index]) : 0U;
-  };
-  const auto continues = [&](std::size_t index) { return (byte(index) & 0xC0U) == 0x80; };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4 || !continues(1)) return 0;
-  if (lead < 0xE0) return 2;
-  const unsigned start = lead << 8U | byte(1);
-  const bool surrogate = start >= 0xEDA0 && start < 0xEE00;
-  if (lead < 0xF0) return start >= 0xE0A0 && !surrogate && continues(2) ? 3 : 0;
-  return start >= 0xF090 && start < 0xF490 && continues(2) && continues(3) ? 4 : 0;
+  utf8proc_int32_t letter = 0;
+  const utf8proc_ssize_t size = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &letter);
+  return size < 0 ? 0 : static_cast<std::size_t>(size);
 }
 
 std::size_t valid_utf8_prefix(std::string_view text) {
@@ -32,16 +27,6 @@ std::size_t valid_utf8_prefix(std::string_view text) {
     done += size;
   }
   return done;
-}
-
-unsigned lower_case(unsigned letter) {
-  const auto within = [&](unsigned first, unsigned last) {
-    return letter >= first && letter <= last;
-  };
-  if (within(0x400, 0x40F)) return letter + 0x50;
-  const bool capital = within('A', 'Z') || (within(0xC0, 0xDE) && letter != 0xD7) ||
-                       within(0x391, 0x3AB) || within(0x410, 0x42F);
-  return capital ? letter + 0x20 : letter;
 }
 
 } // namespace
@@ -59,19 +44,14 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string folded(std::string_view name) {
-  std::string text{trimmed(name)};
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    const auto lead = static_cast<unsigned char>(text[index]);
-    if (lead < 0x80) {
-      text[index] = static_cast<char>(lower_case(lead));
-    } else if (character_size(std::string_view{text}.substr(index)) == 2) {
-      const unsigned letter =
-          lower_case((lead & 0x1FU) << 6U | (static_cast<unsigned char>(text[index + 1]) & 0x3FU));
-      text[index] = static_cast<char>(0xC0U | letter >> 6U);
-      text[++index] = static_cast<char>(0x80U | (letter & 0x3FU));
-    }
-  }
-  return text;
+  const std::string text = repaired_utf8(trimmed(name));
+  utf8proc_uint8_t* mapped = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                   &mapped, static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner{mapped, &std::free};
+  if (size < 0) throw std::bad_alloc{};
+  return {reinterpret_cast<const char*>(mapped), static_cast<std::size_t>(size)};
 }
 
 bool is_utf8(std::string_view text) { return valid_utf8_prefix(text) == text.size(); }
@@ -89,8 +69,8 @@ std::string repaired_utf8(std::string_view text) {
 
 std::string explain_encoding(std::string_view text) {
   const std::size_t valid = valid_utf8_prefix(text);
-  return fmt::format("the byte 0x{:02X} in {} is not UTF-8; save the file in that encoding, for "
-                     "example with `iconv -f WINDOWS-1252 -t UTF-8`",
+  return fmt::format("the byte 0x{:02X} in {} is not UTF-8; name the file's encoding, as in "
+                     "encoding = \"windows-1252\"",
                      static_cast<unsigned char>(text.at(valid)), excerpt(text));
 }
 

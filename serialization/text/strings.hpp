@@ -8,7 +8,7 @@ namespace weir {
 /// Without the white space, also non-breaking, at either end.
 std::string_view trimmed(std::string_view text);
 
-/// Trimmed and in lower case, for comparing names. Knows Latin-1, Greek and Cyrillic letters.
+/// Trimmed, case-folded and composed, for comparing names.
 std::string folded(std::string_view name);
 
 bool is_utf8(std::string_view text);

@@ -10,6 +10,9 @@ namespace weir {
 /// A longer row is bad.
 inline constexpr std::size_t longest_row = std::size_t{16} << 20U;
 
+/// A source with more columns is refused.
+inline constexpr std::size_t most_columns = 16'384;
+
 /// A place in text that has `text_padding` after its end.
 struct text_cursor {
   const char* next = nullptr;
@@ -20,6 +23,9 @@ struct text_cursor {
 
   /// The line that `next` is on, counted from 1.
   std::uint64_t line = 1;
+
+  /// How many rows have not ended their line. Added to the line, it gives each row its own rank.
+  std::uint64_t inline_rows = 0;
 
   [[nodiscard]] std::string_view rest() const { return {next, end}; }
 
@@ -32,6 +38,31 @@ struct text_cursor {
   }
 };
 
+/// How a CSV file is written. What is not set is found from the file.
+struct csv_dialect {
+  std::optional<char> delimiter;
+
+  /// The header's line, counted from 1; or 0 if there is none, and `names` take its place.
+  std::optional<std::size_t> header;
+  std::vector<std::string> names;
+
+  /// For both, `\0` is none.
+  std::optional<char> quote;
+  char escape = '\0';
+};
+
+/// How numbers are written.
+struct number_format {
+  /// A comma or a point. The other may then group thousands.
+  std::optional<char> decimal;
+
+  /// A sign that may stand before or after the digits.
+  std::string currency;
+
+  /// Without `decimal`, a comma may be the decimal mark and a point may group thousands.
+  bool either_mark = false;
+};
+
 /// What every reader of text is set up with.
 struct text_settings {
   row_format rows;
@@ -40,9 +71,12 @@ struct text_settings {
   std::vector<std::string> nulls;
 
   std::function<void(const std::string&)> warn;
+
+  csv_dialect csv;
+  number_format numbers;
 };
 
-/// Turns the text of one partition into rows, whose ranks are their line numbers.
+/// Turns the text of one partition into rows, whose ranks follow their line numbers.
 class text_parser {
 public:
   using reject_row = std::function<void(std::uint64_t line, std::string reason, std::string_view)>;

@@ -109,14 +109,9 @@ private:
   }
 
   bool read_boolean() {
-    const std::string_view text = ascii_trimmed(text_);
-    const auto starts = [text](std::string_view word, std::size_t least = 1) {
-      return text.size() >= least && equal_ignoring_case(text, word.substr(0, text.size()));
-    };
-    const bool value = starts("true") || starts("yes") || starts("on", 2) || text == "1";
-    if (!value && !starts("false") && !starts("no") && !starts("off", 2) && text != "0")
-      return malformed();
-    write_boolean(value, to_);
+    const std::optional<bool> value = parse_boolean(text_);
+    if (!value) return malformed();
+    write_boolean(*value, to_);
     return true;
   }
 
@@ -313,6 +308,16 @@ bool parse_json_value(std::string_view json, const data_type& type, const zone_r
   const bool is_good = read_jsonb_as(value.view(), type, zone, to, reason);
   if (!is_good) to.truncate(start);
   return is_good;
+}
+
+std::optional<bool> parse_boolean(std::string_view text) {
+  text = ascii_trimmed(text);
+  const auto starts = [text](std::string_view word, std::size_t least = 1) {
+    return text.size() >= least && equal_ignoring_case(text, word.substr(0, text.size()));
+  };
+  if (starts("true") || starts("yes") || starts("on", 2) || text == "1") return true;
+  if (starts("false") || starts("no") || starts("off", 2) || text == "0") return false;
+  return std::nullopt;
 }
 
 std::string_view first_characters(std::string_view text, std::size_t count) {

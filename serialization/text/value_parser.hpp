@@ -19,6 +19,9 @@ bool parse_value(std::string_view text, const data_type& type, const zone_rules&
 bool parse_json_value(std::string_view json, const data_type& type, const zone_rules& zone,
                       byte_buffer& to, std::string& reason);
 
+/// `t`, `TRUE`, `yes`, `on`, `1` and their opposites.
+std::optional<bool> parse_boolean(std::string_view text);
+
 /// At most `count` characters from the start of UTF-8 text.
 std::string_view first_characters(std::string_view text, std::size_t count);
 

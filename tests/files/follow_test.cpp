@@ -163,17 +163,121 @@ BOOST_AUTO_TEST_CASE(a_copy_that_lacks_the_last_rows_is_not_read_again) {
   BOOST_TEST(source.live_partitions() == 1U);
 }
 
-BOOST_AUTO_TEST_CASE(a_log_that_vanishes_while_the_job_is_down_is_warned_of) {
+namespace {
+
+/// A followed file whose two rows have been read.
+struct read_file {
+  explicit read_file(bool read_replaced = false)
+      : source{files, "s.csv", {.follow = true, .read_replaced = read_replaced}} {
+    files.put("s.csv", "n\n1\n2\n");
+    source.start({"n"});
+    source.drain();
+    source.checkpoint();
+  }
+
+  texts after(duration time) {
+    source.now += time;
+    return source.drain();
+  }
+
+  bool is_refused() {
+    return fails(errc::incompatible_state, "s.csv has changed", [&] { source.drain(); }) &&
+           fails(errc::incompatible_state, "s.csv has changed", [&] { source.start({"n"}); });
+  }
+
   memory_file_system files;
-  files.put("app.csv", "n\n1\n");
-  source_driver source{files, "app.csv", {.follow = true}};
-  source.start();
-  source.drain();
-  source.stop();
-  files.put("app.csv", "n\n2\n");
-  source.start();
-  BOOST_TEST(source.drain() == (texts{"1", "2"}), per_element());
-  BOOST_TEST(source.warnings.size() == 1U);
+  source_driver source;
+};
+
+} // namespace
+
+BOOST_AUTO_TEST_CASE(a_corrected_file_is_refused_however_it_was_saved) {
+  for (const char* corrected : {"n\n7\n2\n3\n", "n\n1\n7\n"}) {
+    for (const std::string way : {"in place", "renamed over", "backup renamed", "backup copied"}) {
+      BOOST_TEST_INFO_SCOPE(way << ' ' << corrected);
+      read_file log;
+      if (way == "backup renamed") log.files.rename("s.csv", "s.csv~");
+      if (way == "backup copied") log.files.put("s.csv.bak", log.files.content("s.csv"));
+      log.files.put(way == "renamed over" ? "new" : "s.csv", corrected);
+      if (way == "renamed over") log.files.rename("new", "s.csv");
+      BOOST_TEST(log.is_refused());
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_is_written_again_repeats_no_row) {
+  for (const bool removed : {false, true}) {
+    read_file log;
+    if (removed) log.files.remove("s.csv");
+    log.after(1min);
+    log.after(1min);
+    const std::string text = "n\n1\n2\n3\n";
+    for (std::size_t size = 0; size <= text.size(); ++size) {
+      log.files.put("s.csv", text.substr(0, size));
+      log.source.now = {};
+      log.source.drain();
+      log.source.checkpoint();
+      if (size % 2 == 0) log.source.start({"n"});
+    }
+    BOOST_TEST(log.source.drain() == (texts{"1", "2", "3"}), per_element());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_stays_shorter_is_refused) {
+  read_file log;
+  log.files.put("s.csv", "n\n1\n");
+  BOOST_TEST(log.after(1s).size() == 2U);
+  log.source.now += 2min;
+  BOOST_TEST(log.is_refused());
+}
+
+BOOST_AUTO_TEST_CASE(a_replaced_file_is_read_anew_if_the_job_says_that_its_rows_are_new) {
+  read_file log{true};
+  log.source.stop();
+  log.files.put("s.csv", "n\n3\n");
+  log.source.start();
+  BOOST_TEST(log.source.drain() == (texts{"1", "2", "3"}), per_element());
+  BOOST_TEST(log.source.warnings.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_is_removed_with_unread_rows_is_an_error) {
+  read_file log;
+  log.files.append("s.csv", "3\n");
+  log.source.list();
+  log.source.stop();
+  log.files.remove("s.csv");
+  BOOST_TEST(fails(errc::incompatible_state, "from line 4", [&] { log.source.start({"n"}); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_last_row_without_a_line_end_is_read_once_the_file_has_rested) {
+  read_file log;
+  log.files.append("s.csv", "3");
+  BOOST_TEST(log.after(1s).size() == 2U);
+  BOOST_TEST(log.after(2min) == (texts{"1", "2", "3"}), per_element());
+  log.files.append("s.csv", "\n4");
+  BOOST_TEST(log.after(2min) == (texts{"1", "2", "3", "4"}), per_element());
+  log.files.append("s.csv", "5\n");
+  BOOST_TEST(fails(errc::bad_input, "s.csv: line 5", [&] { log.source.drain(); }));
+}
+
+BOOST_AUTO_TEST_CASE(an_archive_that_is_still_being_written_is_waited_for) {
+  std::string text = "n\n";
+  for (int row = 0; row < 3000; ++row) text += std::to_string(row) + '\n';
+  const std::string packed = gzipped(text);
+  memory_file_system files;
+  source_driver source{files, "*.csv.gz", {.follow = true}};
+  source.start({"n"});
+  for (std::size_t at = 0; at < packed.size(); at += 1000) {
+    files.append("s.csv.gz", packed.substr(at, 1000));
+    for (int round = 0; round < 2; ++round) {
+      source.now += 2min;
+      source.drain();
+    }
+  }
+  const texts rows = source.drain();
+  BOOST_TEST(rows.size() == 3000U);
+  BOOST_TEST((std::adjacent_find(rows.begin(), rows.end()) == rows.end()));
+  BOOST_TEST(source.live_partitions() == 0U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -45,6 +45,7 @@ BOOST_AUTO_TEST_CASE(a_glob_unites_the_columns_of_its_files) {
   memory_file_system files;
   files.put("in/a/1.csv", "ID,t\na,1\n");
   files.put("in/b/c/2.csv", "t;Note;id\n2;hi;b\n");
+  files.put("in/_temporary/0/1.csv", "ID,t\na,1\n");
   files.put("in/empty.csv", "");
   files.put("in/.hidden.csv", "id\nno\n");
   const file_input input{"**/*.csv", "in", {}, files};
@@ -62,7 +63,7 @@ BOOST_AUTO_TEST_CASE(encodings_and_compression_are_known_by_their_bytes) {
   const std::u16string_view wide = u"\uFEFFa,b\né,🙂\n";
   for (const std::string& content :
        {"\xEF\xBB\xBF" + plain, utf16_bytes(wide, false), utf16_bytes(wide, true),
-        utf16_bytes(wide.substr(1), false), gzipped(plain.substr(0, 5)) + gzipped(plain.substr(5)),
+        gzipped(plain.substr(0, 5)) + gzipped(plain.substr(5)),
         zstd_packed(utf16_bytes(wide, false))}) {
     memory_file_system files;
     files.put("s.data", content);
@@ -81,6 +82,50 @@ BOOST_AUTO_TEST_CASE(a_cut_off_archive_is_not_taken_for_a_whole_one) {
       source.start();
       source.drain();
     }));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_archive_is_refused) {
+  std::string packed = gzipped("n\n1\n");
+  packed[packed.size() - 6] ^= 1;
+  memory_file_system files;
+  files.put("s.csv", packed);
+  BOOST_TEST(fails(errc::bad_input, "damaged", [&] { source_driver{files, "s.csv"}.start(); }));
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_shrinks_ahead_of_the_reader_is_an_error) {
+  const std::string text = numbered_csv(4000);
+  memory_file_system files;
+  files.put("s.csv", text);
+  source_driver source{files, "s.csv"};
+  source.start();
+  source.read(1);
+  files.put("s.csv", text.substr(0, text.find("\r\n3000,") + 2));
+  BOOST_TEST(fails(errc::bad_input, "s.csv: the file has shrunk", [&] { source.drain(); }));
+}
+
+BOOST_AUTO_TEST_CASE(json_in_any_layout_resumes_after_any_row) {
+  for (const std::string between : {"", ",\r\n  ", "\n"}) {
+    const bool in_array = between.starts_with(',');
+    std::string text = in_array ? "[" : "";
+    for (int row = 0; row < 1500; ++row) {
+      text.append(row == 0 ? "" : between).append(R"({"n":)").append(std::to_string(row));
+      text += row % 7 == 0 ? ",\n  \"pad\":\"" + std::string(700, '{') + "\"\n  }" : "}";
+    }
+    memory_file_system files;
+    files.put("s.json", text + (in_array ? "]" : ""));
+    source_driver straight{files, "s.json"};
+    source_driver resumed{files, "s.json"};
+    straight.with_lines = resumed.with_lines = true;
+    straight.start();
+    resumed.start();
+    while (resumed.read(211)) {
+      resumed.checkpoint();
+      resumed.start();
+    }
+    BOOST_TEST(straight.drain().size() == 1500U);
+    BOOST_TEST(straight.rows.back().ends_with(":1499,"));
+    BOOST_TEST((resumed.drain() == straight.drain()));
   }
 }
 

@@ -2,6 +2,7 @@
 #include <weir/serialization/csv/csv_encoder.hpp>
 #include <weir/serialization/csv/csv_header.hpp>
 #include <weir/serialization/csv/csv_parser.hpp>
+#include <weir/serialization/csv/csv_splitter.hpp>
 #include <weir/serialization/text/byte_finder.hpp>
 #include <weir/tests/formats/parsing.hpp>
 
@@ -23,7 +24,7 @@ parsed parse_csv(const row_format& format, const std::string& text, const lines&
 
 lines header_of(const std::string& text) {
   const std::string padded = text + std::string(text_padding, ' ');
-  const auto header = find_csv_header({padded.data(), padded.data() + text.size(), true}, {});
+  const auto header = find_csv_header({padded.data(), padded.data() + text.size(), true}, {}, {});
   return header ? header->names : lines{};
 }
 
@@ -76,6 +77,9 @@ BOOST_AUTO_TEST_CASE(files_as_people_save_them_read_like_a_clean_one) {
            "\"Sales\" by user, daily, final\nuser,note,t\nann,café,1\nbob,,2\n",
            "\"user\",\"note\",\"t\"\n\"ann\",\"café\",\"1\"\n\"bob\",\"\",\"2\"",
            "user,note,t\nann,café,1,\nbob,,2,\n",
+           "user, note, t\nann, \"café\", 1\nbob, ,  2\n",
+           "user | note | t\nann  | café | 1\nbob  |      | 2\n",
+           "user,note,t\nann,café,1\nuser,note,t\nbob,,2\n",
            ",user,note,t,,\n0,ann,café,1,,\n1,bob,,2,,\n",
        }) {
     BOOST_TEST_INFO_SCOPE(text);
@@ -92,6 +96,11 @@ BOOST_AUTO_TEST_CASE(a_header_is_found_without_knowing_its_names) {
   BOOST_TEST(header_of("a,b\n1,2,3\n4,5,6\n") == expected, per_element());
   BOOST_TEST(header_of("a,b\nx,y,z\nu,v,w\n") == expected, per_element());
   BOOST_TEST(header_of("a,b\nx,\ny,\n") == expected, per_element());
+  BOOST_TEST(header_of("Exported:,2024-03-01\n\na,b\nx,y\n") == expected, per_element());
+  BOOST_TEST(header_of("Report\na,b\nx,1\n") == expected, per_element());
+  BOOST_TEST(header_of("name\nLee,Bo\nKim,Jo\n") == lines{"name"}, per_element());
+  BOOST_TEST(header_of("a,2023\nx,5\n") == (lines{"a", "2023"}), per_element());
+  BOOST_CHECK_THROW(header_of("x,1\ny,2\n"), error);
   BOOST_CHECK_THROW(header_of("a,b;c\n1,2;3\n"), error);
   BOOST_CHECK_THROW(parse_csv(format_of({"a"}), "a,a\n1,2\n"), error);
 }
@@ -116,6 +125,48 @@ BOOST_AUTO_TEST_CASE(a_bad_row_is_named_by_its_line_and_costs_no_other) {
   BOOST_TEST(result.bad[3].starts_with("9: '7,Lee,' has 3 cells"));
   BOOST_TEST(mentions(result.bad[4], "never closed"));
   BOOST_TEST(result.good.records.back().rank == 11U);
+}
+
+BOOST_AUTO_TEST_CASE(a_stray_quote_in_a_tab_separated_file_is_text_unless_it_could_be_closed) {
+  const row_format format = format_of({"n", "query"});
+  BOOST_TEST(parse_csv(format, "n\tquery\n1\t\"big\" data\n2\t\"open\n3\t\"a\"\n4\t\"x\n").rows ==
+                 (lines{"1|\"big\" data", "2|\"open", "3|a", "4|\"x"}),
+             per_element());
+  BOOST_TEST(parse_csv(format, "n\tquery\n1\t\"two\nlines\"\n").rows == lines{"1|two\nlines"},
+             per_element());
+  const parsed doubtful = parse_csv(format, "n\tquery\n1\t\"big\n2\tb\n3\tpipe 12\"\n");
+  BOOST_TEST(doubtful.rows == (lines{"2|b", "3|pipe 12\""}), per_element());
+  BOOST_TEST(doubtful.bad.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(every_line_of_a_chain_of_stray_quotes_is_one_bad_row) {
+  std::string text = "a,b\n";
+  for (int row = 0; row < 20'000; ++row) text += row % 2 == 0 ? "x\",\"y\n" : "1,2\n";
+  const parsed result = parse_csv(format_of({"a", "b"}), text);
+  BOOST_TEST(result.rows.size() == 10'000U);
+  BOOST_TEST(result.bad.size() == 10'000U);
+}
+
+BOOST_AUTO_TEST_CASE(both_splitters_agree) {
+  std::mt19937 random{8};
+  const std::string alphabet = "ab ,,\"\"\n\r";
+  for (int round = 0; round < 5000; ++round) {
+    std::string text(random() % 12 + text_padding, ' ');
+    for (char& byte : text) byte = alphabet[random() % alphabet.size()];
+    text_cursor one{text.data(), text.data() + text.size() - text_padding, round % 2 == 0};
+    text_cursor other = one;
+    BOOST_TEST_INFO_SCOPE(one.rest());
+    std::array<std::string_view, 16> quick_cells;
+    std::array<std::string_view, 16> slow_cells;
+    scan_offsets offsets;
+    byte_buffer quick_bytes;
+    byte_buffer slow_bytes;
+    const csv_split quick = csv_splitter{one, {}, offsets, quick_bytes}.split(one, quick_cells);
+    const csv_split slow = split_csv_row(other, {}, slow_cells, slow_bytes);
+    BOOST_REQUIRE(quick.outcome == slow.outcome && one.next == other.next &&
+                  one.line == other.line);
+    BOOST_REQUIRE(quick.outcome != csv_outcome::row || quick_cells == slow_cells);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(fields_become_their_columns_types) {

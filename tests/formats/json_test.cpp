@@ -106,20 +106,51 @@ BOOST_AUTO_TEST_CASE(a_line_reads_the_same_whatever_came_before_it) {
   BOOST_TEST((good > 500 && good < 3500));
 }
 
-BOOST_AUTO_TEST_CASE(a_field_that_turns_up_later_is_warned_of_once) {
+BOOST_AUTO_TEST_CASE(a_value_in_a_field_that_turns_up_later_makes_its_row_bad) {
   json_sampler sampler{json_dialect::plain, lines{"u.id", "u.name"}};
   sampler.add(R"({"b":1,"u":{"id":null}})");
+  sampler.add(R"({"cut":1,)");
   sampler.add(R"({"a":1})");
   BOOST_TEST(sampler.columns() == (lines{"b", "u", "a", "u.id"}), per_element());
 
-  text_settings settings{format_of(sampler.columns())};
-  settings.rows.inferred = true;
-  lines warnings;
-  settings.warn = [&](const std::string& text) { warnings.push_back(text); };
-  parse_all(*make_json_parser(settings, json_dialect::plain),
-            "{\"a\":1,\"new\":1}\n{\"new\":2,\"u\":{\"x\":1}}");
-  BOOST_REQUIRE_EQUAL(warnings.size(), 1U);
-  BOOST_TEST(mentions(warnings[0], "'new'"));
+  row_format format = format_of({"a"});
+  format.inferred = true;
+  const parsed result =
+      parse_json(format, "{\"a\":1,\"new\":null}\n{\"a\":2,\"new\":1}\n{\"a\":3,\"new\":1}\n");
+  BOOST_TEST(result.rows == lines{"1"}, per_element());
+  BOOST_REQUIRE_EQUAL(result.bad.size(), 2U);
+  BOOST_TEST(result.bad[1].starts_with("3: the field 'new'"));
+}
+
+BOOST_AUTO_TEST_CASE(rows_may_be_in_an_array_indented_or_run_together) {
+  for (const char* text : {
+           R"([{"a":"}{"},{"a":[{"b":2}]},{"a":3}])",
+           R"({"a":"}{"}{"a":[{"b":2}]} {"a":3})",
+           "[\r\n  {\r\n    \"a\": \"}{\"\r\n  },\r\n  {\"a\":[{\"b\":2}]},{\"a\":3}\r\n]\r\n",
+           "{\n  \"a\": \"}{\"\n}\n{\n\"a\":[{\"b\":2}]}\n\n{\"a\":3}\n",
+           "[{\"a\":\"}{\"}]\n[]\n[{\"a\":[{\"b\":2}]},{\"a\":3}]\n",
+       }) {
+    BOOST_TEST_INFO_SCOPE(text);
+    const parsed result = parse_json(format_of({"a"}), text);
+    BOOST_TEST(result.rows == (lines{"}{", R"([{"b":2}])", "3"}), per_element());
+    BOOST_TEST(result.bad.empty());
+    const auto& rows = result.good.records;
+    BOOST_TEST((rows.at(0).rank < rows.at(1).rank && rows.at(1).rank < rows.at(2).rank));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_row_or_an_array_that_is_cut_off_is_bad_and_costs_no_other) {
+  const row_format format = format_of({"a"});
+  const parsed result =
+      parse_json(format, "{\"a\":[\n{\"a\":1}\n{\"a\":\"x\n{\"a\":2},\"b\":3}\n{\"a\":4}\n");
+  BOOST_TEST(result.rows == (lines{"1", "4"}), per_element());
+  BOOST_TEST(result.bad.size() == 3U);
+  for (const char* text : {"[{\"a\":1},\n{\"a\":2}\n", "[{\"a\":1},\n", "[{\"a\":1},{\"a"}) {
+    BOOST_TEST_INFO_SCOPE(text);
+    const parsed cut = parse_json(format, text);
+    BOOST_TEST(cut.rows == lines{"1"}, per_element());
+    BOOST_TEST(mentions(cut.bad.at(0), "cut off"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(event_time_may_come_from_outside) {

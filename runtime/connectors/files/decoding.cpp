@@ -1,27 +1,30 @@
 #include <weir/runtime/connectors/files/decoding.hpp>
 
-#include <weir/serialization/base/error.hpp>
+#include <weir/serialization/text/strings.hpp>
 
-#include <zlib.h>
-#include <zstd.h>
+#include <boost/iostreams/filter/zlib.hpp>
+#include <boost/iostreams/filter/zstd.hpp>
 
-#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <utility>
+
+#include <iconv.h>
 
 namespace weir {
 namespace {
 
-/// Turns the bytes of the stream below it into others.
+/// Turns the bytes of the stream below it into others, as they come. Boost's streams cannot do that
+/// for a pipe or a file that is still growing, so their filters are driven from here.
 class decoding_stage : public input_stream {
 public:
   decoding_stage(std::unique_ptr<input_stream> below, std::string start)
       : below_{std::move(below)}, input_{std::move(start)} {}
 
   std::optional<std::size_t> read(std::span<char> into, duration patience) final {
-    for (;;) {
+    while (!ended_) {
       std::string_view rest = std::string_view{input_}.substr(used_);
-      const std::size_t made = decode(rest, into);
+      const std::size_t made = rest.empty() ? 0 : decode_or_explain(rest, into);
       const std::size_t used_before = std::exchange(used_, input_.size() - rest.size());
       if (made > 0) return made;
       if (used_ != used_before) continue;
@@ -32,10 +35,12 @@ public:
       const std::optional<std::size_t> count = below_->read({input_.data() + kept, step}, patience);
       input_.resize(kept + count.value_or(0));
       if (!count && (kept > 0 || !is_whole())) {
-        throw error{errc::bad_input, "the file is cut off; copy or compress it again"};
+        throw cut_off_input{"the file is cut off; copy or compress it again"};
       }
-      if (count.value_or(0) == 0) return count;
+      if (count == 0U) return 0;
+      ended_ = !count;
     }
+    return std::nullopt;
   }
 
 private:
@@ -45,49 +50,59 @@ private:
   virtual std::size_t decode(std::string_view& input, std::span<char> into) = 0;
 
   /// Whether the input may end here.
-  [[nodiscard]] virtual bool is_whole() const { return true; }
+  virtual bool is_whole() { return true; }
+
+  std::size_t decode_or_explain(std::string_view& input, std::span<char> into) {
+    try {
+      return decode(input, into);
+    } catch (const std::ios_base::failure&) {
+      throw error{errc::bad_input, "the compressed data is damaged; copy or compress it again"};
+    }
+  }
 
   std::unique_ptr<input_stream> below_;
   std::string input_;
   std::size_t used_ = 0;
+  bool ended_ = false;
 };
+
+struct filter_step {
+  std::size_t made = 0;
+  bool goes_on = false;
+};
+
+template <class Decompressor>
+filter_step run_filter(Decompressor& unpacker, std::string_view& input, std::span<char> into) {
+  const char* next = input.data();
+  char* out = into.data();
+  const bool goes_on =
+      unpacker.filter().filter(next, next + input.size(), out, out + into.size(), false);
+  input.remove_prefix(static_cast<std::size_t>(next - input.data()));
+  return {static_cast<std::size_t>(out - into.data()), goes_on};
+}
 
 class gzip_stage final : public decoding_stage {
 public:
-  gzip_stage(std::unique_ptr<input_stream> below, std::string start)
-      : decoding_stage{std::move(below), std::move(start)} {
-    constexpr int gzip_header = 16;
-    if (inflateInit2(&stream_, MAX_WBITS + gzip_header) != Z_OK) throw std::bad_alloc{};
-  }
-  ~gzip_stage() override { inflateEnd(&stream_); }
-  gzip_stage(const gzip_stage&) = delete;
-  gzip_stage& operator=(const gzip_stage&) = delete;
+  using decoding_stage::decoding_stage;
 
 private:
+  /// Has zlib read each member's header and verify its checksum.
+  static constexpr int gzip_window = 15 + 16;
+
   std::size_t decode(std::string_view& input, std::span<char> into) override {
-    if (between_members_) {
-      input.remove_prefix(std::min(input.find_first_not_of('\0'), input.size()));
-      if (input.empty()) return 0;
-      inflateReset(&stream_);
-    }
-    stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
-    stream_.avail_in = static_cast<uInt>(input.size());
-    stream_.next_out = reinterpret_cast<Bytef*>(into.data());
-    stream_.avail_out = static_cast<uInt>(into.size());
-    const int result = inflate(&stream_, Z_NO_FLUSH);
-    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR) {
-      throw error{errc::bad_input, std::string{"the gzip data is damaged: "} +
-                                       (stream_.msg != nullptr ? stream_.msg : zError(result))};
-    }
-    between_members_ = result == Z_STREAM_END;
-    input.remove_prefix(input.size() - stream_.avail_in);
-    return into.size() - stream_.avail_out;
+    // Zeros may pad the file after a member.
+    while (!within_member_ && input.starts_with('\0')) input.remove_prefix(1);
+    if (input.empty()) return 0;
+    const filter_step done = run_filter(unpacker_, input, into);
+    within_member_ = done.goes_on;
+    if (!within_member_) unpacker_.filter().close();
+    return done.made;
   }
 
-  [[nodiscard]] bool is_whole() const override { return between_members_; }
+  bool is_whole() override { return !within_member_; }
 
-  z_stream stream_{};
-  bool between_members_ = false;
+  boost::iostreams::zlib_decompressor unpacker_{gzip_window};
+  bool within_member_ = false;
 };
 
 class zstd_stage final : public decoding_stage {
@@ -96,59 +111,56 @@ public:
 
 private:
   std::size_t decode(std::string_view& input, std::span<char> into) override {
-    if (!context_) throw std::bad_alloc{};
-    if (between_frames_ && input.empty()) return 0;
-    ZSTD_inBuffer from{input.data(), input.size(), 0};
-    ZSTD_outBuffer to{into.data(), into.size(), 0};
-    const std::size_t result = ZSTD_decompressStream(context_.get(), &to, &from);
-    if (ZSTD_isError(result) != 0) {
-      throw error{errc::bad_input,
-                  std::string{"the Zstandard data is damaged: "} + ZSTD_getErrorName(result)};
-    }
-    between_frames_ = result == 0;
-    input.remove_prefix(from.pos);
-    return to.pos;
+    return run_filter(unpacker_, input, into).made;
   }
 
-  [[nodiscard]] bool is_whole() const override { return between_frames_; }
+  /// The filter does not tell where frames end, but only after one can it read another.
+  bool is_whole() override {
+    std::string_view frame_of_x{"\x28\xB5\x2F\xFD\x20\x01\x09\0\0x", 10};
+    std::array<char, 16> text{};
+    try {
+      return decode(frame_of_x, text) == 1 && text[0] == 'x' && frame_of_x.empty();
+    } catch (const std::ios_base::failure&) {
+      return false;
+    }
+  }
 
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-  bool between_frames_ = false;
+  boost::iostreams::zstd_decompressor unpacker_;
 };
 
-/// A lone surrogate comes out as three bytes that are not UTF-8, which costs only its own row.
-class utf16_stage final : public decoding_stage {
+using converter_handle = std::unique_ptr<void, decltype(&iconv_close)>;
+
+converter_handle open_converter(const std::string& encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(opened) != -1) return {opened, &iconv_close};
+  throw error{errc::invalid_job, "unknown encoding '" + encoding +
+                                     "'; `iconv --list` has the names, such as windows-1252"};
+}
+
+class charset_stage final : public decoding_stage {
 public:
-  utf16_stage(std::unique_ptr<input_stream> below, std::string start, bool big_endian)
-      : decoding_stage{std::move(below), std::move(start)}, high_{big_endian ? 0U : 1U} {}
+  charset_stage(std::unique_ptr<input_stream> below, std::string start, const std::string& encoding)
+      : decoding_stage{std::move(below), std::move(start)}, converter_{open_converter(encoding)},
+        unit_{folded(encoding).starts_with("utf-16") ? 2U : 1U} {}
 
 private:
   std::size_t decode(std::string_view& input, std::span<char> into) override {
-    const auto unit = [&](std::size_t at) {
-      return unsigned{static_cast<unsigned char>(input[at + high_])} << 8U |
-             static_cast<unsigned char>(input[at + 1 - high_]);
-    };
-    std::size_t made = 0;
-    while (input.size() >= 2 && into.size() - made >= 4) {
-      unsigned code = unit(0);
-      const bool opens_pair = (code & 0xFC00U) == 0xD800;
-      if (opens_pair && input.size() < 4) break;
-      if (opens_pair && (unit(2) & 0xFC00U) == 0xDC00) {
-        code = 0x10000 + ((code & 0x3FFU) << 10U | (unit(2) & 0x3FFU));
-        input.remove_prefix(2);
-      }
-      input.remove_prefix(2);
-      constexpr std::array<unsigned, 3> limits{0x80, 0x800, 0x10000};
-      constexpr std::array<unsigned, 4> leads{0, 0xC0, 0xE0, 0xF0};
-      auto rest = static_cast<std::size_t>(std::upper_bound(limits.begin(), limits.end(), code) -
-                                           limits.begin());
-      into[made++] = static_cast<char>(leads[rest] | code >> (6 * rest));
-      while (rest-- > 0) into[made++] = static_cast<char>(0x80U | (code >> (6 * rest) & 0x3FU));
+    char* next = const_cast<char*>(input.data());
+    std::size_t left = input.size();
+    char* out = into.data();
+    std::size_t room = into.size();
+    const bool stopped = iconv(converter_.get(), &next, &left, &out, &room) == SIZE_MAX;
+    if (stopped && errno == EILSEQ && room > 0 && left >= unit_) {
+      // A byte that is not UTF-8 takes the place of what is no character, and costs only its row.
+      *out++ = '\xFF';
+      left -= unit_;
     }
-    return made;
+    input.remove_prefix(input.size() - left);
+    return static_cast<std::size_t>(out - into.data());
   }
 
-  std::size_t high_;
+  converter_handle converter_;
+  std::size_t unit_;
 };
 
 /// Reads until `start` is long enough to tell what it starts, and says whether it is.
@@ -183,8 +195,12 @@ private:
   std::uint64_t offset_ = 0;
 };
 
-decoded_input::decoded_input(std::shared_ptr<raw_input> raw)
-    : stored_{new stored_bytes{std::move(raw)}}, top_{stored_} {}
+void check_encoding(const std::string& name) {
+  if (!name.empty()) open_converter(name);
+}
+
+decoded_input::decoded_input(std::shared_ptr<raw_input> raw, std::string encoding)
+    : stored_{new stored_bytes{std::move(raw)}}, top_{stored_}, encoding_{std::move(encoding)} {}
 
 decoded_input::~decoded_input() = default;
 
@@ -200,11 +216,10 @@ std::optional<std::size_t> decoded_input::read(std::span<char> into, duration pa
   }
   if (!knows_encoding_) {
     if (!gather_start(*top_, start_, patience)) return 0;
-    // Without a byte-order mark, UTF-16 shows in the zero half of its first letter.
-    const bool unmarked = start_.size() >= 2 && (start_[0] == '\0') != (start_[1] == '\0');
-    if (unmarked || start_.starts_with("\xFF\xFE") || start_.starts_with("\xFE\xFF")) {
-      const bool big_endian = unmarked ? start_[0] == '\0' : start_[0] == '\xFE';
-      top_ = std::make_unique<utf16_stage>(std::move(top_), std::exchange(start_, {}), big_endian);
+    if (start_.starts_with("\xFF\xFE")) encoding_ = "UTF-16LE";
+    if (start_.starts_with("\xFE\xFF")) encoding_ = "UTF-16BE";
+    if (!encoding_.empty() && !start_.starts_with("\xEF\xBB\xBF")) {
+      top_ = std::make_unique<charset_stage>(std::move(top_), std::exchange(start_, {}), encoding_);
     }
     knows_encoding_ = true;
   }

@@ -1,14 +1,24 @@
 #pragma once
 
 #include <weir/runtime/connectors/files/raw_input.hpp>
+#include <weir/serialization/base/error.hpp>
 
 namespace weir {
 
-/// The UTF-8 text of a file that may be compressed with gzip or Zstandard, and may be UTF-16. It
-/// goes by the first bytes, not by the name. Throws `bad_input` for damaged compression.
+/// The input ends where its compression or encoding cannot. Its writer may not have finished.
+class cut_off_input : public error {
+public:
+  explicit cut_off_input(const std::string& message) : error{errc::bad_input, message} {}
+};
+
+/// Throws `invalid_job` unless iconv knows this encoding, or it is empty.
+void check_encoding(const std::string& name);
+
+/// The UTF-8 text of a file, which may be compressed with gzip or Zstandard. A byte-order mark
+/// overrules `encoding`, and with neither the file is UTF-8. Throws `bad_input` for damage.
 class decoded_input {
 public:
-  explicit decoded_input(std::shared_ptr<raw_input> raw);
+  decoded_input(std::shared_ptr<raw_input> raw, std::string encoding);
   ~decoded_input();
   decoded_input(const decoded_input&) = delete;
   decoded_input& operator=(const decoded_input&) = delete;
@@ -23,6 +33,7 @@ private:
   class stored_bytes;
   stored_bytes* stored_;
   std::unique_ptr<input_stream> top_;
+  std::string encoding_;
   bool knows_compression_ = false;
   bool knows_encoding_ = false;
 

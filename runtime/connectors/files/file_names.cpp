@@ -4,12 +4,27 @@
 #include <weir/serialization/text/strings.hpp>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include <fnmatch.h>
 
 namespace weir {
 namespace {
+
+/// What Hadoop, Spark and Delta Lake keep beside their output: attempts that may never be committed
+/// or that repeat committed rows, and bookkeeping.
+bool is_writers_own(const std::string& name) {
+  constexpr std::array globs{"_temporary", "_spark_metadata", "_delta_log", "_SUCCESS",
+                             "_started_*", "_committed_*",    "*._COPYING_"};
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const char* glob) { return ::fnmatch(glob, name.c_str(), 0) == 0; });
+}
+
+bool name_matches(const std::string& glob, const std::string& name) {
+  return ::fnmatch(glob.c_str(), name.c_str(), FNM_PERIOD) == 0 &&
+         (glob.starts_with('_') || !is_writers_own(name));
+}
 
 class glob_search {
 public:
@@ -43,7 +58,7 @@ private:
     if (any_depth) descend(reached, std::next(part), depth);
     if (depth == deepest) return;
     for (const std::string& name : files_->list(wanted_->folder / reached)) {
-      if (::fnmatch(glob.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
+      if (!name_matches(glob, name)) continue;
       descend(reached / name, any_depth ? part : std::next(part), depth + 1);
     }
   }
@@ -59,8 +74,7 @@ bool parts_match(path_parts globs, path_parts names) {
   if (globs.empty() || names.empty()) return globs.empty() && names.empty();
   const bool any_depth = globs.front() == "**";
   if (any_depth && parts_match(globs.subspan(1), names)) return true;
-  const bool matches = globs.front() == names.front() ||
-                       ::fnmatch(globs.front().c_str(), names.front().c_str(), FNM_PERIOD) == 0;
+  const bool matches = globs.front() == names.front() || name_matches(globs.front(), names.front());
   return matches && parts_match(globs.subspan(any_depth ? 0 : 1), names.subspan(1));
 }
 
@@ -95,7 +109,8 @@ std::optional<file_format> format_by_extension(const std::filesystem::path& file
   const std::string name = folded(file.filename().string());
   const std::string_view base = unrotated_name(name);
   if (base.ends_with(".csv") || base.ends_with(".tsv")) return file_format::csv;
-  if (base.ends_with(".jsonl") || base.ends_with(".ndjson")) return file_format::jsonl;
+  if (base.ends_with(".jsonl") || base.ends_with(".ndjson") || base.ends_with(".json"))
+    return file_format::jsonl;
   return std::nullopt;
 }
 

@@ -15,7 +15,8 @@ struct file_pattern {
   std::filesystem::path pattern;
   std::filesystem::path folder;
 
-  /// Leaves out folders, and names that start with a dot unless the pattern has that dot.
+  /// Leaves out folders, and unless the pattern asks for them, names that start with a dot and
+  /// those of work in progress, such as `_temporary`.
   [[nodiscard]] file_listing matches(file_system& files) const;
 
   /// Whether it would match a file at that path, which need not exist. Links are not resolved.

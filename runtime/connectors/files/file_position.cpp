@@ -12,7 +12,8 @@ auto visit_position(Position& position, Visitor visit) {
                text.first_row.head, text.first_row.tail, text.in_long_row, history.ordinal,
                history.home, history.path, history.status.size, history.status.identity,
                history.status.modified, history.older_than_job, history.predecessor, history.ended,
-               text.digest.whole_blocks, text.digest.last_block);
+               text.digest.whole_blocks, text.digest.last_block, text.inline_rows, history.gone,
+               history.has_unread);
 }
 
 } // namespace

@@ -9,6 +9,7 @@ struct text_position {
   text_mark read;
   text_digest digest;
   std::uint64_t line = 1;
+  std::uint64_t inline_rows = 0;
 
   /// The end of the first row; at offset 0 while there has been none.
   text_mark first_row;
@@ -37,6 +38,12 @@ struct file_history {
   std::string predecessor;
 
   bool ended = false;
+
+  /// No file under the source's folders holds it any more.
+  bool gone = false;
+
+  /// The file has been seen to grow since the reader last came to its end.
+  bool has_unread = false;
 };
 
 /// The stored position of a file partition.

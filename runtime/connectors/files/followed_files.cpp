@@ -1,16 +1,18 @@
 // Each listing decides which file holds which log. A log stays with its file while that starts with
 // the text that has been read. Otherwise it is looked for: under another name, and then as a copy.
 // A file that no log claims is a new log, unless it is a copy that is about to replace one. Files
-// that are rotated out of the pattern stay in view by their names, so that none is skipped.
+// that are rotated out of the pattern stay in view by their names, so that none is skipped. A log
+// that is nowhere, while another text has its name, may have been corrected; reading that text
+// would repeat rows, so the job stops.
 
 #include <weir/runtime/connectors/files/followed_files.hpp>
 
-#include <weir/runtime/connectors/files/followed_log.hpp>
+#include <weir/runtime/connectors/files/log_relatives.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <map>
 #include <set>
 
 namespace weir {
@@ -19,18 +21,12 @@ namespace {
 using log_path = std::filesystem::path;
 using log_ptr = std::shared_ptr<followed_log>;
 
-log_path unrotated_path(const log_path& file) {
-  return file.parent_path() / unrotated_name(file.filename().native());
-}
-
-/// Whether `file` could be a rotation of `home`, as `app.log.1` and `app-2.log` are of `app.log`.
-bool is_kin(const log_path& file, const log_path& home) {
-  const std::string name = file.filename();
-  const std::string home_name = home.filename();
-  const std::string_view base = unrotated_name(home_name);
-  const std::string_view stem = base.substr(0, base.find('.', 1));
-  return file.parent_path() == home.parent_path() && name.starts_with(stem) &&
-         std::isalnum(static_cast<unsigned char>(name.c_str()[stem.size()])) == 0;
+error changed_log(const std::string& file) {
+  return {errc::incompatible_state,
+          fmt::format("{} has changed in the part that this job has already read, so reading it "
+                      "could repeat rows; put the old text back, or use --fresh to start again; "
+                      "if such a file only ever holds new rows, set on_replace = \"read\"",
+                      file)};
 }
 
 class followed_partition final : public partition_reader {
@@ -83,12 +79,14 @@ public:
   }
 
   std::vector<partition> partitions() override {
-    std::erase_if(logs_, [](const log_ptr& log) { return log->is_gone() && log->history().ended; });
+    forget_gone_logs();
     refresh();
     first_listing_ = false;
     setup_->live_logs = 0;
     std::vector<partition> all;
+    by_name_.clear();
     for (const log_ptr& log : logs_) {
+      by_name_.emplace(log->name(), log);
       all.push_back({log->name(), log->history().ordinal});
       if (!log->history().ended) ++setup_->live_logs;
     }
@@ -97,18 +95,33 @@ public:
 
   std::unique_ptr<partition_reader> open(const partition& which,
                                          const std::optional<std::string>& /*position*/) override {
-    const auto found = std::find_if(logs_.begin(), logs_.end(),
-                                    [&](const log_ptr& log) { return log->name() == which.name; });
-    WEIR_ASSERT(found != logs_.end());
-    return std::make_unique<followed_partition>(*found, setup_->aliases);
+    return std::make_unique<followed_partition>(by_name_.at(which.name), setup_->aliases);
   }
 
 private:
+  using file_entries = std::vector<const file_listing::value_type*>;
+  using file_index = std::map<std::string, file_entries>;
+
   struct view {
     /// The files that match, and those that may hold a log besides.
     file_listing files;
     std::set<log_path> matched;
   };
+
+  /// A removed file that comes back must not be read twice, so the latest are remembered: as many
+  /// as there have been at one time, in case all vanish with their file system.
+  void forget_gone_logs() {
+    const auto is_over = [](const log_ptr& log) { return log->is_gone() && log->history().ended; };
+    std::erase_if(logs_, [&](const log_ptr& log) {
+      if (!is_over(log)) return false;
+      return replaced_.erase(log->name()) > 0 || !log->has_rows() ||
+             log->history().path != log->history().home;
+    });
+    std::ptrdiff_t excess = std::count_if(logs_.begin(), logs_.end(), is_over);
+    most_remembered_ = std::max(most_remembered_, std::ssize(logs_) - excess);
+    excess -= most_remembered_;
+    std::erase_if(logs_, [&](const log_ptr& log) { return is_over(log) && excess-- > 0; });
+  }
 
   [[nodiscard]] std::optional<file_status> regular_file(const log_path& file) const {
     const auto status = setup_->context.files->status(setup_->pattern.folder / file);
@@ -145,12 +158,16 @@ private:
       }
     }
     std::set<log_path> claimed;
-    std::vector<log_ptr> lost;
+    std::vector<log_ptr*> lost;
     for (log_ptr& log : logs_) {
       const auto file = now.files.find(log->history().path);
-      const bool in_place = !log->is_gone() && file != now.files.end() &&
-                            file->second.identity == log->history().status.identity;
-      if (!log->is_gone() && !(in_place && claim(log, *file, claimed))) lost.push_back(log);
+      const bool is_there = file != now.files.end();
+      if (log->is_gone()) {
+        if (is_there && log->has_rows() && !replaced_.contains(log->name())) lost.push_back(&log);
+      } else if (!is_there || file->second.identity != log->history().status.identity ||
+                 !claim(log, *file, claimed)) {
+        lost.push_back(&log);
+      }
     }
     if (!lost.empty() && !search(lost, claimed)) return;
     adopt_new_files(now, claimed);
@@ -169,6 +186,7 @@ private:
     if (match == text_match::longer && log->history().ended) {
       file_position position = log->position();
       position.history.ended = false;
+      position.history.has_unread = true;
       position.history.predecessor = log->name();
       log = make_log(std::move(position));
     }
@@ -176,37 +194,39 @@ private:
   }
 
   /// Says whether the files held still meanwhile; if not, a log may have been missed.
-  bool search(std::vector<log_ptr>& lost, std::set<log_path>& claimed) {
+  bool search(std::vector<log_ptr*>& lost, std::set<log_path>& claimed) {
     const view all = look(true);
-    const auto claim_where = [&](bool with_rows, const auto& is_candidate) {
-      for (log_ptr& log : logs_) {
-        const auto entry = std::find(lost.begin(), lost.end(), log);
-        if (entry == lost.end() || log->has_rows() != with_rows) continue;
-        const bool found = std::any_of(all.files.begin(), all.files.end(), [&](const auto& file) {
-          return is_candidate(log->history(), file) && claim(log, file, claimed);
-        });
-        if (found) lost.erase(entry);
-      }
+    file_index by_identity;
+    file_index by_path;
+    file_index by_family;
+    for (const auto& file : all.files) {
+      if (claimed.contains(file.first)) continue;
+      by_identity[std::to_string(file.second.identity)].push_back(&file);
+      by_path[file.first].push_back(&file);
+      for (const std::string& family : families_of(file.first)) by_family[family].push_back(&file);
+    }
+    const auto claim_among = [&](bool with_rows, file_index& index, const auto& key_of) {
+      std::erase_if(lost, [&](log_ptr* log) {
+        if ((*log)->has_rows() != with_rows) return false;
+        const auto& files = index[key_of((*log)->history())];
+        return std::any_of(files.begin(), files.end(),
+                           [&](const auto* file) { return claim(*log, *file, claimed); });
+      });
     };
-    const auto same_file = [](const file_history& history, const auto& file) {
-      return file.second.identity == history.status.identity;
-    };
-    const auto same_name = [](const file_history& history, const auto& file) {
-      return file.first.native() == history.path;
-    };
-    const auto related = [](const file_history& history, const auto& file) {
-      return is_kin(file.first, history.home);
-    };
-    claim_where(true, same_file);
-    claim_where(true, same_name);
-    claim_where(true, related);
+    const auto identity = [](const file_history& of) { return std::to_string(of.status.identity); };
+    claim_among(true, by_identity, identity);
+    claim_among(true, by_path, [](const file_history& of) { return of.path; });
+    claim_among(true, by_family, [](const file_history& of) { return family_of(of.home); });
     // A header alone is the start of too many files to tell them apart.
-    claim_where(false, same_file);
-    claim_where(false, [&](const file_history& history, const auto& file) {
-      return history.path == history.home && same_name(history, file);
-    });
+    claim_among(false, by_identity, identity);
+    claim_among(false, by_path,
+                [](const file_history& of) { return of.path == of.home ? of.path : ""; });
     if (!lost.empty() && !holds_still(all, true)) return false;
-    for (const log_ptr& log : lost) give_up(*log, all, claimed);
+    for (log_ptr* log : lost) {
+      if (!take_stale_copy(**log, by_family[family_of((*log)->history().home)], claimed)) {
+        give_up(**log, all, claimed);
+      }
+    }
     return true;
   }
 
@@ -218,22 +238,51 @@ private:
     });
   }
 
-  void give_up(followed_log& log, const view& all, std::set<log_path>& claimed) const {
-    const file_position position = log.position();
-    for (const auto& [file, status] : all.files) {
-      if (position.text.has_rows() && !claimed.contains(file) && file != position.history.home &&
-          is_kin(file, position.history.home) &&
-          setup_->look_at(file).skip_to(position.text.first_row)) {
-        claimed.insert(file);
-        return log.found_stale_copy(file, status);
+  static bool take_stale_copy(followed_log& log, const file_entries& family,
+                              std::set<log_path>& claimed) {
+    if (log.is_gone()) return false;
+    for (const auto* file : family) {
+      if (claimed.contains(file->first) || file->first == log.history().home ||
+          !log.starts_alike(file->first)) {
+        continue;
       }
+      claimed.insert(file->first);
+      log.found_stale_copy(file->first, file->second);
+      return true;
     }
-    const bool still_open = log.lose();
-    if (still_open || position.history.ended || !setup_->context.warn) return;
-    setup_->context.warn(fmt::format(
-        "{} was truncated, replaced or removed, and no copy of it is in its folder; rows from line "
-        "{} on, if it had any, cannot be read",
-        position.history.path, position.text.line));
+    return false;
+  }
+
+  void give_up(followed_log& log, const view& all, std::set<log_path>& claimed) {
+    const file_history history = log.history();
+    const log_path base = unrotated_path(history.path);
+    // The names of old generations pass from one to the next.
+    const bool is_generation =
+        history.path != history.home || (base != history.path && all.files.contains(base));
+    const auto other = all.files.find(history.path);
+    if (other != all.files.end() && log.has_rows() && !claimed.contains(history.path) &&
+        !is_generation && !setup_->read_replaced) {
+      if (log.awaits_rewrite(history.path, other->second)) {
+        claimed.insert(history.path);
+        return;
+      }
+      if (!history.gone || log.starts_alike(history.path)) throw changed_log(history.path);
+    }
+    if (other != all.files.end()) replaced_.insert(log.name());
+    if (history.gone || log.lose() || history.ended) return;
+
+    const std::string what = fmt::format(
+        "{} was truncated, replaced or removed, and no copy of it is in its folder", history.path);
+    const std::uint64_t line = log.position().text.line;
+    if (history.has_unread && !setup_->read_replaced) {
+      throw error{errc::incompatible_state,
+                  fmt::format("{}; its rows from line {} on have not been read; put it back, or "
+                              "set on_replace = \"read\" to go on without them",
+                              what, line)};
+    }
+    if (!setup_->context.warn) return;
+    setup_->context.warn(
+        fmt::format("{}; rows from line {} on, if it had any, cannot be read", what, line));
   }
 
   void adopt_new_files(const view& now, const std::set<log_path>& claimed) {
@@ -255,37 +304,57 @@ private:
         return one.second.modified < other.second.modified;
       });
     }
+    std::map<std::string, std::vector<log_ptr>> families;
+    for (const log_ptr& log : logs_) {
+      if (!log->is_gone()) families[family_of(log->history().home)].push_back(log);
+    }
     for (const auto& [file, status] : fresh) {
-      if (is_pending_copy(file, now)) continue;
-      logs_.push_back(make_log({.history = {.home = file, .path = file, .status = status}}));
+      std::vector<log_ptr> kin;
+      for (const std::string& family : families_of(file)) {
+        const auto found = families.find(family);
+        if (found == families.end()) continue;
+        kin.insert(kin.end(), found->second.begin(), found->second.end());
+      }
+      if (is_pending_copy(file, kin, now) || !is_new_text(file, status, kin)) continue;
+      logs_.push_back(make_log(
+          {.history = {
+               .home = file, .path = file, .status = status, .has_unread = status.size > 0}}));
+      if (!first_listing_) families[family_of(file)].push_back(logs_.back());
     }
   }
 
   /// Whether `file` repeats the start of a file that it is about to replace, as a copy does before
   /// the truncation, and a compressed file before the removal.
-  bool is_pending_copy(const log_path& file, const view& now) {
+  bool is_pending_copy(const log_path& file, const std::vector<log_ptr>& kin, const view& now) {
     const log_path base = unrotated_path(file);
     if (base != file) {
       const log_path uncompressed = log_path{file}.replace_extension();
       if (has_compressed_name(file.native()) && now.files.contains(uncompressed)) return true;
-      if (now.files.contains(base) && repeats_start(file, base)) return true;
+      if (now.files.contains(base) && repeats_start(*setup_, file, base)) return true;
     }
-    return !first_listing_ && std::any_of(logs_.begin(), logs_.end(), [&](const log_ptr& log) {
+    return std::any_of(kin.begin(), kin.end(), [&](const log_ptr& log) {
       const file_history history = log->history();
-      if (log->is_gone() || file == history.home || !is_kin(file, history.home)) return false;
-      if (!history.ended && repeats_start(file, history.path)) return true;
+      if (file == history.home) return false;
+      if (!history.ended && repeats_start(*setup_, file, history.path)) return true;
       // The original may have been truncated just now, which the next listing will sort out.
       const std::optional<file_status> status = regular_file(history.path);
       return !status || log->compare(history.path, *status) == text_match::differs;
     });
   }
 
-  [[nodiscard]] bool repeats_start(const log_path& copy, const log_path& original) const {
-    text_window one = setup_->look_at(copy);
-    text_window other = setup_->look_at(original);
-    naming_file(copy, [&] { return one.fetch(no_wait); });
-    naming_file(original, [&] { return other.fetch(no_wait); });
-    return other.unread().starts_with(one.unread().substr(0, text_window::small_step));
+  /// An editor that keeps a backup looks like a rotation, but for the rows. Throws if `file` is a
+  /// corrected copy of a log, and says whether it is known not to be.
+  [[nodiscard]] bool is_new_text(const log_path& file, const file_status& status,
+                                 const std::vector<log_ptr>& kin) const {
+    return setup_->read_replaced || std::all_of(kin.begin(), kin.end(), [&](const log_ptr& log) {
+             const log_path copy = log->history().path;
+             if (file != log->history().home || copy == file || !log->has_rows()) return true;
+             const bool is_rotation = unrotated_path(copy) != copy;
+             if ((!is_rotation || log->starts_alike(file)) && repeats_rows(*setup_, file, *log)) {
+               throw changed_log(file);
+             }
+             return is_rotation || status.size > 0;
+           });
   }
 
   static void note_rotation(followed_log& log, const view& now) {
@@ -310,6 +379,11 @@ private:
 
   std::shared_ptr<follow_setup> setup_;
   std::vector<log_ptr> logs_;
+  std::map<std::string, log_ptr> by_name_;
+
+  /// Logs that are gone, and whose name another has taken.
+  std::set<std::string> replaced_;
+  std::ptrdiff_t most_remembered_ = 1000;
   bool first_listing_;
   std::uint32_t next_ordinal_ = 0;
   std::int64_t older_than_job_ = 0;
@@ -317,41 +391,44 @@ private:
 
 class following_source final : public source_connector {
 public:
-  following_source(file_pattern pattern, text_reading how, file_aliases aliases, bool shared)
-      : pattern_{std::move(pattern)}, how_{std::move(how)}, aliases_{std::move(aliases)},
-        shared_{shared} {}
+  following_source(follow_setup setup, bool shared) : setup_{std::move(setup)}, shared_{shared} {}
 
   [[nodiscard]] bool endless() const override { return true; }
   [[nodiscard]] std::size_t max_instances() const override { return 1; }
   [[nodiscard]] bool local() const override { return !shared_; }
 
-  /// A file with other content is another log, so there is nothing to refuse.
-  bool verify(const connector_context& /*context*/,
-              std::span<const partition_position> /*stored*/) const override {
+  bool verify(const connector_context& context,
+              std::span<const partition_position> stored) const override {
+    connector_context quiet = context;
+    quiet.warn = nullptr;
+    if (!stored.empty()) open(quiet, stored)->partitions();
     return true;
   }
 
   [[nodiscard]] std::unique_ptr<source_reader>
   open(const connector_context& context,
        std::span<const partition_position> stored) const override {
-    follow_setup setup{pattern_, how_, context, aliases_};
+    follow_setup setup = setup_;
+    setup.context = context;
     setup.how.settings.warn = context.warn;
     return std::make_unique<log_tracker>(std::move(setup), stored);
   }
 
 private:
-  file_pattern pattern_;
-  text_reading how_;
-  file_aliases aliases_;
+  follow_setup setup_;
   bool shared_;
 };
 
 } // namespace
 
-std::shared_ptr<const source_connector>
-make_following_source(file_pattern pattern, text_reading how, file_aliases aliases, bool shared) {
-  return std::make_shared<following_source>(std::move(pattern), std::move(how), std::move(aliases),
-                                            shared);
+std::shared_ptr<const source_connector> make_following_source(file_pattern pattern,
+                                                              text_reading how,
+                                                              file_aliases aliases,
+                                                              const file_options& options) {
+  return std::make_shared<following_source>(
+      follow_setup{
+          std::move(pattern), std::move(how), {}, std::move(aliases), options.read_replaced},
+      options.shared);
 }
 
 } // namespace weir

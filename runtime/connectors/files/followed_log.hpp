@@ -13,6 +13,9 @@ struct follow_setup {
   connector_context context;
   file_aliases aliases;
 
+  /// As in `file_options`.
+  bool read_replaced = false;
+
   /// How many logs have not ended.
   std::size_t live_logs = 0;
 
@@ -25,20 +28,29 @@ struct follow_setup {
 class followed_log {
 public:
   followed_log(std::shared_ptr<const follow_setup> setup, std::string name, file_position position)
-      : setup_{std::move(setup)}, name_{std::move(name)}, stored_{std::move(position)} {}
+      : setup_{std::move(setup)}, name_{std::move(name)}, stored_{std::move(position)},
+        exhausted_{stored_.history.gone} {}
 
   read_status read(read_result& into, std::size_t most_rows);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const file_history& history() const { return stored_.history; }
   [[nodiscard]] file_position position() const;
-  [[nodiscard]] bool has_rows() const { return position().text.has_rows(); }
+  [[nodiscard]] bool has_rows() const {
+    return reader_ ? reader_->has_rows() : stored_.text.has_rows();
+  }
 
-  /// No file under the source's folders holds it any more.
-  [[nodiscard]] bool is_gone() const { return gone_; }
+  [[nodiscard]] bool is_gone() const { return history().gone; }
 
   /// Whether this file starts with the text that has been read.
   [[nodiscard]] text_match compare(const std::filesystem::path& file, const file_status& status);
+
+  /// Whether this file, which `compare` has not accepted, starts with the log's first row.
+  [[nodiscard]] bool starts_alike(const std::filesystem::path& file) const;
+
+  /// Whether this file, which has taken its place, may yet grow into the text that has been read.
+  /// If so, nothing is read until it is found again.
+  bool awaits_rewrite(const std::filesystem::path& file, const file_status& status);
 
   /// Records a file that `compare` has accepted.
   void found_at(const std::filesystem::path& file, const file_status& status);
@@ -55,7 +67,11 @@ public:
 private:
   bool open();
   void close();
+  read_status read_on(read_result& into, std::size_t most_rows);
+  read_status read_last_line(read_result& into);
   [[nodiscard]] bool has_been_left();
+  [[nodiscard]] bool has_rested(const file_status& status, duration time);
+  void warn(const std::string& message) const;
 
   std::shared_ptr<const follow_setup> setup_;
   std::string name_;
@@ -65,11 +81,21 @@ private:
   std::shared_ptr<disk_input> input_;
   std::unique_ptr<text_reader> reader_;
 
-  bool gone_ = false;
-  bool exhausted_ = false;
+  bool exhausted_;
   bool rotated_ = false;
   bool superseded_ = false;
   std::optional<timestamp> quiet_since_;
+
+  /// When the file was first seen as it is now.
+  file_status seen_as_;
+  timestamp seen_since_;
+
+  /// What has taken the log's place, while that is being written.
+  std::optional<file_status> rewrite_;
+
+  /// The file as it was when its end proved to be unfinished, which is not tried again.
+  std::optional<file_status> cut_off_;
+  std::optional<file_status> unended_;
 };
 
 } // namespace weir

@@ -55,8 +55,10 @@ private:
     if (!position_.has_rows() && !file_->stream) {
       first_seen_ = files_->status(file_->path).value_or(file_status{});
     }
-    const auto input = file_->input(*files_, {.keep_open = text_reading::keeps_open(count)});
-    if (setup_->follow && !text_window{input}.skip_to(position_.first_row)) position_ = {};
+    const auto input = file_->input(
+        *files_, {.keep_open = text_reading::keeps_open(count), .least_size = file_->size});
+    if (setup_->follow && !text_window{input, setup_->how.encoding}.skip_to(position_.first_row))
+      position_ = {};
     auto reader =
         std::make_unique<text_reader>(input, setup_->how, file_->name, text_reading::step(count));
     if (!reader->resume(position_) && !setup_->follow) throw changed_start(file_->name);
@@ -150,17 +152,15 @@ private:
     return text.compare(position.read);
   }
 
-  static bool has_more(const listed_file& file, const file_position& stored, file_system& files) {
+  bool has_more(const listed_file& file, const file_position& stored, file_system& files) const {
     const text_position& position = stored.text;
     const bool touched = file.stream || files.status(file.path) != stored.history.status;
-    text_window text{file.input(files)};
+    text_window text{file.input(files), setup_.how.encoding};
     const text_match match = naming_file(
         file.name, [&] { return compare(text, position, touched && position.has_rows()); });
     if (!position.has_rows()) return match != text_match::same;
     if (match == text_match::differs) throw changed_start(file.name);
-    const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
-    if (match == text_match::longer && !position.in_long_row && !ends_line(text.last_byte()) &&
-        !ends_line(text.unread().front())) {
+    if (continues_last_row(text, position, setup_.how.format)) {
       throw changed_input(file.name, "has grown within its last line, which this job has read");
     }
     return match == text_match::longer;

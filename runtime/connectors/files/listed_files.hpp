@@ -12,6 +12,9 @@ struct listed_file {
   /// Set if it is a pipe.
   std::shared_ptr<stream_input> stream;
 
+  /// When it was listed.
+  std::uint64_t size = 0;
+
   [[nodiscard]] std::shared_ptr<raw_input> input(file_system& files,
                                                  disk_input::options how = {}) const;
 };

@@ -22,6 +22,11 @@ std::optional<std::size_t> disk_input::read(std::uint64_t offset, std::span<char
     throw error{errc::bad_input, "the file was changed or removed while it was being read; set "
                                  "`follow` for files that are rotated"};
   }
+  if (count == 0 && !how_.growing && offset < how_.least_size &&
+      file->status().size < how_.least_size) {
+    throw error{errc::bad_input, "the file has shrunk since the job started, so rows would be "
+                                 "missing; run the job again when it is whole"};
+  }
   if (count == 0) return how_.growing ? std::optional<std::size_t>{0} : std::nullopt;
 
   if (offset != last_end_) last_bytes_.clear();

@@ -26,6 +26,9 @@ public:
 
     /// If not, each read opens the file anew, so that any number of files can be read at once.
     bool keep_open = true;
+
+    /// Its size when it was listed. Ending before that is a change too.
+    std::uint64_t least_size = 0;
   };
 
   disk_input(file_system& files, std::filesystem::path file, options how)

@@ -1,6 +1,7 @@
 #include <weir/runtime/connectors/files/text_reader.hpp>
 
 #include <weir/serialization/csv/csv_parser.hpp>
+#include <weir/serialization/csv/csv_syntax.hpp>
 #include <weir/serialization/json/json_decoder.hpp>
 #include <weir/serialization/text/digits.hpp>
 #include <weir/serialization/text/strings.hpp>
@@ -30,6 +31,13 @@ json_dialect dialect_of(file_format format) {
   return format == file_format::debezium ? json_dialect::debezium : json_dialect::plain;
 }
 
+bool continues_last_row(const text_window& text, const text_position& read, file_format format) {
+  const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r'; };
+  return format == file_format::csv && read.has_rows() && !read.in_long_row &&
+         !text.unread().empty() && !ends_line(text.last_byte()) &&
+         !ends_line(text.unread().front());
+}
+
 std::size_t text_reading::step(std::size_t files) {
   constexpr std::size_t all_buffers = std::size_t{16} << 20U;
   return std::clamp(all_buffers / std::max<std::size_t>(files, 1), text_window::small_step,
@@ -38,13 +46,14 @@ std::size_t text_reading::step(std::size_t files) {
 
 text_reader::text_reader(std::shared_ptr<raw_input> raw, const text_reading& how, std::string label,
                          std::size_t step)
-    : raw_{std::move(raw)}, label_{std::move(label)}, step_{step},
-      window_{std::make_unique<text_window>(raw_, step)}, parser_{make_text_parser(how, label_)} {}
+    : raw_{std::move(raw)}, label_{std::move(label)}, format_{how.format}, encoding_{how.encoding},
+      step_{step}, window_{std::make_unique<text_window>(raw_, encoding_, step)},
+      parser_{make_text_parser(how, label_)} {}
 
 bool text_reader::resume(const text_position& from) {
   if (!from.has_rows()) return true;
   return naming_file(label_, [&] {
-    auto later = std::make_unique<text_window>(raw_, step_);
+    auto later = std::make_unique<text_window>(raw_, encoding_, step_);
     if (!later->skip_to(from.read)) return false;
     later->trust(from.digest);
     // The parser learns the file's layout from its header and first row.
@@ -87,9 +96,52 @@ read_status text_reader::read_rows(read_result& into, std::size_t most_rows, dur
   return window_->ended() && window_->unread().empty() ? read_status::ended : read_status::more;
 }
 
-std::size_t text_reader::parse(read_result& into, std::size_t most_rows) {
+bool text_reader::has_partial_row() const {
+  const std::string_view layout = format_ == file_format::csv ? " \t\r\n" : " \t\r\n,[]";
+  return !position_.in_long_row &&
+         cursor().rest().find_first_not_of(layout) != std::string_view::npos;
+}
+
+bool text_reader::read_partial_row(read_result& into) {
+  text_cursor text = cursor();
+  text.final = true;
+  std::optional<bad_row> bad;
+  const auto reject = [&](std::uint64_t line, std::string why, std::string_view row) {
+    bad = {line, std::move(why), repaired_utf8(row)};
+  };
+  batch_builder good;
+  if (naming_file(label_, [&] { return parser_->parse(text, 1, good, reject); }) == 0) return false;
+  const bool has_line_end = text.next[-1] == '\n' || text.next[-1] == '\r';
+  if (bad && !has_line_end) return false;
+  if (bad) into.bad.push_back(std::move(*bad));
+  const batch made = good.take();
+  for (const record& each : made.records) into.rows.add(each);
+  advance_to(text);
+  if (!position_.has_rows()) position_.first_row = window_->mark();
+  return true;
+}
+
+text_cursor text_reader::cursor() const {
   text_cursor text = window_->cursor();
   text.line = position_.line;
+  text.inline_rows = position_.inline_rows;
+  return text;
+}
+
+void text_reader::advance_to(const text_cursor& text) {
+  window_->consume(static_cast<std::size_t>(text.next - window_->unread().data()));
+  position_.line = text.line;
+  position_.inline_rows = text.inline_rows;
+}
+
+std::size_t text_reader::parse(read_result& into, std::size_t most_rows) {
+  if (continues_last_row(*window_, position_, format_)) {
+    throw error{errc::bad_input,
+                "line " + std::to_string(position_.line) +
+                    " had no line end when it was read, and has grown since, so its row was "
+                    "incomplete; use --fresh to start again"};
+  }
+  text_cursor text = cursor();
   if (position_.in_long_row) {
     const std::size_t line_end = text.rest().find_first_of("\r\n");
     position_.in_long_row = line_end == std::string_view::npos;
@@ -99,19 +151,18 @@ std::size_t text_reader::parse(read_result& into, std::size_t most_rows) {
       text, most_rows, into.rows, [&](std::uint64_t line, std::string why, std::string_view row) {
         into.bad.push_back({line, std::move(why), repaired_utf8(row.substr(0, longest_row))});
       });
-  window_->consume(static_cast<std::size_t>(text.next - window_->unread().data()));
-  position_.line = text.line;
+  advance_to(text);
   starved_ = rows < most_rows;
   return rows;
 }
 
 void text_reader::refuse_long_row(read_result& into) {
-  const std::string_view text = window_->cursor().rest().substr(0, longest_row);
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  const char* cause = line.size() < text.size()
-                          ? " has a quote that is not closed within 16 MiB, the limit for a row"
-                          : " is longer than 16 MiB, the limit for a row";
-  into.bad.push_back({position_.line, excerpt(line) + cause, repaired_utf8(line.substr(0, 1024))});
+  text_cursor text = cursor();
+  while (text.next != text.end && rest_of_line(text).empty()) text.pass_line_end(text.next);
+  advance_to(text);
+  const std::string_view line = rest_of_line(text);
+  into.bad.push_back({position_.line, excerpt(line) + " is longer than 16 MiB, the limit for a row",
+                      repaired_utf8(line.substr(0, 1024))});
   window_->consume(static_cast<std::size_t>(line.data() + line.size() - window_->unread().data()));
   position_.in_long_row = true;
   starved_ = false;

@@ -14,6 +14,7 @@ json_dialect dialect_of(file_format format);
 struct text_reading {
   file_format format = file_format::csv;
   text_settings settings;
+  std::string encoding;
 
   /// All files of a source together get a fixed share of descriptors and of memory.
   static bool keeps_open(std::size_t files) { return files <= 64; }
@@ -25,11 +26,16 @@ template <class Action>
 auto naming_file(const std::string& label, Action action) {
   try {
     return action();
+  } catch (const cut_off_input& failure) {
+    throw cut_off_input{label + ": " + failure.what()};
   } catch (const error& failure) {
     if (failure.code() != errc::bad_input) throw;
     throw error{errc::bad_input, label + ": " + failure.what()};
   }
 }
+
+/// Whether the text after a mark goes on with the line before it, which was read as a CSV row.
+bool continues_last_row(const text_window& text, const text_position& read, file_format format);
 
 /// Reads the rows of one file or pipe, from a position on.
 class text_reader {
@@ -43,15 +49,27 @@ public:
   /// `ended` comes only once `raw` has ended.
   read_status read(read_result& into, std::size_t most_rows);
 
+  /// Whether `read` has left text that may be the start of a row.
+  [[nodiscard]] bool has_partial_row() const;
+
+  /// Reads one row from that text as if the file ended there, and says whether it made a good one,
+  /// or a bad one of whole lines. The reader must not be used afterwards, but for its `position`.
+  bool read_partial_row(read_result& into);
+
   [[nodiscard]] text_position position() const;
+  [[nodiscard]] bool has_rows() const { return position_.has_rows(); }
 
 private:
   read_status read_rows(read_result& into, std::size_t most_rows, duration patience);
   std::size_t parse(read_result& into, std::size_t most_rows);
+  [[nodiscard]] text_cursor cursor() const;
+  void advance_to(const text_cursor& text);
   void refuse_long_row(read_result& into);
 
   std::shared_ptr<raw_input> raw_;
   std::string label_;
+  file_format format_;
+  std::string encoding_;
   std::size_t step_;
   std::unique_ptr<text_window> window_;
   std::unique_ptr<text_parser> parser_;

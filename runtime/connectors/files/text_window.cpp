@@ -17,8 +17,8 @@ constexpr std::size_t marked_tail = 1024;
 
 void text_window::free_hash::operator()(XXH3_state_s* state) const { XXH3_freeState(state); }
 
-text_window::text_window(std::shared_ptr<raw_input> raw, std::size_t step)
-    : input_{std::move(raw)}, step_{step}, block_{XXH3_createState()} {
+text_window::text_window(std::shared_ptr<raw_input> raw, std::string encoding, std::size_t step)
+    : input_{std::move(raw), std::move(encoding)}, step_{step}, block_{XXH3_createState()} {
   if (!block_) throw std::bad_alloc{};
   XXH3_64bits_reset(block_.get());
 }

@@ -38,7 +38,7 @@ public:
   static constexpr std::size_t small_step = 16'384;
 
   /// Fetches `step` bytes at a time, and more while little is consumed.
-  explicit text_window(std::shared_ptr<raw_input> raw, std::size_t step = small_step);
+  text_window(std::shared_ptr<raw_input> raw, std::string encoding, std::size_t step = small_step);
 
   /// Has `text_padding`.
   [[nodiscard]] std::string_view unread() const { return buffer_.view().substr(start_); }

@@ -4,6 +4,7 @@
 #include <weir/serialization/base/suggest.hpp>
 #include <weir/serialization/text/strings.hpp>
 #include <weir/serialization/text/time_text.hpp>
+#include <weir/serialization/types/type_names.hpp>
 
 #include <fmt/core.h>
 
@@ -25,6 +26,7 @@ job_source::job_source(job_table& table, const job_surroundings& around,
       key_{table.names("key")}, deleted_{table.name_of("deleted")}, chosen_{
                                                                         table.names("columns")} {
   read_time(table);
+  read_types(table);
   spec_.skip_bad_rows = table.choice("on_error", {"fail", "skip"}) == 1U;
   label_ = table.text("label").value_or("");
   spec_.rate = table.positive_number("rate");
@@ -53,6 +55,7 @@ job_source::job_source(job_table& table, const job_surroundings& around,
   if (time_) want_own(*time_, false);
   for (const mention& each : key_) want_own(each, false);
   if (deleted_) want_own(*deleted_, input_.open_ended);
+  for (const mention& each : typed_) want_own(each, input_.open_ended && !input_.has_field);
 }
 
 void job_source::read_time(job_table& table) {
@@ -71,6 +74,16 @@ void job_source::read_time(job_table& table) {
                 .idle_after = table.span("idle_after"),
                 .wall_clock_lag = table.span("wall_clock_lag"),
                 .fail_on_late = table.choice("on_late", {"divert", "fail"}) == 1U};
+}
+
+void job_source::read_types(job_table& table) {
+  std::optional<job_table> types = table.table("types");
+  if (!types) return;
+  for (const std::string& name : types->keys()) {
+    const std::string text = types->text(name).value();
+    typed_.push_back({name, types->place(name)});
+    types_.push_back({name, typed_.back().place.blame([&] { return parse_data_type(text); })});
+  }
 }
 
 void job_source::look_at_input() {
@@ -136,6 +149,9 @@ void job_source::want(const mention& wanted) {
                                      wanted.place.text, name_, wanted.name));
   }
   if (!lists(named_, wanted.name)) named_.push_back(wanted.name);
+  column_use& use = uses_[wanted.name];
+  use = {use.needed || wanted.use.needed, use.number || wanted.use.number,
+         use.boolean || wanted.use.boolean, use.ordered || wanted.use.ordered};
 }
 
 void job_source::want_own(const mention& wanted, bool may_be_missing) {
@@ -145,8 +161,9 @@ void job_source::want_own(const mention& wanted, bool may_be_missing) {
     named_.push_back(wanted.name);
   }
   if (!lists(named_, wanted.name)) {
-    wanted.place.fail(
-        fmt::format("the input has no column '{}'{}", wanted.name, suggest(wanted.name, offered_)));
+    wanted.place.fail(fmt::format("the {} has no column '{}'{}",
+                                  input_.open_ended ? "input" : "input's header", wanted.name,
+                                  suggest_or_list(wanted.name, offered_)));
   }
 }
 
@@ -162,10 +179,17 @@ std::vector<std::string> job_source::column_names() const {
 }
 
 logical::relation job_source::make(const schema& declared) const {
-  row_format rows{.times = times_, .inferred = chosen_.empty()};
+  row_format rows{.times = times_, .inferred = chosen_.empty() && writes_all_};
   for (std::string& name : column_names()) {
-    const auto known = find_column(declared, name);
-    rows.columns.push_back(known ? declared[*known] : column{std::move(name)});
+    const auto use = uses_.find(name);
+    rows.uses.push_back(use == uses_.end() ? column_use{} : use->second);
+    if (const auto known = find_column(declared, name)) {
+      rows.uses.back().needed = !deleted_ || name != deleted_->name;
+      rows.columns.push_back(declared[*known]);
+    } else {
+      const auto typed = find_column(types_, name);
+      rows.columns.push_back(typed ? types_[*typed] : column{std::move(name)});
+    }
   }
   const auto index_of = [&](const mention& own) {
     return find_column(rows.columns, own.name).value();

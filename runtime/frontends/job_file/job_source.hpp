@@ -28,6 +28,9 @@ public:
   /// Has it read a column that is at least `possible`, spelled as here.
   void want(const mention& wanted);
 
+  /// Whether a sink writes even the columns that the job does not name. It does until told not.
+  void set_writes_all(bool does) { writes_all_ = does; }
+
   /// The columns that it keeps, by what it has been told so far.
   [[nodiscard]] std::vector<std::string> column_names() const;
 
@@ -38,6 +41,7 @@ public:
 
 private:
   void read_time(job_table& table);
+  void read_types(job_table& table);
   void look_at_input();
   column_presence find(const std::string& name);
   void want_own(const mention& wanted, bool may_be_missing);
@@ -54,10 +58,14 @@ private:
   std::vector<mention> key_;
   std::optional<mention> deleted_;
   std::vector<mention> chosen_;
+  std::vector<mention> typed_;
+  schema types_;
 
   source_input input_;
   std::vector<std::string> offered_;
   std::vector<std::string> named_;
+  std::map<std::string, column_use> uses_;
+  bool writes_all_ = true;
 
   /// Every look at the input reads the start of all its files.
   std::map<std::string, column_presence> presences_;

@@ -4,6 +4,7 @@
 #include <weir/runtime/frontends/job_file/job_variables.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/base/time.hpp>
+#include <weir/serialization/text/row_format.hpp>
 
 #include <optional>
 #include <span>
@@ -38,6 +39,9 @@ struct job_place {
 struct mention {
   std::string name;
   job_place place;
+
+  /// Of a column: what the job does with its values there.
+  column_use use = {};
 };
 
 std::vector<std::string> names_of(std::span<const mention> mentions);

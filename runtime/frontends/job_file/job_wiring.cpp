@@ -34,12 +34,20 @@ logical::job job_wiring::build() {
   for (const auto& entry : operators_) put_in_order(entry.first, path);
   for (const fed_sink& sink : sinks_) check_stream_exists(sink.input.stream);
 
-  const auto trace = [this](const job_input& input) {
-    for (const mention& named : input.columns) trace_column(input.stream.name, named);
-  };
-  for (const std::string& name : order_)
-    std::ranges::for_each(operators_[name].logic.inputs, trace);
-  for (const fed_sink& sink : sinks_) trace(sink.input);
+  for (const std::string& name : order_) {
+    for (const job_input& input : operators_[name].logic.inputs) {
+      for (mention named : input.columns) {
+        named.use.needed = true;
+        trace_column(input.stream.name, named);
+      }
+    }
+  }
+  for (auto& entry : sources_) entry.second.set_writes_all(false);
+  std::set<std::string> written_whole;
+  for (const fed_sink& sink : sinks_) {
+    for (const mention& named : sink.input.columns) trace_column(sink.input.stream.name, named);
+    if (sink.input.columns.empty()) keep_all_behind(sink.input.stream.name, written_whole);
+  }
   for (const std::string& name : order_) {
     const placed_operator& next = operators_[name];
     if (next.logic.origin == column_origin::every_input && next.logic.inputs.size() > 1)
@@ -149,6 +157,16 @@ void job_wiring::search_behind(const std::string& stream, const std::string& nam
   }
 }
 
+void job_wiring::keep_all_behind(const std::string& stream, std::set<std::string>& visited) {
+  if (!visited.insert(stream).second) return;
+  if (job_source* source = source_behind(stream)) return source->set_writes_all(true);
+  const auto found = operators_.find(stream);
+  if (found == operators_.end() || found->second.logic.origin == column_origin::itself) return;
+  for (const job_input& input : found->second.logic.inputs) {
+    keep_all_behind(input.stream.name, visited);
+  }
+}
+
 /// Headers that differ only in letter case must not make two half-empty columns in a union.
 void job_wiring::match_spellings(const placed_operator& merger) {
   for (const job_input& model : merger.logic.inputs) {
@@ -181,10 +199,9 @@ void job_wiring::want(const std::string& stream, const mention& wanted) {
     return;
   }
   const job_operator& logic = operators_.at(stream).logic;
-  if (!wanted_.emplace(stream, wanted.name).second ||
-      std::ranges::find(logic.makes, wanted.name) != logic.makes.end()) {
-    return;
-  }
+  const bool is_made = std::ranges::count(logic.makes, wanted.name) > 0 &&
+                       std::ranges::count(logic.groups, wanted.name) == 0;
+  if (is_made || !wanted_.emplace(stream_column{stream, wanted.name}, wanted.use).second) return;
   if (logic.origin == column_origin::first_input) return want_from_first(logic, wanted);
   for (const job_input& input : logic.inputs) want(input.stream.name, wanted);
 }
@@ -200,7 +217,7 @@ void job_wiring::want_from_first(const job_operator& logic, const mention& wante
     const mention plain{wanted.name.substr(0, wanted.name.size() - renamed_suffix.size()),
                         wanted.place};
     want(input(left_side), plain);
-    want(input(right_side), plain);
+    want(input(right_side), {plain.name, plain.place, wanted.use});
   } else if (left == column_presence::possible && right == left &&
              input(left_side) != input(right_side)) {
     wanted.place.fail(fmt::format("neither '{}' nor '{}' has shown a column '{}' so far; list it "

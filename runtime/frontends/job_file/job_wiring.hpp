@@ -41,6 +41,7 @@ private:
   column_presence presence_in(const std::string& stream, const std::string& name);
   void search_behind(const std::string& stream, const std::string& name,
                      std::set<std::string>& visited);
+  void keep_all_behind(const std::string& stream, std::set<std::string>& visited);
   void match_spellings(const placed_operator& merger);
   void trace_column(const std::string& stream, const mention& named);
   void want(const std::string& stream, const mention& wanted);
@@ -55,7 +56,7 @@ private:
 
   /// Without these, streams that part and meet again would be walked once for every path.
   std::map<stream_column, column_presence> presences_;
-  std::set<stream_column> wanted_;
+  std::set<std::pair<stream_column, column_use>> wanted_;
 };
 
 } // namespace weir

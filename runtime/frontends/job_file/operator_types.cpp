@@ -44,6 +44,14 @@ job_operator read_operator(job_table& table, const optional_readers& readers) {
   return result;
 }
 
+mention aggregated_column(const aggregate_formula& formula, const job_place& place) {
+  using enum aggregate_formula::function;
+  return {formula.column,
+          place,
+          {.number = formula.computes == sum || formula.computes == avg,
+           .ordered = formula.computes == min || formula.computes == max}};
+}
+
 job_input read_input(job_table& table, const std::string& key, std::vector<mention> columns) {
   table.require(key);
   return {table.name_of(key).value_or(mention{}), std::move(columns)};

@@ -31,6 +31,9 @@ struct job_operator {
   /// Columns that it adds to those that pass through.
   std::vector<std::string> makes;
 
+  /// Those among `makes` that have the values of the input's columns of the same names.
+  std::vector<std::string> groups;
+
   /// Gets the streams of `inputs`, which have the named columns.
   std::function<logical::operation(std::span<const logical::relation> from)> operation;
 
@@ -42,6 +45,9 @@ struct job_operator {
 
 /// Reads the operator of whatever `type` the table has, and finishes the table.
 job_operator read_operator(job_table& table, const optional_readers& readers);
+
+/// The input column of an aggregate, with what the aggregate needs of it.
+mention aggregated_column(const aggregate_formula& formula, const job_place& place);
 
 /// A required key that names a stream.
 job_input read_input(job_table& table, const std::string& key, std::vector<mention> columns = {});

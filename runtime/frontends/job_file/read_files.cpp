@@ -18,6 +18,46 @@ file_options read_file_options(job_table& table, const std::vector<std::string>&
   return options;
 }
 
+/// One character; or `\0` for an empty text or `false`, which mean none.
+std::optional<char> read_character(job_table& table, const std::string& key) {
+  const job_value* written = table.value(key);
+  if (written == nullptr) return std::nullopt;
+  if (written->what == job_value::kind::boolean && written->text == "false") return '\0';
+  const std::string text = table.text(key).value();
+  // Single quotes leave the escape as it is.
+  if (text == "\\t") return '\t';
+  if (text.size() > 1) table.place(key).fail("'" + key + "' must be one ASCII character");
+  return text.c_str()[0];
+}
+
+/// `header` is a line's number, `true` for the first, `false` for none, or the names in its place.
+void read_header(job_table& table, file_options& options) {
+  const job_value* written = table.value("header");
+  if (written == nullptr) return;
+  if (written->what == job_value::kind::list) {
+    options.header = 0;
+    options.names = names_of(table.names("header"));
+  } else if (written->what == job_value::kind::integer) {
+    options.header = written->text == "0" ? 0 : table.count("header", 10'000).value();
+  } else {
+    options.header = table.flag("header").value() ? 1 : 0;
+  }
+  if (options.header != 0U || !options.names.empty()) return;
+  options.names = table.texts("columns");
+  const auto is_numbered = [](const std::string& name) { return name.starts_with("column_"); };
+  if (std::ranges::all_of(options.names, is_numbered)) options.names.clear();
+}
+
+void read_dialect(job_table& table, file_options& options) {
+  options.delimiter = read_character(table, "delimiter");
+  read_header(table, options);
+  options.quote = read_character(table, "quote");
+  options.escape = read_character(table, "escape").value_or('\0');
+  options.decimal = read_character(table, "decimal");
+  options.currency = table.text("currency").value_or("");
+  options.encoding = table.text("encoding").value_or("");
+}
+
 std::string read_path(job_table& table) {
   std::string path = table.text("path").value_or("");
   if (path.empty()) table.place("path").fail("'path' is empty");
@@ -59,6 +99,8 @@ source_input read_file_source(job_table& table, const job_surroundings& around) 
   file_options options = read_file_options(table, {"csv", "jsonl", "debezium"});
   options.nulls = table.texts("null");
   options.follow = table.flag("follow").value_or(false);
+  options.read_replaced = table.choice("on_replace", {"fail", "read"}) == 1U;
+  read_dialect(table, options);
   table.finish();
 
   const file_input input = table.place("path").blame(

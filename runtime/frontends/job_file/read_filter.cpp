@@ -11,7 +11,8 @@ namespace {
 
 filter_operand read_operand(job_table& table, const job_value& written) {
   using kind = job_value::kind;
-  if (written.what == kind::text || written.what == kind::boolean) return table.text_of(written);
+  if (written.what == kind::boolean) return written.text == "true";
+  if (written.what == kind::text) return table.text_of(written);
   if (auto number = decimal::parse(written.text)) return std::move(*number);
   table.place(written).fail("a column is compared with a finite number, or with text in quotes");
 }
@@ -60,7 +61,8 @@ job_operator read_filter(job_table& table) {
   const bool listed = where->what == job_value::kind::list;
   for (const job_value& written : listed ? std::span{where->items} : std::span{where, 1}) {
     conditions.push_back(read_condition(table, written));
-    input.columns.push_back({conditions.back().column, table.place(written)});
+    input.columns.push_back(
+        {conditions.back().column, table.place(written), conditions.back().use()});
   }
   return {.inputs = {std::move(input)}, .operation = [conditions, name = table.name()](auto from) {
             return predicate_of(name, from[0], conditions);

@@ -12,7 +12,8 @@ std::vector<aggregate_formula> read_aggregates(job_table& table, job_input& inpu
     const std::string text = table.text(name).value_or("");
     const job_place place = table.place(name);
     formulas.push_back(place.blame([&] { return aggregate_formula::parse(name, text); }));
-    if (!formulas.back().column.empty()) input.columns.push_back({formulas.back().column, place});
+    if (!formulas.back().column.empty())
+      input.columns.push_back(aggregated_column(formulas.back(), place));
   }
   return formulas;
 }
@@ -37,8 +38,10 @@ job_operator read_window(job_table& table) {
   if (grid) op.windows = *grid;
   op.formulas = read_aggregates(aggregates.value(), input);
 
-  job_operator result{
-      .inputs = {std::move(input)}, .origin = column_origin::itself, .makes = op.by};
+  job_operator result{.inputs = {std::move(input)},
+                      .origin = column_origin::itself,
+                      .makes = op.by,
+                      .groups = op.by};
   result.makes.insert(result.makes.end(), {"window_start", "window_end"});
   for (const aggregate_formula& each : op.formulas) result.makes.push_back(each.name);
   result.operation = [op](auto /*from*/) { return op; };
