@@ -40,8 +40,8 @@ public:
   [[nodiscard]] std::span<const row_error> errors() const;
 
 private:
-  struct program;
-  std::unique_ptr<program> program_;
+  class stages;
+  std::unique_ptr<stages> stages_;
 };
 
 } // namespace weir

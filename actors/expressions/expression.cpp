@@ -1,10 +1,12 @@
 #include <weir/actors/expressions/expression.hpp>
 
+#include <weir/actors/expressions/kernels/scalar_function.hpp>
 #include <weir/serialization/base/ascii.hpp>
 #include <weir/serialization/text/value_text.hpp>
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 namespace weir {
@@ -43,8 +45,8 @@ std::string_view operator_words(const expression& formula) {
       {"!~~*", "NOT ILIKE"},  {"not", "NOT"}};
   if (formula.what != expression::form::call) return {};
   if (const auto found = words.find(formula.text); found != words.end()) return found->second;
-  const bool is_sign = !is_ascii_letter(formula.text.front()) && formula.arguments.size() <= 2;
-  return is_sign ? std::string_view{formula.text} : std::string_view{};
+  return is_ascii_letter(formula.text.front()) ? std::string_view{}
+                                               : std::string_view{formula.text};
 }
 
 class sql_printer {
@@ -78,11 +80,18 @@ private:
   void print_list(const expression& formula, std::size_t first, std::string_view open,
                   std::string_view close) {
     text += open;
-    for (std::size_t index = first; index < formula.arguments.size(); ++index) {
+    const std::size_t end = formula.arguments.size() - (formula.function->takes_zone ? 1 : 0);
+    for (std::size_t index = first; index < end; ++index) {
       if (index > first) text += ", ";
       print(formula.arguments[index]);
     }
     text += close;
+  }
+
+  void print_zone(const expression& formula, std::size_t place) {
+    if (place >= formula.arguments.size()) return;
+    const std::string_view zone = formula.arguments[place].value().bytes;
+    if (zone != "UTC") text += fmt::format(" /* in {} */", zone);
   }
 
   void print_case(const std::vector<expression>& parts) {
@@ -99,15 +108,18 @@ private:
     if (const std::string_view words = operator_words(formula); !words.empty()) {
       const bool follows = words.starts_with("IS");
       if (arguments.size() == 1 && !follows) text += fmt::format("{} ", words);
-      for (std::size_t index = 0; index < arguments.size(); ++index) {
+      // After the two operands of a sign comes only the session's zone.
+      const std::size_t operands = is_ascii_letter(words.front()) ? arguments.size() : 2;
+      for (std::size_t index = 0; index < std::min(operands, arguments.size()); ++index) {
         if (index > 0) text += fmt::format(" {} ", words);
         print_operand(arguments[index]);
       }
+      print_zone(formula, operands);
       if (arguments.size() == 1 && follows) text += fmt::format(" {}", words);
     } else if (formula.calls("cast")) {
       print_operand(arguments.front());
       text += fmt::format("::{}", to_string(formula.type));
-      if (arguments.size() > 1) print_list(formula, 1, " /* ", " */");
+      print_zone(formula, 1);
     } else if (formula.calls("case")) {
       print_case(arguments);
     } else if (formula.calls("in")) {
@@ -121,6 +133,7 @@ private:
     } else {
       text += formula.text;
       print_list(formula, 0, "(", ")");
+      if (formula.function->takes_zone) print_zone(formula, arguments.size() - 1);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <weir/actors/expressions/expression.hpp>
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -23,6 +24,18 @@
 // hash them. A function that depends on the session's zone gets it as a last, constant argument.
 
 namespace weir {
+
+/// Appends a function's result, as one cell of its type, for arguments of the declared types. Any
+/// thread may call it, and equal arguments must give equal results. Throwing `bad_input` fails the
+/// one row.
+using cell_function = std::function<void(std::span<const cell> arguments, row_writer result)>;
+
+/// A user's function, for `function_scope::own`. If `strict`, a null argument gives null without a
+/// call.
+std::shared_ptr<const scalar_function> make_function(std::string name,
+                                                     const std::vector<data_type>& arguments,
+                                                     const data_type& result, cell_function body,
+                                                     bool strict = true);
 
 /// What a call's meaning depends on beside its arguments.
 struct function_scope {

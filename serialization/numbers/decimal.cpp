@@ -268,11 +268,6 @@ std::strong_ordering decimal::operator<=>(const decimal& other) const {
   return wide_at(scale).value.compare(other.wide_at(scale).value) <=> 0;
 }
 
-std::optional<std::int64_t> decimal::to_integer() const {
-  const decimal whole = rounded(0);
-  const auto word = static_cast<std::int64_t>(whole.coefficient_);
-  if (!is_finite() || whole.wide_ || word != whole.coefficient_) return std::nullopt;
-  return word;
-}
+std::optional<std::int64_t> decimal::to_integer() const { return rounded(0).short_coefficient(); }
 
 } // namespace weir

@@ -96,6 +96,12 @@ public:
   std::strong_ordering operator<=>(const decimal& other) const;
   bool operator==(const decimal& other) const { return std::is_eq(*this <=> other); }
 
+  /// The value times ten to its scale, if that is finite and fits.
+  [[nodiscard]] std::optional<std::int64_t> short_coefficient() const {
+    const auto word = static_cast<std::int64_t>(coefficient_);
+    return is_finite() && !wide_ && word == coefficient_ ? std::optional{word} : std::nullopt;
+  }
+
   /// Rounded, or nothing if it does not fit.
   [[nodiscard]] std::optional<std::int64_t> to_integer() const;
   [[nodiscard]] double to_double() const;
