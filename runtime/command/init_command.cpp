@@ -1,4 +1,4 @@
-#include <weir/runtime/command/input_survey.hpp>
+#include <weir/runtime/command/init_sql.hpp>
 #include <weir/runtime/command/invocation.hpp>
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/runtime/monitor/json_writer.hpp>
@@ -12,12 +12,6 @@
 
 namespace weir {
 namespace {
-
-struct surveyed_source {
-  std::string name;
-  std::string path;
-  input_survey survey;
-};
 
 /// A string of a job file, on one line. TOML's escapes include JSON's.
 std::string toml_string(std::string text) {
@@ -122,6 +116,10 @@ int print_first_job(invocation& call) {
     sources.push_back(
         {source_name_for(path, sources), path, survey_input(path, real_file_system())});
   }
+  if (call.values().text("--format") == "sql") {
+    print_result(first_script(sources, real_file_system()));
+    return 0;
+  }
 
   std::string job = "# A job to start from. Relative paths start at the folder of this file.\n";
   for (const surveyed_source& source : sources) {
@@ -149,7 +147,8 @@ command init_command() {
           .in_programs = false,
           .parameters = {{.name = "FILE",
                           .help = "A CSV or JSON Lines file, or a glob in quotes, for each source",
-                          .repeats = true}},
+                          .repeats = true},
+                         {"--format", "FORMAT", "toml (default) or sql", {"toml", "sql"}}},
           .run = print_first_job};
 }
 

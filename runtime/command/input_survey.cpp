@@ -96,7 +96,7 @@ input_survey survey_input(const std::string& path, file_system& files) {
 
   std::vector<std::vector<std::string>> samples(survey.columns.size());
   scan_input(input, format, files, sampled_rows,
-             [&](const partition&, const batch& rows, std::size_t) {
+             [&](const partition&, const batch& rows, std::span<const bad_row>) {
                for (const record& each : rows.records) {
                  cell_reader cells = each.row().cells();
                  for (auto& sample : samples) sample.emplace_back(cells.next().bytes);
@@ -109,14 +109,14 @@ input_survey survey_input(const std::string& path, file_system& files) {
   format.time_column = find_column(format.columns, survey.time);
   format.times = format_for_unit(survey.time_unit);
   std::map<std::uint32_t, timestamp> newest;
-  const auto measure = [&](const partition& from, const batch& rows, std::size_t bad) {
+  const auto measure = [&](const partition& from, const batch& rows, std::span<const bad_row> bad) {
     timestamp& latest = newest.try_emplace(from.ordinal, start_of_time).first->second;
     for (const record& each : rows.records) {
       latest = std::max(latest, each.time);
       survey.delays.add(shifted(latest, -each.time.time_since_epoch()).time_since_epoch());
     }
-    survey.rows += rows.records.size() + bad;
-    survey.bad_rows += bad;
+    survey.rows += rows.records.size() + bad.size();
+    survey.bad_rows += bad.size();
     return true;
   };
   survey.cut_short = !scan_input(input, format, files, surveyed_rows, measure);

@@ -30,6 +30,12 @@ struct input_survey {
   bool cut_short = false;
 };
 
+struct surveyed_source {
+  std::string name;
+  std::string path;
+  input_survey survey;
+};
+
 /// `path` is a file or a glob. Reads twenty million rows at most. Throws `bad_input` if it finds no
 /// columns.
 input_survey survey_input(const std::string& path, file_system& files);

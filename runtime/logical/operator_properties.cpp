@@ -91,6 +91,10 @@ properties derive(const transform& op, inputs_of inputs) {
   properties rows = plain_rows(op.columns);
   rows.is_static = input.is_static;
   std::copy_n(input.times.begin(), op.kept, rows.times.begin());
+  if (op.time_column) {
+    rows.times.at(op.time_column.value()).emplace();
+    rows.nullable.at(op.time_column.value()) = false;
+  }
   if (op.kept == 0) return rows;
   rows.changes = input.changes;
   for (const key_columns& key : input.keys) {

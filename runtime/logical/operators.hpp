@@ -39,6 +39,8 @@ struct transform {
   row_transform apply;
   /// How many of the input's first columns it passes on in their places.
   std::size_t kept = 0;
+  /// A column that it fills with the event time.
+  std::optional<std::size_t> time_column = {};
 };
 
 /// The rows that a function lets stay.

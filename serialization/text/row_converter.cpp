@@ -77,7 +77,7 @@ bool row_converter::put_any(std::size_t index, cell value, bool is_deletion, bat
       row.null();
       return true;
     }
-    if (target.type != column_type::text) {
+    if (target.type != column_type::text || format_.uses[index].needed) {
       return refuse(index,
                     "there is no value, and the column needs one; in C++, a std::optional does not",
                     into);

@@ -37,6 +37,7 @@ logical::job make_nodes(const graph_declarations& graph, file_system& files, boo
     planning known{.files = &files, .checking = checking};
     for (const std::size_t input : next.inputs) known.inputs.push_back(job.roots[input]);
     if (next.port) return other_port(next, known.inputs[0]);
+    if (next.expand) known.inputs = {next.expand(known)};
 
     logical::operation op = next.operation(known);
     if (!next.name.empty()) return make(std::move(op), known.inputs, next.name, next.options);

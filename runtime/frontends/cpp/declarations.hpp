@@ -46,6 +46,9 @@ struct declaration {
 
   std::vector<std::size_t> inputs = {};
   logical::node_options options = {};
+
+  /// If set, makes of its inputs the one input of `operation`, as a query does.
+  std::function<logical::relation(const planning&)> expand = {};
 };
 
 struct graph_declarations {

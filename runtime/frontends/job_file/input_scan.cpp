@@ -35,7 +35,7 @@ bool scan_source(const source_connector& connector, const schema& columns, file_
         std::this_thread::sleep_for(std::chrono::milliseconds{20});
         status = read_status::more;
       }
-      if (!visit(each, found.rows.take(), found.bad.size())) return false;
+      if (!visit(each, found.rows.take(), found.bad)) return false;
     }
   }
   return true;

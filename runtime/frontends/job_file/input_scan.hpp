@@ -4,8 +4,9 @@
 
 namespace weir {
 
-/// Gets some rows of one partition and the number of bad ones among them. Returns whether to go on.
-using scan_visitor = std::function<bool(const partition&, const batch& rows, std::size_t bad)>;
+/// Gets some rows of one partition and the bad ones among them. Returns whether to go on.
+using scan_visitor =
+    std::function<bool(const partition&, const batch& rows, std::span<const bad_row> bad)>;
 
 /// Reads the partitions of finite files in turn, outside any job. Returns whether it came to their
 /// end within `most_rows`.

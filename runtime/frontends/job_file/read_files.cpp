@@ -83,7 +83,8 @@ std::optional<bool> search_for_field(const file_input& input, const std::string&
                                      file_system& files) {
   constexpr std::size_t most_rows = 10'000'000;
   bool found = false;
-  const auto look = [&found](const partition&, const batch& rows, std::size_t /*bad*/) {
+  const auto look = [&found](const partition&, const batch& rows,
+                             std::span<const bad_row> /*bad*/) {
     found = std::ranges::any_of(rows.records,
                                 [](const record& each) { return !each.row()[0].is_null(); });
     return !found;

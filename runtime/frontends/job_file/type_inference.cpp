@@ -1,10 +1,10 @@
 #include <weir/runtime/frontends/job_file/type_inference.hpp>
 
 #include <weir/runtime/frontends/job_file/input_scan.hpp>
+#include <weir/serialization/json/json_decoder.hpp>
 #include <weir/serialization/text/value_parser.hpp>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 namespace weir {
@@ -112,12 +112,17 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
   const std::size_t most_rows = connector->endless() ? 1'000'000 : SIZE_MAX;
   std::vector<unsigned> forms(format.columns.size());
   form_finder form_of{input.open_ended};
+  json_sampler late_fields{
+      input.change_events && input.brings_time ? json_dialect::debezium : json_dialect::plain, {}};
   std::size_t rows_seen = 0;
   std::size_t bad_rows = 0;
   scan_source(*connector, format.columns, files, most_rows,
-              [&](const partition& /*from*/, const batch& rows, std::size_t bad) {
+              [&](const partition& /*from*/, const batch& rows, std::span<const bad_row> bad) {
                 rows_seen += rows.records.size();
-                bad_rows += bad;
+                bad_rows += bad.size();
+                for (const bad_row& each : bad) {
+                  if (format.inferred && input.open_ended) late_fields.add(each.text);
+                }
                 for (const record& each : rows.records) {
                   cell_reader cells = each.row().cells();
                   for (unsigned& seen : forms) {
@@ -129,6 +134,14 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
                 }
                 return true;
               });
+  // A row with a field that no column has is bad, and must be read again with one.
+  row_format wider = format;
+  wider.inferred = false;
+  wider.uses.clear();
+  for (std::string& name : late_fields.columns()) {
+    if (!find_column(format.columns, name)) wider.columns.push_back({std::move(name)});
+  }
+  if (wider.columns.size() > format.columns.size()) return infer_types(wider, input, files);
   if (rows_seen == 0 && connector->endless()) return {};
 
   schema columns = format.columns;
@@ -144,9 +157,8 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
     trial.columns[index].type = type;
     std::size_t now_bad = 0;
     scan_source(*input.connector(trial), trial.columns, files, most_rows,
-                [&](const partition& /*from*/, const batch& /*rows*/, std::size_t bad) {
-                  return (now_bad += bad) <= bad_rows;
-                });
+                [&](const partition& /*from*/, const batch& /*rows*/,
+                    std::span<const bad_row> bad) { return (now_bad += bad.size()) <= bad_rows; });
     if (now_bad > bad_rows) type = column_type::text;
   }
   return columns;

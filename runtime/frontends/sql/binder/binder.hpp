@@ -85,6 +85,7 @@ private:
     const scope_column* column = nullptr;
   };
   [[nodiscard]] bool is_called(const std::string& name, const std::string& written) const;
+  [[noreturn]] void refuse_ambiguous(const term& name) const;
   const scope_column* find_among(const std::vector<scope_column>& columns, const term& name) const;
   std::pair<scope*, const scope_table*> find_table(const term& name, scope& in) const;
   found_column find_column(const term& name, scope& in) const;

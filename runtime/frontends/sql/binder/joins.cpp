@@ -12,6 +12,11 @@ bool has_lateral(const from_item& item) {
   return (item.lateral && !takes_table(item)) || std::ranges::any_of(item.sides, has_lateral);
 }
 
+void add_siblings(scope& left, const surroundings& around) {
+  left.has_siblings = around.siblings != nullptr;
+  if (left.has_siblings) left.parent = around.siblings;
+}
+
 name_space shifted_by(name_space names, std::size_t offset) {
   names.adjust([&](scope_column& each) { each.index += offset; });
   return names;
@@ -47,7 +52,7 @@ scope binder::bind_join(scope left, const from_item& right, const from_item& joi
                         const surroundings& around) {
   surroundings beside = around;
   if (has_lateral(right)) {
-    if (around.siblings != nullptr) left.parent = around.siblings;
+    add_siblings(left, around);
     left.is_forbidden = join.how == join_kind::right || join.how == join_kind::full;
     beside.siblings = &left;
     if (!left.is_forbidden) ++beside.level;
@@ -151,7 +156,7 @@ scope binder::probe_join(const from_item& join, std::size_t kept, join_kind how,
   scope outer = bind_from_item(join.sides[kept], around);
   surroundings beside{around.outer, around.level + 1, around.siblings};
   if (join.how == join_kind::left) {
-    if (around.siblings != nullptr) outer.parent = around.siblings;
+    add_siblings(outer, around);
     beside.siblings = &outer;
   }
   scope inner = bind_from_item(join.sides[1 - kept], beside);

@@ -27,6 +27,11 @@ bool binder::is_called(const std::string& name, const std::string& written) cons
          (std::ranges::equal(name, written, {}, folded, folded) && any_case_names_.contains(name));
 }
 
+void binder::refuse_ambiguous(const term& name) const {
+  fail(name.at, fmt::format("column reference {} is ambiguous{}", spelled(name),
+                            name.qualifier.empty() ? "; put its table's name in front" : ""));
+}
+
 const scope_column* binder::find_among(const std::vector<scope_column>& columns,
                                        const term& name) const {
   if (name.place) return &columns.at(name.place.value());
@@ -34,10 +39,7 @@ const scope_column* binder::find_among(const std::vector<scope_column>& columns,
   const scope_column* found = nullptr;
   for (const scope_column& each : columns) {
     if (has_exact ? each.name != name.text : !is_called(each.name, name.text)) continue;
-    if (found != nullptr) {
-      fail(name.at, fmt::format("column reference {} is ambiguous{}", spelled(name),
-                                name.qualifier.empty() ? "; put its table's name in front" : ""));
-    }
+    if (found != nullptr) refuse_ambiguous(name);
     found = &each;
   }
   return found;
@@ -65,7 +67,12 @@ binder::found_column binder::find_column(const term& name, scope& in) const {
     add_names(named->columns, known);
   } else {
     for (scope* owner = &in; owner != nullptr; owner = owner->parent) {
-      if (const scope_column* found = find_among(owner->names.columns, name)) return {owner, found};
+      const scope_column* found = find_among(owner->names.columns, name);
+      if (found == nullptr) continue;
+      for (const scope* other = owner; other->has_siblings; other = other->parent) {
+        if (find_among(other->parent->names.columns, name) != nullptr) refuse_ambiguous(name);
+      }
+      return {owner, found};
     }
     for (scope* owner = &in; owner != nullptr; owner = owner->parent) {
       add_names(owner->names.columns, known);

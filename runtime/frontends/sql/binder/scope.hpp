@@ -93,6 +93,8 @@ struct scope {
   std::string clause = "FROM";
   /// Its names are in sight only to be refused, as those left of a right join are.
   bool is_forbidden = false;
+  /// Its parent has further entries of the same `FROM`.
+  bool has_siblings = false;
   /// Null where aggregates are not allowed.
   group_needs* needs = nullptr;
   std::optional<grouping> groups = {};
