@@ -2,6 +2,7 @@
 
 #include <weir/actors/channels/in_flight.hpp>
 #include <weir/serialization/wire/columns.hpp>
+#include <weir/state/checkpoints/manifest.hpp>
 #include <weir/state/stores/lmdb/scratch_store.hpp>
 
 #include <algorithm>
@@ -37,6 +38,24 @@ const stage* draft::planned_stage(std::string_view name) const {
 void draft::spill() {
   const std::vector<block> excess = blocks_.begin_spill();
   if (!excess.empty()) blocks_.finish_spill(scratch_->spill(excess));
+  constexpr std::size_t calls_between_looks = 4096;
+  if (++spills_ % calls_between_looks == 0) spill_saved();
+}
+
+/// What a structure has saved outlives it, and is then no longer within the manager's budget.
+void draft::spill_saved() {
+  std::vector<block*> places;
+  std::vector<block> on_heap;
+  std::size_t bytes = 0;
+  for_each_block(state, [&](block& each) {
+    if (each.id.task != migrating_task || each.mapped) return;
+    places.push_back(&each);
+    on_heap.push_back(each);
+    bytes += each.bytes.view.size();
+  });
+  if (bytes <= memory_) return;
+  const std::vector<block> twins = scratch_->spill(on_heap);
+  for (std::size_t index = 0; index < twins.size(); ++index) *places[index] = twins[index];
 }
 
 block draft::seal(shared_bytes bytes) {

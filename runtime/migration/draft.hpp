@@ -47,10 +47,12 @@ public:
 
 private:
   void spill();
+  void spill_saved();
 
   const plan& job_;
   std::size_t memory_;
   std::size_t sealed_bytes_ = 0;
+  std::size_t spills_ = 0;
   std::unique_ptr<checkpoint_store> scratch_;
   block_manager blocks_;
 };

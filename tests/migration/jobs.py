@@ -257,7 +257,8 @@ op.broadcast = { type = "stream_table_join", left = "visits", right = "cities", 
 #: By the name of the archive in stored/.
 STORED = {"events": events(300), "spilled": events(700, delay=400), "mirror": events(200),
           "events_in_flight": events(400, padding=30_000), "tables": tables(300),
-          "tables_in_flight": tables(300, padding=40_000), "lookups": lookups(), "postgres": tables(200)}
+          "tables_in_flight": tables(300, padding=40_000), "lookups": lookups(), "postgres": tables(200),
+          "long_tables_in_flight": tables(700, padding=40_000)}
 
 #: Beside the sinks of `postgres`: for each table, its stream, columns and key.
 POSTGRES_TABLES = {"users": ("users", ["user", "name"], "user"), "cities": ("cities", ["city", "zone"], "city"),

@@ -82,6 +82,9 @@ class Resume(unittest.TestCase):
     def test_tables_in_flight(self) -> None:
         self.resume("tables_in_flight", (3,))
 
+    def test_tables_in_flight_before_the_end_of_input(self) -> None:
+        self.resume("long_tables_in_flight", (2,))
+
     def test_lookups(self) -> None:
         self.resume("lookups")
 
