@@ -11,6 +11,7 @@
 #include <weir/runtime/execution/rewind.hpp>
 #include <weir/runtime/migration/migration.hpp>
 #include <weir/state/files/file_system.hpp>
+#include <weir/state/stores/mirror/mirrored_store.hpp>
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
@@ -78,16 +79,29 @@ void start_afresh(const job_setup& setup, checkpoint_store& store) {
 
 /// Stores a migrated checkpoint only once nothing refuses it, and then in one atomic write.
 resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
-                               const std::vector<std::string>& reset_state) {
+                               const run_options& options) {
+  const std::vector<std::string>& reset_state = options.reset_state;
   const std::shared_ptr<const checkpoint> stored = store.latest();
   const std::shared_ptr<const checkpoint> current = in_current_format(stored, setup, store.job());
-  resume_point point = find_resume_point(setup, store.job(), current, reset_state);
+  resume_point point;
+  try {
+    point = find_resume_point(setup, store.job(), current, reset_state);
+  } catch (const error& cause) {
+    // A run that is still alive may have published more since the state was restored.
+    if (cause.code() != errc::incompatible_state || !options.mirror ||
+        !is_behind_mirror(store, *options.mirror)) {
+      throw;
+    }
+    throw_if_refused(match_state(setup, store.job(), current, reset_state).changes);
+    store.take_over();
+    return prepare_to_resume(setup, store, options);
+  }
   throw_if_refused(point.changes);
   if (point.finished) return point;
   store.take_over();
   // A run that was still alive until now has got further.
   if (const auto latest = store.latest(); latest && (!stored || latest->id != stored->id))
-    return prepare_to_resume(setup, store, reset_state);
+    return prepare_to_resume(setup, store, options);
   if (current == stored) return point;
   store.save(*current);
   setup.inform(
@@ -183,7 +197,7 @@ execution::execution(plan job, const run_options& options, tuning limits)
   const std::shared_ptr<const job_setup> setup = set_up(std::move(job), options, limits);
   parts_->store = open_store_to_run(options, setup->warn);
   if (options.fresh) start_afresh(*setup, *parts_->store);
-  resume_point point = prepare_to_resume(*setup, *parts_->store, options.reset_state);
+  resume_point point = prepare_to_resume(*setup, *parts_->store, options);
   point.from = rewind_watermarks(setup->job, point.from, options.rewind_watermark);
   const job_record record = parts_->store->job();
 

@@ -197,9 +197,9 @@ bool verify_connectors(const job_setup& setup, const job_record& job,
 
 } // namespace
 
-resume_point find_resume_point(const job_setup& setup, const job_record& job,
-                               const std::shared_ptr<const checkpoint>& stored,
-                               const std::vector<std::string>& reset_state) {
+resume_point match_state(const job_setup& setup, const job_record& job,
+                         const std::shared_ptr<const checkpoint>& stored,
+                         const std::vector<std::string>& reset_state) {
   check_reset_names(setup.job, stored.get(), reset_state);
   resume_point point = stored ? match_stages(setup.job, *stored, reset_state) : resume_point{};
   if (stored) {
@@ -211,6 +211,13 @@ resume_point find_resume_point(const job_setup& setup, const job_record& job,
       point.changes.push_back({each.name, effect::added, "it starts without state"});
     }
   }
+  return point;
+}
+
+resume_point find_resume_point(const job_setup& setup, const job_record& job,
+                               const std::shared_ptr<const checkpoint>& stored,
+                               const std::vector<std::string>& reset_state) {
+  resume_point point = match_state(setup, job, stored, reset_state);
   const bool more_input = verify_connectors(setup, job, point.from);
   if (!stored || !stored->finished) return point;
   if (more_input || !reset_state.empty() || !is_same_job(setup.job, *stored)) {

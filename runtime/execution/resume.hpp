@@ -18,6 +18,11 @@ struct resume_point {
   bool finished = false;
 };
 
+/// What becomes of each operator's state. Looks at no input or output.
+resume_point match_state(const job_setup& setup, const job_record& job,
+                         const std::shared_ptr<const checkpoint>& stored,
+                         const std::vector<std::string>& reset_state);
+
 /// Throws if the inputs or outputs do not fit the stored state; refusals of an operator's state are
 /// only listed.
 resume_point find_resume_point(const job_setup& setup, const job_record& job,

@@ -86,6 +86,20 @@ BOOST_AUTO_TEST_CASE(a_sink_with_unpublished_rows_cannot_be_dropped_by_mistake) 
   BOOST_TEST(committed() == row_lines{"a"});
 }
 
+BOOST_AUTO_TEST_CASE(a_second_run_takes_over_from_a_live_one_through_its_mirror) {
+  const row_lines expected = write_inputs(5, 1000);
+  const auto write_mirrored = [&](const std::string& pace) {
+    write_job(pace);
+    folder.write("job.toml", "checkpoint.mirror = 'safe'\n" + folder.read("job.toml"));
+  };
+  write_mirrored("rate = 20");
+  const auto first = start_and_await_commit();
+  write_mirrored("");
+  const result second = run({"run", "job.toml", "--state-dir", "second.state"});
+  BOOST_TEST(second.status == 0, second.errors);
+  BOOST_TEST(committed() == expected);
+}
+
 BOOST_AUTO_TEST_CASE(a_fresh_start_leaves_another_jobs_parts_alone) {
   folder.write("s.csv", "k\na\n");
   folder.write("job.toml",

@@ -4,6 +4,8 @@ weir_test_folder(${CMAKE_CURRENT_SOURCE_DIR})
 
 add_library(kill_at_write MODULE preload/kill_at_write.cpp)
 weir_compile(kill_at_write)
+# It is loaded ahead of any sanitizer's runtime.
+target_compile_options(kill_at_write PRIVATE -O1 -fno-sanitize=all)
 target_link_libraries(kill_at_write PRIVATE ${CMAKE_DL_LIBS})
 
 set(variables WEIR=$<TARGET_FILE:weir> KILL_LIBRARY=$<TARGET_FILE:kill_at_write>

@@ -16,7 +16,8 @@ BOOST_AUTO_TEST_CASE(a_step_can_write_more_state_than_fits_in_memory) {
   const auto value_of = [](std::uint32_t key) { return std::string(200, static_cast<char>(key)); };
   checkpoint migrated;
   {
-    migration::draft draft{{.stages = {{.snapshots = std::vector<snapshot>(instances)}}}, setup, {}};
+    migration::draft draft{
+        {.stages = {{.snapshots = std::vector<snapshot>(instances)}}}, setup, {}};
     for (snapshot& instance : draft.state.stages[0].snapshots) {
       keyed_store rows{draft.blocks(), "rows"};
       for (std::uint32_t key = 0; key < keys; ++key) {
@@ -28,7 +29,8 @@ BOOST_AUTO_TEST_CASE(a_step_can_write_more_state_than_fits_in_memory) {
     migrated = std::move(draft.state);
   }
   std::size_t on_heap = 0;
-  for_each_block(migrated, [&](const block& each) { on_heap += each.mapped ? 0 : each.bytes.view.size(); });
+  for_each_block(migrated,
+                 [&](const block& each) { on_heap += each.mapped ? 0 : each.bytes.view.size(); });
   BOOST_TEST(on_heap < instances * keys * value_of(0).size() / 3);
 
   memory_store store;
