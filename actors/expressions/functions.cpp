@@ -52,7 +52,8 @@ void refuse_if_volatile(std::string_view name) {
 /// The type in which values of these two types are compared.
 data_type comparison_type(std::string_view sign, const data_type& left, const data_type& right) {
   const std::optional<data_type> common = find_common_type(std::array{left, right});
-  if (!common) refuse_operator(sign, left, right);
+  if (!common || (left.is_array && right.is_array && left.id != right.id))
+    refuse_operator(sign, left, right);
   const data_type type = without_modifiers(common.value());
   if (type.is(column_type::any) || type.is(column_type::varchar)) return column_type::text;
   // A `real` meets any other number as a `double precision`.
@@ -74,6 +75,13 @@ data_type make_comparable(std::string_view sign, argument_list& arguments,
   type = comparison_type(sign, type, type);
   for (expression& each : arguments) each = as_argument(std::move(each), type, scope);
   return type;
+}
+
+/// PostgreSQL compares these with other types without a cast, and so `NULLIF` gives them as they
+/// are.
+bool keeps_type_in_nullif(const data_type& first, const data_type& second) {
+  return first.id != second.id &&
+         (first.is(column_type::float4) || category_of(first) == type_category::moment);
 }
 
 void make_boolean(expression& value, std::string_view construct) {
@@ -137,6 +145,9 @@ data_type fit_special(std::string_view name, argument_list& arguments,
 /// Settles what the tables of overloads cannot say about an operator's arguments.
 void prepare_operands(std::string_view sign, expression& left, expression& right,
                       const function_scope& scope) {
+  if (left.type.is_array && right.type.is_array && left.type.id != right.type.id &&
+      (sign == "@>" || sign == "<@" || sign == "&&"))
+    refuse_operator(sign, left.type, right.type);
   for (auto [one, other] : {std::pair{&left, &right}, std::pair{&right, &left}}) {
     const type_category category = category_of(other->type);
     if (sign == "||" && category == type_category::array) {
@@ -191,6 +202,12 @@ expression call(std::string_view name, std::vector<expression> arguments,
     const kernel body = library::comparison_kernel(name, make_comparable(name, arguments, scope));
     return folded_call(name, body, column_type::boolean, std::move(arguments));
   }
+  if (name == "nullif" && arguments.size() == 2 &&
+      keeps_type_in_nullif(arguments[0].type, arguments[1].type)) {
+    const expression first = arguments[0];
+    return call("case", {call("=", std::move(arguments), scope), constant(first.type), first},
+                scope);
+  }
   if (const std::optional<kernel> body = library::special_kernel(name)) {
     const bool is_logic = name == "and" || name == "or";
     if (is_logic && arguments.empty()) return boolean_constant(name == "and");
@@ -201,6 +218,11 @@ expression call(std::string_view name, std::vector<expression> arguments,
   const auto is_own = [name](const auto& function) { return function->name == name; };
   if (std::none_of(scope.own.begin(), scope.own.end(), is_own)) refuse_if_volatile(name);
   if (name == "age" && arguments.size() == 1) refuse_if_volatile("current_date");
+  if (name == "subscript" || name == "slice") {
+    for (std::size_t index = 1; index < arguments.size() && arguments[0].type.is_array; ++index)
+      arguments[index] =
+          cast_to(std::move(arguments[index]), column_type::int4, coercion::assignment);
+  }
   if (arguments.size() == 2) prepare_operands(name, arguments[0], arguments[1], scope);
   expression formula = resolve_call(name, std::move(arguments), scope);
   if (formula.function->gives != scalar_function::shape::scalar)

@@ -22,7 +22,7 @@ struct overload_match {
   data_type element;
 };
 
-const parameter& parameter_at(const scalar_function& function, std::size_t index) {
+const function_parameter& parameter_at(const scalar_function& function, std::size_t index) {
   return function.parameters[std::min(index, function.parameters.size() - 1)];
 }
 
@@ -32,18 +32,18 @@ bool takes_count(const scalar_function& function, std::size_t count) {
   return count == declared || (count < declared && function.parameters[count].fallback);
 }
 
-data_type bound_type(const parameter& declared, const data_type& element) {
-  if (declared.takes == parameter::kind::fixed) return declared.type;
-  return declared.takes == parameter::kind::array ? element.array() : element;
+data_type bound_type(const function_parameter& declared, const data_type& element) {
+  if (declared.takes == function_parameter::kind::fixed) return declared.type;
+  return declared.takes == function_parameter::kind::array ? element.array() : element;
 }
 
 std::optional<overload_match> match_overload(const std::shared_ptr<const scalar_function>& function,
                                              std::span<const data_type> given) {
-  using enum parameter::kind;
+  using enum function_parameter::kind;
   if (!takes_count(*function, given.size())) return std::nullopt;
   std::vector<data_type> elements;
   for (std::size_t index = 0; index < given.size(); ++index) {
-    const parameter::kind takes = parameter_at(*function, index).takes;
+    const function_parameter::kind takes = parameter_at(*function, index).takes;
     if ((takes != element && takes != array) || is_untyped(given[index])) continue;
     if (given[index].is_array != (takes == array)) return std::nullopt;
     elements.push_back(without_modifiers(given[index].element()));
@@ -54,7 +54,7 @@ std::optional<overload_match> match_overload(const std::shared_ptr<const scalar_
   overload_match match{function, {}, *common};
   match.types.reserve(given.size());
   for (std::size_t index = 0; index < given.size(); ++index) {
-    const parameter& declared = parameter_at(*function, index);
+    const function_parameter& declared = parameter_at(*function, index);
     const data_type own = given[index].is(column_type::unknown) ? column_type::text : given[index];
     match.types.push_back(declared.takes == anything ? own : bound_type(declared, *common));
     if (!can_cast(given[index], match.types.back(), coercion::implicit)) return std::nullopt;
@@ -68,7 +68,8 @@ void keep_best(std::vector<overload_match>& matches, Fits fits) {
   const auto score = [&](const overload_match& match) {
     std::size_t count = 0;
     for (std::size_t index = 0; index < match.types.size(); ++index) {
-      const bool is_fixed = parameter_at(*match.function, index).takes == parameter::kind::fixed;
+      const bool is_fixed =
+          parameter_at(*match.function, index).takes == function_parameter::kind::fixed;
       if (is_fixed && fits(match.types[index], index)) ++count;
     }
     return count;
@@ -81,15 +82,19 @@ void keep_best(std::vector<overload_match>& matches, Fits fits) {
 /// An untyped argument leans toward text, and otherwise toward the preferred type of the one
 /// category that the overloads take there.
 void narrow_by_untyped(std::vector<overload_match>& matches, std::span<const data_type> given) {
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    const auto count = [&](type_category wanted) {
+      return std::count_if(matches.begin(), matches.end(), [&](const overload_match& match) {
+        return category_of(match.types[index]) == wanted;
+      });
+    };
+    if (is_untyped(given[index]) && count(type_category::string) == 0 &&
+        count(category_of(matches.front().types[index])) != std::ssize(matches))
+      return;
+  }
   keep_best(matches, [&](const data_type& wanted, std::size_t index) {
     return is_untyped(given[index]) && category_of(wanted) == type_category::string;
   });
-  for (std::size_t index = 0; index < given.size(); ++index) {
-    if (!is_untyped(given[index])) continue;
-    for (const overload_match& match : matches) {
-      if (category_of(match.types[index]) != category_of(matches.front().types[index])) return;
-    }
-  }
   keep_best(matches, [&](const data_type& wanted, std::size_t index) {
     return is_untyped(given[index]) && is_preferred(wanted);
   });
@@ -212,7 +217,7 @@ expression resolve_call(std::string_view name, std::vector<expression> arguments
   for (std::size_t index = 0; index < arguments.size(); ++index)
     arguments[index] = as_argument(std::move(arguments[index]), match.types[index], scope);
   while (arguments.size() < function.parameters.size()) {
-    const parameter& omitted = function.parameters[arguments.size()];
+    const function_parameter& omitted = function.parameters[arguments.size()];
     arguments.push_back(
         cast_to(text_constant(omitted.fallback.value(), column_type::unknown), omitted.type));
   }

@@ -32,8 +32,9 @@ inline constexpr bool is_prepared =
     !std::is_same_v<T, time_interval> && !std::is_same_v<T, row_view>;
 
 template <class T>
-[[gnu::always_inline]] inline decltype(auto) unpack(call_frame& frame, std::size_t index,
-                                                    datum value) {
+[[gnu::always_inline]] inline decltype(auto) unpack([[maybe_unused]] call_frame& frame,
+                                                    [[maybe_unused]] std::size_t index,
+                                                    [[maybe_unused]] datum value) {
   if constexpr (is_prepared<T>) {
     return frame.prepared<T>(index);
   } else if constexpr (std::is_same_v<T, double>) {
@@ -80,7 +81,7 @@ template <class T>
 }
 
 template <class T>
-void check_constant(bool is_this, std::string_view text) {
+void check_constant([[maybe_unused]] bool is_this, [[maybe_unused]] std::string_view text) {
   if constexpr (is_prepared<T>) {
     if (is_this) static_cast<void>(T{text});
   }

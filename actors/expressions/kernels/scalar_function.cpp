@@ -12,7 +12,7 @@ std::string_view take_signature_part(std::string_view& text, char end) {
   return part;
 }
 
-parameter read_parameter(std::string_view word) {
+function_parameter read_parameter(std::string_view word) {
   using enum column_type;
   static const std::map<std::string_view, column_type> types{{"bool", boolean},
                                                              {"int2", int2},
@@ -28,15 +28,16 @@ parameter read_parameter(std::string_view word) {
                                                              {"timestamptz", timestamptz},
                                                              {"interval", interval},
                                                              {"jsonb", jsonb}};
-  parameter result;
+  function_parameter result;
   if (const std::size_t sign = word.find('='); sign != std::string_view::npos) {
     result.fallback = word.substr(sign + 1);
     word = word.substr(0, sign);
   }
   if (word == "value") {
-    result.takes = parameter::kind::anything;
+    result.takes = function_parameter::kind::anything;
   } else if (word.starts_with('T')) {
-    result.takes = word == "T" ? parameter::kind::element : parameter::kind::array;
+    result.takes =
+        word == "T" ? function_parameter::kind::element : function_parameter::kind::array;
   } else {
     result.type = types.at(word.substr(0, word.find('[')));
     result.type.is_array = word.ends_with("[]");

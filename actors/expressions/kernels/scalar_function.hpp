@@ -21,7 +21,7 @@ struct kernel {
   bool keeps_non_null = true;
 };
 
-struct parameter {
+struct function_parameter {
   enum class kind : std::uint8_t {
     fixed,
     /// `T` and `T[]`: all of a call's have one type of element.
@@ -47,10 +47,10 @@ struct scalar_function {
 
   kernel body;
   std::string name;
-  std::vector<parameter> parameters;
+  std::vector<function_parameter> parameters;
   bool is_variadic = false;
   bool takes_zone = false;
-  parameter result;
+  function_parameter result;
 
   enum class shape : std::uint8_t { scalar, set, series };
   shape gives = shape::scalar;

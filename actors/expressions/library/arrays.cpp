@@ -41,6 +41,11 @@ word place_of(row_view items, cell wanted, word start = 1) {
   return 0;
 }
 
+datum position_from(frame& call, row_view items, word start) {
+  const word place = place_of(items, call.cell_at(1), start);
+  return place == 0 ? datum{} : datum::of(place);
+}
+
 /// Whether `whole` has all items of `part`, or any. It never has a null.
 template <bool All>
 bool has_items(row_view whole, row_view part) {
@@ -183,10 +188,14 @@ table array_functions() {
       {"@>(T[], T[]) bool", total([](row_view a, row_view b) { return has_items<true>(a, b); })},
       {"<@(T[], T[]) bool", total([](row_view a, row_view b) { return has_items<true>(b, a); })},
       {"&&(T[], T[]) bool", total([](row_view a, row_view b) { return has_items<false>(a, b); })},
-      {"array_position(T[], T, int4=1) int4",
-       total([](frame& f, row_view items, datum, word start) {
-         const word place = place_of(items, f.cell_at(1), start);
-         return place == 0 ? datum{} : datum::of(place);
+      {"array_position(T[], T) int4",
+       total([](frame& f, row_view items, datum) { return position_from(f, items, 1); })},
+      {"array_position(T[], T, int4) int4",
+       partial([](frame& f, row_view items, datum wanted, datum start) {
+         const bool is_hopeless =
+             items.bytes().empty() || (wanted.is_null() && place_of(items, {}) == 0);
+         if (start.is_null() && !is_hopeless) fail_row("initial position must not be null");
+         return position_from(f, items, start.word);
        })},
       {"array_positions(T[], T) int4[]", total([](frame& f, row_view items, datum) {
          return rewritten<false>(f, items, [](word place, row_writer out) { out.integer(place); });

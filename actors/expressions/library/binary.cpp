@@ -117,9 +117,11 @@ table binary_functions() {
       {"sha384(bytea) bytea", digesting<EVP_sha384>()},
       {"sha512(bytea) bytea", digesting<EVP_sha512>()},
       {"length octet_length(bytea) int4", total([](text bytes) { return bytes.size(); })},
-      {"substring substr(bytea, int4, int4=2147483647) bytea",
-       partial(
-           [](text bytes, word start, word count) { return bytes_between(bytes, start, count); })},
+      {"substring substr(bytea, int4) bytea",
+       total([](text bytes, word start) { return bytes_between(bytes, start, UINT32_MAX); })},
+      {"substring substr(bytea, int4, int4) bytea", partial([](text bytes, word start, word count) {
+         return bytes_between(bytes, start, count);
+       })},
       {"position(bytea, bytea) int4",
        total([](text bytes, text part) { return bytes.find(part) + 1; })},
       {"get_byte(bytea, int4) int4", partial([](text bytes, word index) {

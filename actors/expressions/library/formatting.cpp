@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace weir::library {
 namespace {
@@ -38,6 +39,7 @@ public:
     };
     for (const piece& each : pieces_) {
       if (each.role == '9' || each.role == '.') {
+        if (next == digits.size() && (each.role == '9' || (scale() > 0 && !is_tight_))) continue;
         const char digit = each.role == '.' ? '.' : digits[next++];
         if (digit != ' ') begin();
         pad(digit);
@@ -105,8 +107,8 @@ private:
     text whole = take_while(shown, is_ascii_digit);
     take_byte(shown, '.');
     if (whole == "0" && scale() > 0) whole = "";
-    if (whole.size() > whole_ || (!shown.empty() && !is_ascii_digit(shown.front())))
-      return std::string(digits_.size(), '#');
+    if (!shown.empty() && !is_ascii_digit(shown.front())) return std::string(digits_.size(), '#');
+    if (whole.size() > whole_) return std::string(whole_ + shown.size(), '#');
     std::string places = fmt::format("{:>{}}{}", whole, whole_, shown);
     for (std::size_t place = digits_.find('0'); place < whole_ - whole.size(); ++place)
       places[place] = '0';
@@ -162,7 +164,10 @@ table formatting_functions() {
       {"to_char(int8, text) text", exact},
       {"to_char(float8, text) text",
        total([](frame& f, double value, const number_template& format) {
-         format.write(fmt::format("{:.{}f}", value, format.scale()), f.start());
+         // Digits beyond the fifteenth are left out.
+         const auto whole = static_cast<int>(fmt::formatted_size("{:.0f}", std::abs(value)));
+         const int scale = std::clamp(15 - whole, 0, format.scale());
+         format.write(fmt::format("{:.{}f}", value, scale), f.start());
          return f.keep();
        })},
       {"to_timestamp(text, text, zone) timestamptz",

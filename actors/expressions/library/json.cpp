@@ -173,7 +173,7 @@ text edited(frame& call, text value, cell_reader path, const maybe_json& replace
             int depth = 1) {
   if (depth == 1 && is_scalar(value))
     fail_row(replacement ? "cannot set path in scalar" : "cannot delete path in scalar");
-  if (path.done()) return value;
+  if (path.done() || (depth == 1 && !creates && value.size() == 2)) return value;
   const cell step = path.next();
   if (step.is_null()) fail_row(fmt::format("path element at position {} is null", depth));
   if (is_scalar(value)) return value;
@@ -269,7 +269,9 @@ table json_functions() {
   const kernel object = partial([](frame& f) { return built<true>(f); });
   const kernel list = total([](frame& f) { return built<false>(f); });
   return {
-      {"-> subscript(jsonb, text) jsonb",
+      {"subscript(jsonb, text) jsonb",
+       total([](frame& f, text a, text) { return at_path(f, a, path_of(f)); })},
+      {"->(jsonb, text) jsonb",
        total([](frame& f, text a, text key) { return member(f, a, key); })},
       {"->(jsonb, int4) jsonb", total([](text a, word index) { return element(a, index); })},
       {"subscript(jsonb, int4) jsonb", total([](frame& f, text a, word index) {

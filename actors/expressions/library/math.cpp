@@ -45,7 +45,10 @@ double real_power(double base, double exponent) {
   return without_overflow(std::pow(base, exponent), std::isinf(base) ? base : exponent, base == 0);
 }
 
-int within_scales(word digits) { return static_cast<int>(std::clamp<word>(digits, -2000, 2000)); }
+int within_scales(word digits) {
+  return static_cast<int>(
+      std::clamp<word>(digits, -decimal::most_whole_digits - 1, decimal::most_scale));
+}
 
 /// `place` gives the bucket, from 0, of a value between the bounds.
 template <class Number, class Place>

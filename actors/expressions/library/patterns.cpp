@@ -58,12 +58,12 @@ void append_replacement(const regex& pattern, text with, byte_buffer& to) {
   }
 }
 
-text replace_matches(frame& call, text subject, regex& pattern, text with,
-                     const regex_flags& flags) {
-  pattern.open(subject, flags);
+/// Of an open search, match `number`, or all if that is 0.
+text replace_matches(frame& call, text subject, regex& pattern, text with, word number) {
   byte_buffer& out = call.start();
   const char* copied = subject.data();
-  for (bool more = true; more && pattern.next(); more = flags.global) {
+  for (word count = 1; (number == 0 || count <= number) && pattern.next(); ++count) {
+    if (count < number) continue;
     out.append({copied, pattern.group(0).data()});
     append_replacement(pattern, with, out);
     check_value_size(out.size());
@@ -198,7 +198,15 @@ table pattern_functions() {
        })},
       {"regexp_replace(text, text, text, text=) text",
        total([](frame& f, text a, capturing pattern, text with, const regex_flags& flags) {
-         return replace_matches(f, a, pattern, with, flags);
+         pattern.open(a, flags);
+         return replace_matches(f, a, pattern, with, flags.global ? 0 : 1);
+       })},
+      {"regexp_replace(text, text, text, int4, int4=1, text=) text",
+       partial([](frame& f, text a, capturing pattern, text with, word start, word number,
+                  const regex_flags& flags) {
+         require_at_least(number, 0, "n");
+         open_at(pattern, a, start, flags);
+         return replace_matches(f, a, pattern, with, number);
        })},
       {"regexp_split_to_array(text, text, text=) text[]", split},
       {"regexp_split_to_table(text, text, text=) setof text", split},

@@ -121,7 +121,7 @@ text translated(frame& call, text value, text from, text to) {
 
 text overlaid(frame& call, text value, text with, word start, word count) {
   return joined(call, joined(call, substring_of(value, 1, start - 1), with),
-                tail(value, start + count - 1));
+                tail(value, checked_integer(start + count, column_type::int4) - 1));
 }
 
 /// Of the arguments from `first` up to the zone, those that are not null.

@@ -131,8 +131,8 @@ datum field_of_infinity(frame& call, field which, bool is_early) {
 }
 
 datum field_of_time(frame& call, const named_field& which, word at, const zone_rules* zone) {
-  if (which.is >= field::timezone && zone == nullptr) which.refuse("timestamp without time zone");
   if (!is_finite_time(at)) return field_of_infinity(call, which.is, at < 0);
+  if (which.is >= field::timezone && zone == nullptr) which.refuse("timestamp without time zone");
   if (which.is == field::epoch) return from_reading(call, {at, 6});
   const word offset = zone != nullptr ? zone->offset_at(at) : 0;
   if (which.is == field::timezone) return from_reading(call, {offset});

@@ -181,10 +181,12 @@ table time_functions() {
        partial([](const named_zone& z, word at) { return in_range(z.to_local(at)); })},
       {"timezone(text, timestamp) timestamptz",
        partial([](const named_zone& z, word at) { return in_range(z.to_utc(at)); })},
-      {"timezone(interval, timestamptz) timestamp",
-       partial([](span offset, word at) { return in_range(zone_at_offset(offset).to_local(at)); })},
-      {"timezone(interval, timestamp) timestamptz",
-       partial([](span offset, word at) { return in_range(zone_at_offset(offset).to_utc(at)); })},
+      {"timezone(interval, timestamptz) timestamp", partial([](span offset, word at) {
+         return is_finite_time(at) ? checked_time(zone_at_offset(offset).to_local(at)) : at;
+       })},
+      {"timezone(interval, timestamp) timestamptz", partial([](span offset, word at) {
+         return is_finite_time(at) ? checked_time(zone_at_offset(offset).to_utc(at)) : at;
+       })},
       {"to_timestamp(float8) timestamptz",
        partial([](double seconds) { return from_epoch(seconds); })},
       {"date(timestamp) date", total([](word at) { return date_at(at); })},
