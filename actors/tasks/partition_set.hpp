@@ -43,6 +43,7 @@ public:
   void refresh(duration now);
 
   [[nodiscard]] bool listed() const { return listed_; }
+  [[nodiscard]] std::size_t size() const { return open_.size(); }
 
   /// Whether the passing of time alone could bring rows, partitions or a new watermark.
   [[nodiscard]] bool needs_polling() const;

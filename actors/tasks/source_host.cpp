@@ -159,12 +159,16 @@ private:
     const std::size_t batch_rows = core_.place().limits().batch_rows;
     const std::size_t at_a_time = std::max(batch_rows * 16 / queue.size(), batch_rows / 16 + 1);
     round_bytes_ = 0;
-    std::size_t allowed = pace_.allowance(now, batch_rows);
+    // A round looks at every partition, so with many it must read more, or time grows
+    // quadratically.
+    const std::size_t batches = 1 + partitions_.size() / 1024;
+    const std::size_t most_bytes = batches * core_.place().limits().batch_bytes;
+    std::size_t allowed = pace_.allowance(now, batches * batch_rows);
     if (allowed == 0) return core_.set_alarm(pace_.pause());
     while (!queue.empty() && !ahead_.pauses(queue.front()->clock.watermark())) {
-      if (allowed == 0 || round_bytes_ >= core_.place().limits().batch_bytes) return core_.nudge();
+      if (allowed == 0 || round_bytes_ >= most_bytes) return core_.nudge();
       std::pop_heap(queue.begin(), queue.end(), further_ahead);
-      const std::size_t rows = read(*queue.back(), std::min(allowed, at_a_time), now);
+      const std::size_t rows = read(*queue.back(), std::min({allowed, at_a_time, batch_rows}), now);
       pace_.spend(rows);
       if (queue.back()->status == read_status::more) {
         allowed -= std::clamp<std::size_t>(rows, 1, allowed);

@@ -105,7 +105,8 @@ std::optional<std::string_view> plain_number(std::string_view text, const number
 std::string number_advice(std::string_view text) {
   text = trimmed(text);
   const std::size_t first = text.find_first_of("0123456789");
-  if (first == std::string_view::npos) {
+  // Spreadsheets write errors such as #DIV/0!.
+  if (first == std::string_view::npos || text.starts_with('#')) {
     return "; if it stands for no value, list it in the source's `null`";
   }
   std::string_view before = text.substr(0, first);

@@ -77,10 +77,11 @@ bool row_converter::put_any(std::size_t index, cell value, bool is_deletion, bat
       row.null();
       return true;
     }
-    if (target.type != column_type::text || format_.uses[index].needed) {
-      return refuse(index,
-                    "there is no value, and the column needs one; in C++, a std::optional does not",
-                    into);
+    // A required column was declared so in SQL, which says how it is used, or else in C++.
+    if (format_.uses[index].needed)
+      return refuse(index, "there is no value, but it is NOT NULL", into);
+    if (target.type != column_type::text) {
+      return refuse(index, "there is no value; make the field a std::optional to allow that", into);
     }
     // A `std::string` shows a null as empty. Left null, it would be another key than it looks.
     value.bytes = {};

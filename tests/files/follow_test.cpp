@@ -151,6 +151,18 @@ BOOST_AUTO_TEST_CASE(a_rotated_file_that_grows_after_its_end_is_taken_up_again) 
   BOOST_TEST(source.drain() == (texts{"1", "2"}), per_element());
 }
 
+BOOST_AUTO_TEST_CASE(a_copy_is_not_taken_for_an_empty_generation_that_had_its_name) {
+  memory_file_system files;
+  files.put("app.csv.1", "n\r\n");
+  files.put("app.csv", "n\n1\n");
+  source_driver source{files, "app.csv*", {.follow = true}};
+  source.start({"n"});
+  source.drain();
+  files.remove("app.csv.1");
+  files.put("app.csv.1", "n\n1\n");
+  BOOST_TEST(source.drain() == texts{"1"}, per_element());
+}
+
 BOOST_AUTO_TEST_CASE(a_copy_that_lacks_the_last_rows_is_not_read_again) {
   memory_file_system files;
   files.put("app.csv", "n\n1\n2\n");

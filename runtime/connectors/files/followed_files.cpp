@@ -219,13 +219,14 @@ private:
     claim_among(true, by_family, [](const file_history& of) { return family_of(of.home); });
     // A header alone is the start of too many files to tell them apart.
     claim_among(false, by_identity, identity);
-    claim_among(false, by_path,
-                [](const file_history& of) { return of.path == of.home ? of.path : ""; });
+    // Under the name of a generation may now be the copy of another log.
+    claim_among(false, by_path, [](const file_history& of) {
+      return of.path == of.home && unrotated_path(of.path) == of.path ? of.path : "";
+    });
     if (!lost.empty() && !holds_still(all, true)) return false;
     for (log_ptr* log : lost) {
-      if (!take_stale_copy(**log, by_family[family_of((*log)->history().home)], claimed)) {
-        give_up(**log, all, claimed);
-      }
+      const file_entries& family = by_family[family_of((*log)->history().home)];
+      if (!take_stale_copy(**log, family, claimed)) give_up(**log, all, family, claimed);
     }
     return true;
   }
@@ -253,7 +254,8 @@ private:
     return false;
   }
 
-  void give_up(followed_log& log, const view& all, std::set<log_path>& claimed) {
+  void give_up(followed_log& log, const view& all, const file_entries& family,
+               std::set<log_path>& claimed) {
     const file_history history = log.history();
     const log_path base = unrotated_path(history.path);
     // The names of old generations pass from one to the next.
@@ -270,6 +272,9 @@ private:
     }
     if (other != all.files.end()) replaced_.insert(log.name());
     if (history.gone || log.lose() || history.ended) return;
+    // With no row read, a copy cannot be recognised; it is read as a new log.
+    const auto is_free = [&](const auto* file) { return !claimed.contains(file->first); };
+    if (!log.has_rows() && std::any_of(family.begin(), family.end(), is_free)) return;
 
     const std::string what = fmt::format(
         "{} was truncated, replaced or removed, and no copy of it is in its folder", history.path);
