@@ -11,7 +11,7 @@ batch upgrade_rows(const batch& rows, projection& upgrade) {
   batch_builder upgraded;
   for (const record& each : rows.records) {
     upgrade.apply(each.row(), upgraded.row());
-    upgraded.finish_row(each.time, each.rank);
+    upgraded.finish_row(each.time, each.rank, each.count);
   }
   batch result = upgraded.take();
   for (std::size_t index = 0; index < rows.records.size(); ++index)
@@ -27,6 +27,13 @@ bool was_overtaken(const stage_state& stored) {
 bool takes_changelog(const plan& job, const stage& which) {
   return std::any_of(which.inputs.begin(), which.inputs.end(),
                      [&](const edge& input) { return job.stream(input.from).changelog; });
+}
+
+/// A view is a true answer only at a barrier that all its operators have aligned.
+bool needs_aligned_barriers(const stage& which) {
+  return which.takes_feedback || std::ranges::any_of(which.outputs, [](const stream_info& each) {
+           return each.changes() == change_mode::retracts;
+         });
 }
 
 } // namespace
@@ -83,7 +90,7 @@ std::uint64_t rows_in_flight(const stage_state& stored) {
 
 bool choose_barriers(const plan& job, const checkpoint* restored, bool unaligned, layout& tasks) {
   const std::vector<stage>& stages = job.stages();
-  unaligned = unaligned && std::ranges::none_of(stages, &stage::takes_feedback);
+  unaligned = unaligned && std::ranges::none_of(stages, needs_aligned_barriers);
   std::vector<std::size_t> before;
   bool rescales = false;
   for (std::size_t index = 0; index < stages.size(); ++index) {

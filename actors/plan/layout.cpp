@@ -65,7 +65,7 @@ wiring wiring_of(const plan& job, const layout& tasks, std::size_t stage, std::s
   const edge& link = job.stages()[stage].inputs[input];
   wiring result{link.route, tasks.instances(link.from.stage), tasks.instances(stage)};
   if (result.route == routing::spread) {
-    const bool ordered = job.stream(link.from).changelog.has_value();
+    const bool ordered = job.stream(link.from).changelog || job.stream(link.from).in_order;
     result.route =
         ordered || result.senders >= result.receivers ? routing::forward : routing::shuffle;
   }

@@ -2,6 +2,7 @@
 
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/base/suggest.hpp>
+#include <weir/serialization/text/row_converter.hpp>
 
 #include <fmt/core.h>
 
@@ -130,12 +131,21 @@ std::string describe_key(const schema& columns, const key_columns& key) {
   return text;
 }
 
+void count_changes(const stream_info& source, std::span<record> rows) {
+  if (!source.changelog || !source.changelog->deleted) return;
+  const std::size_t flag = *source.changelog->deleted;
+  for (record& each : rows) {
+    if (row_converter::marks_deletion(each.row()[flag])) each.count = -1;
+  }
+}
+
 stream_id add_source(plan& job, stream_info rows, source_spec spec) {
   check_rate(rows.name, spec.rate);
   check_time_policy(rows.name, spec);
   stream_info late = rows;
   late.name += ".late";
   late.ignores_watermarks = true;
+  late.changelog.reset();
   const stream_info bad{.name = rows.name + ".bad",
                         .columns = {{"file"}, {"line"}, {"reason"}, {"text"}},
                         .ignores_watermarks = true};

@@ -6,6 +6,7 @@
 #include <weir/actors/contracts/sink.hpp>
 #include <weir/actors/contracts/source.hpp>
 #include <weir/actors/contracts/stream_operator.hpp>
+#include <weir/actors/plan/changes.hpp>
 
 #include <functional>
 #include <memory>
@@ -24,18 +25,6 @@ struct stream_id {
   bool operator==(const stream_id&) const = default;
 };
 
-/// A stream of changes to a table, rather than of events.
-struct changelog_info {
-  /// The primary key. Empty for a view, whose rows are added and taken back whole.
-  key_columns key;
-
-  /// The column whose value `true` or `1` marks a deletion.
-  std::optional<std::size_t> deleted;
-
-  /// The column that holds `+` or `-`. A `-` must stay behind the `+` that it takes back.
-  std::optional<std::size_t> op;
-};
-
 struct stream_info {
   /// What users call it, such as `clicks` or `clicks.late`.
   std::string name;
@@ -48,6 +37,14 @@ struct stream_info {
 
   /// Its rows may be behind the watermark, as late and bad ones are, so it cannot feed state.
   bool ignores_watermarks = false;
+
+  /// Its changes, or the events made of them, leave each sender in an order that readers rely on.
+  bool in_order = false;
+
+  [[nodiscard]] change_mode changes() const {
+    if (!changelog) return change_mode::appends;
+    return changelog->key.empty() ? change_mode::retracts : change_mode::upserts;
+  }
 };
 
 enum class routing {
@@ -177,6 +174,9 @@ private:
 
 /// A key as an entry of `stage::settings`: whatever its hash depends on.
 std::string describe_key(const schema& columns, const key_columns& key);
+
+/// Gives the rows of a source the counts that their marks stand for.
+void count_changes(const stream_info& source, std::span<record> rows);
 
 /// Adds a source with its streams `NAME`, `NAME.late` and `NAME.bad`. `rows.name` names it.
 stream_id add_source(plan& job, stream_info rows, source_spec spec);

@@ -202,8 +202,8 @@ private:
 
     send_bad(from);
     if (!sifted_.late.empty()) send_late(from);
-    if (!sifted_.confirmed.empty()) send(source_spec::rows_port, sifted_.confirmed.take());
-    send(source_spec::rows_port, std::move(punctual));
+    if (!sifted_.confirmed.empty()) send_punctual(sifted_.confirmed.take());
+    send_punctual(std::move(punctual));
     if (failure) std::rethrow_exception(failure);
     return rows;
   }
@@ -231,6 +231,11 @@ private:
         fmt::format("{}:{}: its time {} is far ahead of the next row's, so it does not move the "
                     "watermark. Such rows are kept; max_jump would make them bad",
                     from.label(), stray->first, to_string(stray->second)));
+  }
+
+  void send_punctual(batch rows) {
+    count_changes(core_.place().own_stage().outputs[source_spec::rows_port], rows.records);
+    send(source_spec::rows_port, std::move(rows));
   }
 
   void send(std::size_t port, batch rows) {

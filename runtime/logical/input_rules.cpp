@@ -45,7 +45,8 @@ void require_events(const relation& rows, std::string_view reader) {
   require_on_time(rows, reader);
   if (rows->appends()) return;
   refuse_input(fmt::format("{} is a changelog, and this input of a {} cannot take rows back; use a "
-                           "table join or an aggregate, or read it as events, without a key",
+                           "table join or an aggregate, or read its changes as events: in a job file "
+"by a source without a key, in C++ with as_events()",
                            mention_of(rows), reader));
 }
 
@@ -71,6 +72,11 @@ void require_matching_keys(const relation& left, const key_columns& left_key, co
                              one.name, mention_of(left), type_in_words(one.type), other.name,
                              mention_of(right), type_in_words(other.type)));
   }
+}
+
+bool names_mark(const relation& rows, std::string_view name) {
+  return !rows->appends() && (name == op_column || name == deleted_column) &&
+         !find_column(rows->columns, name);
 }
 
 void require_distinct_names(const schema& columns) {

@@ -27,4 +27,7 @@ void require_matching_keys(const relation& left, const key_columns& left_key, co
 /// For columns that are found by name.
 void require_distinct_names(const schema& columns);
 
+/// Whether `name` is no column of a changelog, but what a sink calls the marks of its changes.
+bool names_mark(const relation& rows, std::string_view name);
+
 } // namespace weir::logical

@@ -65,8 +65,6 @@ properties joined_rows(const join_terms& on, inputs_of inputs, const time_leads&
     const properties& input = *inputs[side];
     const key_columns& key = side == left_side ? on.left_key : on.right_key;
     for (std::size_t index = 0; index < input.columns.size(); ++index) {
-      if (input.changes == change_mode::retracts && input.columns[index].name == op_column)
-        continue;
       const bool is_shared = shares_keys && std::ranges::count(key, index) > 0;
       sides[side].push_back(input.columns[index]);
       if (is_shared && side == right_side) {
@@ -93,11 +91,6 @@ properties looked_up(const join_terms& on, inputs_of inputs, std::string_view re
   }
   require_events(inputs[left_side], reader);
   require_on_time(inputs[right_side], reader);
-  if (inputs[right_side]->changes == change_mode::retracts) {
-    refuse_input(fmt::format("{} adds and takes back whole rows, so it has no newest row for a {} "
-                             "to find; look up each table in turn, or use a table_join",
-                             mention_of(inputs[right_side]), reader));
-  }
   properties rows = joined_rows(on, inputs, {time_lead{}, std::nullopt}, appended);
   rows.is_timeless = inputs[left_side]->is_timeless;
   if (on.shape != join_shape::nested) rows.keys = inputs[left_side]->keys;
@@ -166,13 +159,11 @@ properties derive(const table_join& op, inputs_of inputs) {
     require_on_time(input, "table_join");
     if (!input->appends()) continue;
     refuse_input(fmt::format("{} has no primary key, and a table_join needs one on both inputs; "
-                             "give its source a key, or use a stream_table_join",
+                             "give its source a key, make a table of it, or use a stream_table_join",
                              mention_of(input)));
   }
   properties rows = joined_rows(op.on, inputs, {});
   rows.changes = change_mode::retracts;
-  rows.columns.insert(rows.columns.begin(), {op_column, column_type::text});
-  rows.nullable.insert(rows.nullable.begin(), false);
   return rows;
 }
 

@@ -15,7 +15,7 @@ using operation =
                  over, assign_windows, window_aggregate, retime, versions, calc, static_join,
                  view_output, source, sink, transform, predicate, union_by_name, interval_join,
                  window_join, temporal_join, stream_table_join, table_join, window, dedup, process,
-                 component, ackers>;
+                 component, ackers, keyed_table, change_events>;
 
 struct node;
 

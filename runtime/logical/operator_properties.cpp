@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 
 namespace weir::logical {
@@ -68,6 +69,8 @@ std::vector<properties> derive(const source& op, inputs_of /*inputs*/) {
     for (const std::size_t part : format.key) rows.nullable.at(part) = false;
   }
   properties late = rows;
+  late.changes = change_mode::appends;
+  late.keys.clear();
   late.times.clear();
   late.ignores_watermarks = true;
   return {std::move(rows), std::move(late),
@@ -79,8 +82,10 @@ properties derive(const sink& op, inputs_of inputs) {
   check_pace(op.spec.rate);
   if (op.columns.empty()) return *inputs[0];
   schema written;
-  for (const std::size_t index : columns_named(inputs[0], op.columns))
-    written.push_back(inputs[0]->columns[index]);
+  for (const std::string& name : op.columns) {
+    if (names_mark(inputs[0], name)) continue;
+    written.push_back(inputs[0]->columns[columns_named(inputs[0], std::span{&name, 1})[0]]);
+  }
   properties rows = plain_rows(std::move(written));
   rows.changes = inputs[0]->changes;
   return rows;
@@ -95,11 +100,19 @@ properties derive(const transform& op, inputs_of inputs) {
     rows.times.at(op.time_column.value()).emplace();
     rows.nullable.at(op.time_column.value()) = false;
   }
-  if (op.kept == 0) return rows;
-  rows.changes = input.changes;
-  for (const key_columns& key : input.keys) {
-    if (std::ranges::all_of(key, [&](std::size_t part) { return part < op.kept; }))
-      rows.keys.push_back(key);
+  const bool keeps_upserts = input.changes == change_mode::upserts && op.kind == "map";
+  if (!input.appends()) rows.changes = keeps_upserts ? change_mode::upserts : change_mode::retracts;
+  const auto is_kept = [&](const key_columns& key) {
+    return std::ranges::all_of(key, [&](std::size_t part) { return part < op.kept; });
+  };
+  if (keeps_upserts && !is_kept(input.keys.at(0))) {
+    key_columns& carried = rows.keys.emplace_back();
+    for (const std::size_t part : input.keys[0]) {
+      carried.push_back(rows.columns.size());
+      rows.columns.push_back({fmt::format("#primary.{}", carried.size()), input.columns[part].type});
+    }
+  } else if (op.kept > 0) {
+    std::ranges::copy_if(input.keys, std::back_inserter(rows.keys), is_kept);
   }
   return rows;
 }
@@ -110,14 +123,16 @@ properties derive(const union_by_name& /*op*/, inputs_of inputs) {
   if (inputs.empty()) refuse_input("a union needs at least one input");
   const relation& first = inputs[0];
   properties rows = *first;
-  if (rows.changes != change_mode::upserts) rows.keys.clear();
+  // Upserts of one shape are changes to one table. Other changelogs add up their rows.
+  const bool is_one_table = std::ranges::all_of(inputs, [&](const relation& part) {
+    return part->changes == change_mode::upserts && part->columns == first->columns &&
+           part->keys.at(0) == first->keys.at(0);
+  });
+  rows.keys.resize(is_one_table ? 1 : 0);
+  for (const relation& part : inputs) {
+    if (!part->appends() && !is_one_table) rows.changes = change_mode::retracts;
+  }
   for (const relation& part : inputs.subspan(1)) {
-    if (part->changes != rows.changes || (!rows.appends() && part->columns != rows.columns) ||
-        (rows.changes == change_mode::upserts && part->keys != rows.keys)) {
-      refuse_input(fmt::format("{} and {} cannot be merged; a changelog merges only with one that "
-                               "has the same columns and key",
-                               mention_of(first), mention_of(part)));
-    }
     rows.is_static = rows.is_static && part->is_static;
     rows.is_timeless = rows.is_timeless || part->is_timeless;
     for (const column& each : part->columns) {

@@ -32,7 +32,8 @@ struct sink {
   std::vector<std::string> columns = {};
 };
 
-/// A user's `map` or `flat_map`, which `kind` names.
+/// A user's `map` or `flat_map`, which `kind` names. A `map` keeps upserts, by passing their key on
+/// in columns after its own if need be; any other kind reads them as retractions.
 struct transform {
   std::string kind;
   schema columns;
@@ -52,6 +53,16 @@ struct predicate {
 
 /// The rows of all inputs, with columns matched by name.
 struct union_by_name {};
+
+/// A table with this primary key. Events replace their keys' rows, and a view becomes upserts.
+struct keyed_table {
+  std::vector<std::string> key;
+  /// If not empty, names the boolean column by which an event deletes its key.
+  std::string deleted = {};
+};
+
+/// Each change as an event, whose own column for that says what it does.
+struct change_events {};
 
 /// What the joins below have in common. A semi, anti or mark join has the columns of a relational
 /// one.

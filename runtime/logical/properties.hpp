@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/actors/operators/windows/window_kinds.hpp>
+#include <weir/actors/plan/changes.hpp>
 #include <weir/serialization/rows/key.hpp>
 #include <weir/serialization/rows/schema.hpp>
 
@@ -19,16 +20,7 @@ struct time_relation {
   [[nodiscard]] bool is_exact() const { return least == most; }
 };
 
-/// What a stream's records say.
-enum class change_mode : std::uint8_t {
-  /// Each adds its row for good.
-  appends,
-  /// Each replaces the row with its key, or with a negative count deletes it. The newest by event
-  /// time wins, in whatever order they come, and only the key of a deletion means anything.
-  upserts,
-  /// Each adds `count` copies of its row, or takes back as many that were added before.
-  retracts,
-};
+using weir::change_mode;
 
 /// What is known of one output of a node. Lowering picks operators by it, and refusals are worded
 /// from it.

@@ -1,65 +1,70 @@
 #include <weir/runtime/lowering/lowering.hpp>
 
+#include <weir/actors/operators/changes/marks.hpp>
+#include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/changes/upserts.hpp>
 #include <weir/actors/operators/process/dedup.hpp>
+#include <weir/actors/operators/stateless/change_transforms.hpp>
 #include <weir/actors/topology/definition.hpp>
 #include <weir/serialization/base/error.hpp>
 
 namespace weir {
-namespace {
-
-/// Dropping a change would leave its key's older row in force, so it becomes a deletion.
-row_transform filter_by(const logical::predicate& op, std::optional<std::size_t> flag) {
-  return [keep = op.keep, flag, stays = std::vector<char>{}](std::span<const record> rows,
-                                                             batch_builder& out) mutable {
-    stays.resize(rows.size());
-    keep(rows, stays);
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      if (stays[index] != 0) {
-        out.add(rows[index]);
-      } else if (flag) {
-        cell_reader cells = rows[index].row().cells();
-        for (std::size_t place = 0; place < *flag; ++place) out.row().add(cells.next());
-        cells.skip(1);
-        out.row().json("true").cells(row_view{cells.rest()});
-        out.finish_row(rows[index].time, rows[index].rank);
-      }
-    }
-  };
-}
-
-} // namespace
 
 stream_id lower(const logical::predicate& op, const lowering_site& at) {
-  stream_info result = at.job.stream(at.inputs[0]);
-  result.name = at.name;
-  std::optional<std::size_t> flag = result.changelog ? result.changelog->deleted : std::nullopt;
-  if (!op.text.empty() && at.node.outputs[0].changes == logical::change_mode::upserts) {
-    // What joins read. Without a column for it, the flag is a cell after the last.
-    stream_info table = result;
-    table.name += "/table";
-    flag = flag.value_or(table.columns.size());
-    table.changelog.value().deleted = flag;
-    const auto from = at.job.find_stream(at.job.stream(at.inputs[0]).name + "/table");
-    add_transform(at.job, "filter", from.value_or(at.inputs[0]), table, filter_by(op, flag));
-    flag.reset();
-  }
-  return add_transform(at.job, "filter", at.inputs[0], std::move(result), filter_by(op, flag));
+  const stream_info& rows = at.job.stream(at.inputs[0]);
+  const bool has_signs = rows.changes() == change_mode::retracts && rows.changelog.value().op;
+  return add_filter(at.job, at.name, at.inputs[0], has_signs ? with_signs(op.keep) : op.keep,
+                    op.text);
 }
 
 stream_id lower(const logical::transform& op, const lowering_site& at) {
-  stream_info result = at.job.stream(at.inputs[0]);
+  const logical::properties& output = at.node.outputs[0];
+  const bool keeps_upserts = output.changes == change_mode::upserts;
+  const stream_id from = keeps_upserts ? at.inputs[0] : as_retractions(at.job, at.inputs[0]);
+  stream_info result = at.job.stream(from);
   result.name = at.name;
-  result.columns = op.columns;
-  if (at.node.outputs[0].appends()) result.changelog.reset();
-  if (result.changelog && result.changelog->deleted >= op.kept) {
-    throw error{errc::invalid_job, "it would lose its changelog's deletions; key it by members, or "
-                                   "name a flag with deleted_if"};
+  result.columns = output.columns;
+  row_transform apply = op.apply;
+  if (result.changelog) {
+    changelog_info& changes = *result.changelog;
+    changes.deletes = changes.may_remove_rows();
+    if (changes.deleted >= op.kept) changes.deleted.reset();
+    changes.op = find_column(op.columns, op_column) == 0U ? std::optional{std::size_t{0}} : std::nullopt;
+    if (keeps_upserts) {
+      const bool carries_key = output.columns.size() > op.columns.size();
+      apply = map_upserts(apply, op.columns.size(), op.kept, carries_key ? changes.key : key_columns{});
+      changes.key = output.keys.at(0);
+    }
   }
-  return add_transform(at.job, op.kind, at.inputs[0], std::move(result), op.apply);
+  return add_transform(at.job, op.kind, from, std::move(result), std::move(apply));
 }
 
 stream_id lower(const logical::union_by_name& /*op*/, const lowering_site& at) {
-  return add_union(at.job, at.name, at.inputs);
+  std::vector<stream_id> inputs = at.inputs;
+  if (at.node.outputs[0].changes == change_mode::retracts) {
+    for (stream_id& input : inputs) input = as_retractions(at.job, input);
+  }
+  return add_union(at.job, at.name, inputs);
+}
+
+stream_id lower(const logical::keyed_table& op, const lowering_site& at) {
+  std::optional<std::size_t> deleted;
+  if (!op.deleted.empty()) deleted = at.job.column_of(at.inputs[0], op.deleted, at.name);
+  return add_upserts(at.job, at.name, at.inputs[0], at.node.outputs[0].keys.at(0), deleted);
+}
+
+stream_id lower(const logical::change_events& /*op*/, const lowering_site& at) {
+  const stream_info& rows = at.job.stream(at.inputs[0]);
+  if (const auto mark = mark_of(rows); mark && !find_column(rows.columns, *mark)) {
+    throw error{errc::invalid_job,
+                "rows can leave '" + rows.name + "', but its records have no member to say so; "
+                "call changes() on it first"};
+  }
+  return add_change_events(at.job, at.name, at.inputs[0]);
+}
+
+stream_id lower(const logical::versions& /*op*/, const lowering_site& at) {
+  return add_versions(at.job, at.name, at.inputs[0]);
 }
 
 stream_id lower(const logical::dedup& op, const lowering_site& at) {

@@ -1,5 +1,6 @@
 #include <weir/runtime/lowering/lowering.hpp>
 
+#include <weir/actors/operators/changes/upserts.hpp>
 #include <weir/actors/operators/joins/interval_join.hpp>
 #include <weir/actors/operators/joins/stream_table_join.hpp>
 #include <weir/actors/operators/joins/table_join.hpp>
@@ -7,17 +8,15 @@
 #include <weir/actors/operators/joins/window_join.hpp>
 #include <weir/serialization/base/error.hpp>
 
+#include <numeric>
+
 namespace weir {
 namespace {
 
 join_inputs sides_of(const logical::join_terms& on, const lowering_site& at) {
   WEIR_ASSERT(on.conditions.empty() && on.how <= join_kind::full);
-  const auto input = [&](std::size_t side) {
-    return at.job.find_stream(at.job.stream(at.inputs[side]).name + "/table")
-        .value_or(at.inputs[side]);
-  };
-  return {.left = input(left_side),
-          .right = input(right_side),
+  return {.left = at.inputs[left_side],
+          .right = at.inputs[right_side],
           .how = on.how,
           .shape = on.shape,
           .align = at.node.options.align,
@@ -25,13 +24,15 @@ join_inputs sides_of(const logical::join_terms& on, const lowering_site& at) {
           .right_key = on.right_key};
 }
 
-/// For the joins that put a column in front of a table's rows.
-join_inputs named_sides_of(const logical::join_terms& on, const lowering_site& at) {
+/// A look-up needs a newest row, so a view becomes a table: by its key, or else by all its columns.
+join_inputs lookup_sides_of(const logical::join_terms& on, const lowering_site& at) {
   join_inputs sides = sides_of(on, at);
-  for (std::size_t part = 0; part < on.left_key.size(); ++part) {
-    sides.left_on.push_back(at.node.inputs[left_side]->columns[on.left_key[part]].name);
-    sides.right_on.push_back(at.node.inputs[right_side]->columns[on.right_key[part]].name);
-  }
+  const logical::properties& table = *at.node.inputs[right_side];
+  if (table.changes != change_mode::retracts) return sides;
+  key_columns key(table.columns.size());
+  std::iota(key.begin(), key.end(), 0);
+  if (!table.keys.empty() && !table.keys[0].empty()) key = table.keys[0];
+  sides.right = add_upserts(at.job, at.name + "/table", sides.right, key);
   return sides;
 }
 
@@ -46,15 +47,26 @@ stream_id lower(const logical::window_join& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::temporal_join& op, const lowering_site& at) {
-  return add_temporal_join(at.job, at.name, sides_of(op.on, at), {op.max_age, op.version_column});
+  return add_temporal_join(at.job, at.name, lookup_sides_of(op.on, at), {op.max_age, op.version_column});
 }
 
 stream_id lower(const logical::stream_table_join& op, const lowering_site& at) {
-  return add_stream_table_join(at.job, at.name, named_sides_of(op.on, at), op.broadcast);
+  return add_stream_table_join(at.job, at.name, lookup_sides_of(op.on, at), op.broadcast);
 }
 
 stream_id lower(const logical::table_join& op, const lowering_site& at) {
-  return add_table_join(at.job, at.name, named_sides_of(op.on, at));
+  return add_table_join(at.job, at.name, sides_of(op.on, at));
+}
+
+stream_id lower(const logical::join& op, const lowering_site& at) {
+  return add_join(at.job, at.name,
+                  {.left = at.inputs[left_side],
+                   .right = at.inputs[right_side],
+                   .how = op.how,
+                   .shape = join_shape::columns,
+                   .left_key = op.left_key,
+                   .right_key = op.right_key},
+                  op.conditions);
 }
 
 } // namespace weir

@@ -1,5 +1,6 @@
 #include <weir/runtime/lowering/lower.hpp>
 
+#include <weir/actors/operators/changes/primary_key_stage.hpp>
 #include <weir/runtime/lowering/lowering.hpp>
 #include <weir/serialization/base/error.hpp>
 
@@ -16,6 +17,18 @@ stream_id lower_operation(const Operation& op, const lowering_site& at) {
     throw error{errc::invalid_job,
                 "no operator runs this step: " + describe(at.node.op, at.node.inputs)};
   }
+}
+
+template <class... Kinds>
+bool is_one_of(const logical::operation& op) {
+  return (std::holds_alternative<Kinds>(op) || ...);
+}
+
+/// Relational algebra knows only rows that come and leave, so it reads upserts as retractions.
+bool reads_whole_rows(const logical::operation& op) {
+  using namespace logical;
+  return is_one_of<filter, project, unnest, union_all, join, aggregate, top_n, over, assign_windows,
+                   retime, calc, static_join, view_output>(op);
 }
 
 void apply_options(const logical::node_options& options, stage& to, bool is_last) {
@@ -48,6 +61,10 @@ const lowering::result& lowering::lower_once(const logical::node& which,
   if (which.name.empty()) {
     const auto [twin, is_new] = unnamed_.emplace(fingerprints.of(which), &which);
     if (!is_new) return lowered_[&which] = lowered_.at(twin->second);
+  }
+
+  if (reads_whole_rows(which.op)) {
+    for (stream_id& input : at.inputs) input = as_retractions(job, input);
   }
 
   result made{.first_stage = job.stages().size()};

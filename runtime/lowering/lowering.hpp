@@ -62,6 +62,9 @@ stream_id lower(const logical::sink& op, const lowering_site& at);
 stream_id lower(const logical::transform& op, const lowering_site& at);
 stream_id lower(const logical::predicate& op, const lowering_site& at);
 stream_id lower(const logical::union_by_name& op, const lowering_site& at);
+stream_id lower(const logical::keyed_table& op, const lowering_site& at);
+stream_id lower(const logical::change_events& op, const lowering_site& at);
+stream_id lower(const logical::versions& op, const lowering_site& at);
 stream_id lower(const logical::dedup& op, const lowering_site& at);
 stream_id lower(const logical::process& op, const lowering_site& at);
 stream_id lower(const logical::component& op, const lowering_site& at);
@@ -73,6 +76,7 @@ stream_id lower(const logical::window_join& op, const lowering_site& at);
 stream_id lower(const logical::temporal_join& op, const lowering_site& at);
 stream_id lower(const logical::stream_table_join& op, const lowering_site& at);
 stream_id lower(const logical::table_join& op, const lowering_site& at);
+stream_id lower(const logical::join& op, const lowering_site& at);
 
 // windows.cpp
 stream_id lower(const logical::window& op, const lowering_site& at);

@@ -1,30 +1,40 @@
 #include <weir/runtime/lowering/sinks.hpp>
 
+#include <weir/actors/operators/changes/marks.hpp>
+#include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/changes/upserts.hpp>
 #include <weir/actors/operators/stateless/transform.hpp>
-#include <weir/runtime/connectors/keyed/newest_stage.hpp>
-#include <weir/runtime/connectors/keyed/view_key_stage.hpp>
+#include <weir/runtime/connectors/keyed/keyed_sink.hpp>
+#include <weir/serialization/base/error.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 
 namespace weir {
 namespace {
 
-/// Where the columns of a changelog are after `picks`; nothing if one of them is left out.
+using column_names = std::vector<std::string>;
+
+/// Where the columns of a changelog are after `picks`. Upserts that lose their key are only events.
 std::optional<changelog_info> project_changelog(changelog_info changes, const key_columns& picks) {
-  bool whole = true;
-  const auto move = [&](std::size_t& index) {
-    const auto found = std::find(picks.begin(), picks.end(), index);
-    whole = whole && found != picks.end();
-    index = static_cast<std::size_t>(found - picks.begin());
+  const auto place_of = [&](std::optional<std::size_t> index) -> std::optional<std::size_t> {
+    const auto found = index ? std::ranges::find(picks, *index) : picks.end();
+    if (found == picks.end()) return std::nullopt;
+    return static_cast<std::size_t>(found - picks.begin());
   };
-  std::for_each(changes.key.begin(), changes.key.end(), move);
-  if (changes.deleted) move(*changes.deleted);
-  if (changes.op) move(*changes.op);
-  return whole ? std::optional{std::move(changes)} : std::nullopt;
+  for (std::size_t& part : changes.key) {
+    const std::optional<std::size_t> place = place_of(part);
+    if (!place) return std::nullopt;
+    part = *place;
+  }
+  changes.deleted = place_of(changes.deleted);
+  changes.op = place_of(changes.op);
+  return changes;
 }
 
 stream_id select_columns(plan& job, const std::string& sink, stream_id from,
-                         const std::vector<std::string>& names) {
+                         const column_names& names) {
   const key_columns picks = job.columns_of(from, names, sink);
   const stream_info& all = job.stream(from);
   stream_info selected = all;
@@ -37,22 +47,73 @@ stream_id select_columns(plan& job, const std::string& sink, stream_id from,
   return add_transform(job, "map", from, std::move(selected), std::move(transform));
 }
 
+/// What a sink reads that writes every change as a row.
+stream_id recorded_rows(plan& job, const std::string& sink, stream_id from, column_names columns) {
+  if (columns.empty()) return add_marks(job, sink, from);
+  const std::optional<std::string> mark = mark_of(job.stream(from));
+  if (!mark) return select_columns(job, sink, from, columns);
+  const auto named = std::ranges::find(columns, *mark);
+  if (named == columns.end()) {
+    throw error{errc::invalid_job,
+                fmt::format("'{}': '{}' is a changelog, and without '{}' a row that leaves would "
+                            "look like one that comes; add '{}' to the sink's columns, or in C++ "
+"call changes() before it",
+                            sink, job.stream(from).name, *mark, *mark)};
+  }
+  if (job.stream(from).changes() == change_mode::upserts)
+    return select_columns(job, sink, add_marks(job, sink, from), columns);
+
+  // Changes that differ only in other columns cancel out.
+  const auto place = static_cast<std::size_t>(named - columns.begin());
+  if (!job.stream(from).changelog.value().op) columns.erase(named);
+  return add_marks(job, sink, select_columns(job, sink, from, columns), place);
+}
+
+/// What a sink reads that keeps one row for each key: events, or upserts by that key.
+stream_id applied_rows(plan& job, const std::string& sink, stream_id from, column_names columns,
+                       const column_names& key) {
+  if (!job.stream(from).changelog)
+    return columns.empty() ? from : select_columns(job, sink, from, columns);
+
+  const auto key_in = [&](stream_id rows) {
+    const change_layout layout{sink, job.stream(rows), key};
+    key_columns found;
+    found.reserve(layout.key.size());
+    for (const std::size_t part : layout.key) found.push_back(layout.picks[part]);
+    return found;
+  };
+  const std::optional<std::string> mark = mark_of(job.stream(from));
+  const bool has_that_key = !rows_can_move(job.stream(from), key_in(from));
+  if (!has_that_key) from = as_retractions(job, from);
+  if (!columns.empty()) {
+    const stream_info& rows = job.stream(from);
+    if (mark && !find_column(rows.columns, *mark)) std::erase(columns, *mark);
+    const auto keep = [&](std::size_t index) {
+      if (std::ranges::count(columns, rows.columns[index].name) == 0)
+        columns.push_back(rows.columns[index].name);
+    };
+    const changelog_info& changes = rows.changelog.value();
+    std::ranges::for_each(changes.key, keep);
+    if (changes.op) keep(*changes.op);
+    if (changes.deleted) keep(*changes.deleted);
+    from = select_columns(job, sink, from, columns);
+  }
+  return has_that_key ? add_newest_stage(job, sink + "/newest", from)
+                      : add_upserts(job, sink + "/key", from, key_in(from));
+}
+
 } // namespace
 
 void add_sink(plan& job, const std::string& name, stream_id from, sink_spec spec,
               const std::vector<std::string>& columns) {
   const auto keyed = std::dynamic_pointer_cast<const keyed_sink>(spec.connector);
   const bool has_key = keyed && !keyed->key().empty();
-  const auto kept = has_key ? with_change_marks(job.stream(from), columns) : columns;
-  edge input{.from = kept.empty() ? from : select_columns(job, name, from, kept)};
+  edge input{.from = has_key ? applied_rows(job, name, from, columns, keyed->key())
+                             : recorded_rows(job, name, from, columns)};
   if (keyed) {
     const change_layout layout{name, job.stream(input.from), keyed->key()};
     spec.connector = keyed->fitted_to(layout);
     for (const std::size_t part : layout.key) input.key.push_back(layout.picks[part]);
-    if (layout.changes) {
-      input.from = layout.changes->op ? add_view_key_stage(job, name, input.from, input.key)
-                                      : add_newest_stage(job, name, input.from);
-    }
     // One instance gets all rows of a key, and so keeps them in order.
     if (has_key) input.route = routing::by_key;
   }

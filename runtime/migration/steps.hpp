@@ -12,6 +12,8 @@ namespace weir::migration {
 using step = void (*)(draft&);
 
 void store_rank_ranges(draft& old);
+void count_changes(draft& old);
+void add_change_stages(draft& old);
 void adopt_accumulator_units(draft& work);
 void order_user_state(draft& work);
 
@@ -24,6 +26,8 @@ inline std::vector<step> steps_from_format_1() {
       store_rank_ranges,
 
       // Operators' state.
+      count_changes,
+      add_change_stages,
       adopt_accumulator_units, order_user_state,
 
       // Rows in flight.

@@ -13,7 +13,8 @@ constexpr std::size_t word_bytes = sizeof(capnp::word);
 /// Cap'n Proto counts the bytes of a list, and the words of a segment, in 29 bits.
 constexpr std::size_t count_limit = std::size_t{1} << 29;
 
-enum batch_column : std::size_t { times, ranks, hashes, row_sizes, row_bytes, batch_columns };
+/// `counts` is left out if all are 1.
+enum batch_column : std::size_t { times, ranks, hashes, row_sizes, row_bytes, counts, batch_columns };
 
 constexpr std::size_t words_for(std::size_t bytes) { return (bytes + word_bytes - 1) / word_bytes; }
 
@@ -76,16 +77,22 @@ std::vector<std::string_view> decode_columns(std::string_view message) {
 
 shared_bytes encode_batch(std::span<const record> records) {
   const std::size_t count = records.size();
-  std::array<std::size_t, batch_columns> sizes{count * 8, count * 8, count * 4, count * 4, 0};
-  for (const record& each : records) sizes[row_bytes] += each.size;
+  std::array<std::size_t, batch_columns> sizes{count * 8, count * 8, count * 4, count * 4, 0, count * 8};
+  bool has_counts = false;
+  for (const record& each : records) {
+    sizes[row_bytes] += each.size;
+    has_counts |= each.count != 1;
+  }
   std::array<char*, batch_columns> starts{};
-  shared_bytes message = allocate_columns(sizes, starts);
+  shared_bytes message =
+      allocate_columns(std::span{sizes}.first(has_counts ? batch_columns : counts), starts);
   for (std::size_t index = 0; index < count; ++index) {
     const record& each = records[index];
     store(starts[times] + index * 8, to_nanos(each.time));
     store(starts[ranks] + index * 8, each.rank);
     store(starts[hashes] + index * 4, each.hash);
     store(starts[row_sizes] + index * 4, each.size);
+    if (has_counts) store(starts[counts] + index * 8, each.count);
     starts[row_bytes] += each.row().bytes().copy(starts[row_bytes], each.size);
   }
   return message;
@@ -94,10 +101,12 @@ shared_bytes encode_batch(std::span<const record> records) {
 batch decode_batch(shared_bytes message) {
   constexpr std::string_view what = "a batch of rows";
   const std::vector<std::string_view> columns = decode_columns(message.view);
-  if (columns.size() != batch_columns) wire::refuse(what, "it has the wrong number of columns");
+  const bool has_counts = columns.size() == batch_columns;
+  if (!has_counts && columns.size() != counts) wire::refuse(what, "it has the wrong number of columns");
   const std::size_t count = columns[times].size() / 8;
   if (columns[times].size() != count * 8 || columns[ranks].size() != count * 8 ||
-      columns[hashes].size() != count * 4 || columns[row_sizes].size() != count * 4) {
+      columns[hashes].size() != count * 4 || columns[row_sizes].size() != count * 4 ||
+      (has_counts && columns[counts].size() != count * 8)) {
     wire::refuse(what, "its columns differ in length");
   }
 
@@ -114,7 +123,8 @@ batch decode_batch(shared_bytes message) {
          .rank = load<row_rank>(columns[ranks].data() + index * 8),
          .data = rows.data(),
          .size = size,
-         .hash = load<std::uint32_t>(columns[hashes].data() + index * 4)});
+         .hash = load<std::uint32_t>(columns[hashes].data() + index * 4),
+         .count = has_counts ? load<std::int64_t>(columns[counts].data() + index * 8) : 1});
     rows.remove_prefix(size);
   }
   if (!rows.empty()) wire::refuse(what, "bytes follow its last row");

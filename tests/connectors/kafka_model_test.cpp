@@ -6,6 +6,7 @@
 #include <weir/tests/command/command_fixture.hpp>
 #include <weir/tests/connectors/fake_broker.hpp>
 #include <weir/tests/connectors/transactions.hpp>
+#include <weir/tests/support/signed_rows.hpp>
 #include <weir/tests/support/simulate.hpp>
 
 #include <fmt/core.h>
@@ -107,23 +108,6 @@ BOOST_AUTO_TEST_CASE(recovery_waits_for_a_foreign_transaction_that_hides_its_rec
   BOOST_TEST(topic->stamped().size() == 1U);
 }
 
-BOOST_AUTO_TEST_CASE(the_changes_of_a_view_are_netted_in_whatever_order_they_come) {
-  const stream_info view{.columns = {{"_op"}, {"id"}, {"v"}}, .changelog = changelog_info{.op = 0}};
-  text_rows changes{{"+", "1", "new"},    {"+", "3", "brief"}, {"-", "1", "old"},
-                    {"-", "2", "gone"},   {"-", "3", "brief"}, {"+", "1", "passing"},
-                    {"-", "1", "passing"}};
-  std::ranges::sort(changes);
-  do {
-    const auto topic = std::make_shared<fake_broker>(1);
-    topic->settings.key = {"id"};
-    committer_of(make_kafka_sink(topic), view, 1)->recover(transaction(0, changes));
-    std::string written;
-    for (const auto& each : topic->stamped())
-      written += each.key.value() + "=" + each.value.value_or("tombstone") + " ";
-    BOOST_REQUIRE_EQUAL(written, R"(1={"id":"1","v":"new"} 2=tombstone )");
-  } while (std::next_permutation(changes.begin(), changes.end()));
-}
-
 BOOST_AUTO_TEST_CASE(an_overtaken_change_never_reaches_the_sink) {
   using simulation::text_row;
   const auto make = [] {
@@ -160,11 +144,10 @@ BOOST_AUTO_TEST_CASE(a_row_that_overtakes_the_one_it_replaces_is_not_deleted_wit
         changes.entries.emplace_back(simulation::text_row({}, {op, std::to_string(key), value}));
     }
     simulation::subject made;
-    const stream_info view{
-        .name = "in", .columns = {{"_op"}, {"id"}, {"v"}}, .changelog = changelog_info{.op = 0}};
-    const stream_id from =
-        add_source(made.job, view, {.connector = simulation::memory_source({changes})});
-    add_sink(made.job, "out", from, {.connector = make_kafka_sink(topic)});
+    const stream_id from = add_source(made.job, {.name = "in", .columns = {{"_op"}, {"id"}, {"v"}}},
+                                      {.connector = simulation::memory_source({changes})});
+    add_sink(made.job, "out", test::add_signed_rows(made.job, from),
+             {.connector = make_kafka_sink(topic)});
     made.destinations["out"] = [topic](memory_file_system& /*disk*/) { return values_in(*topic); };
     made.invariant = [topic](const simulation::outputs& /*published*/, bool ended) -> std::string {
       std::map<std::string, std::string> table;

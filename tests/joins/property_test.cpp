@@ -168,7 +168,7 @@ BOOST_AUTO_TEST_CASE(chains_of_table_joins_survive_faults) {
 }
 
 BOOST_AUTO_TEST_CASE(a_sink_that_holds_rows_back_never_traps_an_unaligned_barrier) {
-  check_under_faults(join_type::table, true, [](simulation::conditions& run) {
+  check_under_faults(join_type::window, false, [](simulation::conditions& run) {
     run.checkpoints = checkpoint_mode::unaligned;
     run.limits.batch_rows = run.limits.block_rows = 1;
     run.limits.credit_bytes = run.limits.pending_sink_bytes = 1;

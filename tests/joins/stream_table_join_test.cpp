@@ -69,11 +69,5 @@ BOOST_AUTO_TEST_CASE(a_deletion_may_be_spelled_as_other_programs_write_it) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(only_left_rows_can_be_unmatched) {
-  join_story join;
-  expect_refusal([&] { add_stream_table_join(join.job(), "j", join.on_k(join_kind::right)); },
-                 "inner or left");
-}
-
 BOOST_AUTO_TEST_SUITE_END()
 } // namespace weir

@@ -14,7 +14,7 @@ struct story : join_story {
 BOOST_AUTO_TEST_CASE(
     an_unmatched_row_is_taken_back_by_its_first_partner_and_returns_after_the_last) {
   story join{join_kind::left};
-  join.expect_columns({"_op", "id", "k", "gone", "id_right", "gone_right"});
+  join.expect_columns({"id", "k", "gone", "id_right", "gone_right"});
   join.row(join.left, 1s, {"l", "ann", ""});
   join.expect({"+,l,ann,,, @1s"});
   join.row(join.right, 2s, {"a", "ann", ""});
@@ -57,14 +57,13 @@ BOOST_AUTO_TEST_CASE(a_tombstone_stops_older_changes_until_none_can_come) {
 
 BOOST_AUTO_TEST_CASE(a_view_feeds_a_further_join_with_all_its_copies_of_a_row) {
   join_story join{keyed_by_id, keyed_by_id};
-  const stream_id view = join.input("view", {"_op", "k"}, changelog_info{.op = 0});
+  const stream_id view = join.input("view", {"k"}, changelog_info{});
   join.result = add_table_join(join.job(), "result", {view, join.right, {"k"}, {"k"}});
-  join.expect_columns({"_op", "k", "id", "gone"});
-  join.row(view, 1s, {"-", "ann"});
-  join.row(view, 1s, {"+", "ann"});
-  join.row(view, 1s, {"+", "ann"});
+  join.expect_columns({"k", "id", "gone"});
+  join.row(view, 1s, {"ann"}, -1);
+  join.row(view, 1s, {"ann"}, 2);
   join.row(join.right, 2s, {"r", "ann", ""});
-  join.row(view, 3s, {"-", "ann"});
+  join.row(view, 3s, {"ann"}, -1);
   join.row(join.right, 4s, {"r", "", "true"});
   join.expect({"+,ann,r, @2s", "+,ann,r, @2s", "-,ann,r, @3s", "-,ann,r, @4s"});
 }
@@ -76,24 +75,6 @@ BOOST_AUTO_TEST_CASE(its_stages_have_stable_names) {
   BOOST_TEST(
       names == (operator_harness::lines{"left", "right", "result/left", "result/right", "result"}),
       boost::test_tools::per_element());
-}
-
-BOOST_AUTO_TEST_CASE(wrong_inputs_are_refused) {
-  join_story join{std::nullopt, keyed_by_id};
-  plan& job = join.job();
-  expect_refusal([&] { add_table_join(job, "j", join.on_k()); }, "'left' has no primary key");
-  const stream_id view = add_table_join(job, "view", {join.right, join.right, {"k"}, {"k"}});
-  expect_refusal(
-      [&] {
-        add_table_join(job, "j", {view, view, {"_op"}, {"_op"}});
-      },
-      "cannot be a key");
-  const stream_id clash = join.input("clash", {"k", "_op"}, changelog_info{.key = {0}});
-  expect_refusal(
-      [&] {
-        add_table_join(job, "j", {clash, view, {"k"}, {"k"}});
-      },
-      "needs for itself");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,6 +1,5 @@
 #include <weir/tests/joins/join_story.hpp>
 
-#include <weir/actors/operators/joins/table_join.hpp>
 #include <weir/actors/operators/joins/temporal_join.hpp>
 
 namespace weir {
@@ -67,17 +66,31 @@ BOOST_AUTO_TEST_CASE(a_result_can_name_its_version) {
   join.expect({"eur,early,,, @3s", "eur,later,A,,4 @9s"});
 }
 
-BOOST_AUTO_TEST_CASE(versions_belong_to_the_join_key_whatever_their_primary_key) {
+BOOST_AUTO_TEST_CASE(a_row_that_moves_or_is_deleted_leaves_its_join_key) {
   story join{{}, keyed_by_id};
+  join.row(join.right, 3s, {"7", "bob", ""});
   join.row(join.right, 1s, {"7", "ann", ""});
-  join.row(join.right, 2s, {"7", "bob", ""});
-  join.row(join.right, 3s, {"7", "", "true"});
-  join.row(join.right, 5s, {"7", "bob", "true"});
-  join.row(join.left, 4s, {"ann", "l"});
-  join.row(join.left, 4s, {"bob", "l"});
-  join.row(join.left, 5s, {"bob", "l"});
+  join.row(join.right, 5s, {"7", "", "true"});
+  for (const duration time : {2s, 4s, 5s}) {
+    join.row(join.left, time, {"ann", "l"});
+    join.row(join.left, time, {"bob", "l"});
+  }
+  join.watermarks(6s);
+  join.expect({"ann,l,7, @2s", "ann,l,, @4s", "ann,l,, @5s", "bob,l,, @2s", "bob,l,7, @4s",
+               "bob,l,, @5s"});
+  BOOST_TEST(join.state_rows() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(of_the_rows_with_one_join_key_the_newest_that_is_left_is_found) {
+  story join{{.version_column = "as_of"}, keyed_by_id};
+  join.row(join.right, 1s, {"a", "usd", ""});
+  join.row(join.right, 2s, {"b", "usd", ""});
+  join.row(join.right, 3s, {"c", "usd", "true"});
+  join.row(join.right, 5s, {"b", "", "true"});
+  join.row(join.left, 4s, {"usd", "l"});
+  join.row(join.left, 6s, {"usd", "l"});
   join.finish();
-  join.expect({"ann,l,7, @4s", "bob,l,7, @4s", "bob,l,, @5s"});
+  join.expect({"usd,l,b,,2 @4s", "usd,l,a,,1 @6s"});
 }
 
 BOOST_AUTO_TEST_CASE(versions_that_a_join_made_tie_by_content) {
@@ -92,24 +105,6 @@ BOOST_AUTO_TEST_CASE(versions_that_a_join_made_tie_by_content) {
     join.finish();
     join.expect({"ann,b, @1s"});
   }
-}
-
-BOOST_AUTO_TEST_CASE(wrong_settings_are_refused) {
-  join_story join{std::nullopt, keyed_by_k};
-  plan& job = join.job();
-  expect_refusal([&] { add_temporal_join(job, "j", join.on_k(join_kind::full)); }, "inner or left");
-  expect_refusal([&] { add_temporal_join(job, "j", join.on_k(), {.max_age = -1s}); }, "max_age");
-  expect_refusal(
-      [&] {
-        add_temporal_join(job, "j", {join.right, join.left, {"k"}, {"k"}});
-      },
-      "changelog");
-  const stream_id view = add_table_join(job, "view", {join.right, join.right, {"k"}, {"k"}});
-  expect_refusal(
-      [&] {
-        add_temporal_join(job, "j", {join.left, view, {"k"}, {"k"}});
-      },
-      "no newest row");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -37,7 +37,7 @@ graph all_joins(const input<event>& events, const input<Home>& homes,
   const auto table = job.source("homes", homes, event_time(&Home::at, 1min),
                                 changelog(&Home::id).deleted_if(&Home::gone));
   const auto by_user = table.key_by(&Home::user);
-  const auto moves = table.map([](const Home& each) { return each; }).key_by(&Home::user);
+  const auto moves = table.as_events().key_by(&Home::user);
   const auto line = [](const char* join, const event& visit, const Home& place) {
     return join + (" " + std::to_string(visit.id)) + " " + std::to_string(place.id);
   };

@@ -27,7 +27,8 @@ plan copy_of(const std::vector<std::vector<std::string>>& rows, stream_info info
   plan job;
   const stream_id source = add_source(
       job, info, {.connector = memory_source({input}, endless), .time = {.max_delay = 0s}});
-  add_sink(job, "out", source, {.connector = std::move(sink)});
+  // Straight to the sink, without the stages that would net and mark a changelog.
+  job.add({.name = "out", .type = "sink", .inputs = {{.from = source}}, .spec = sink_spec{std::move(sink)}});
   return job;
 }
 

@@ -51,10 +51,9 @@ public:
       : join_{join} {
     for (const std::size_t side : {left_side, right_side}) {
       const stream_info& stream = side == left_side ? left : right;
-      const std::size_t op = stream.changelog && stream.changelog->op ? 1 : 0;
-      widths_[side] = stream.columns.size() - op;
+      widths_[side] = stream.columns.size();
       for (const std::string& name : join.on) {
-        keys_[side].push_back(find_column(stream.columns, name).value() - op);
+        keys_[side].push_back(find_column(stream.columns, name).value());
       }
     }
   }
@@ -108,12 +107,15 @@ public:
                                    const stream_info& table) const {
     model_rows found;
     for (const window_model_row& left : lefts) {
+      model_input then{table, rights_oldest_first};
+      if (join_.type == join_type::temporal)
+        std::erase_if(then.rows, [&](const window_model_row& row) { return row.time > left.time; });
+      const model_rows rights = final_rows(then);
       const window_model_row* newest = nullptr;
-      for (const window_model_row& right : rights_oldest_first) {
-        const bool in_force = right.time <= left.time &&
-                              (!join_.max_age || right.time >= shifted(left.time, -*join_.max_age));
-        if (!share_key(left, right) || (join_.type == join_type::temporal && !in_force)) continue;
-        newest = deletes(right, table) ? nullptr : &right;
+      for (const window_model_row& right : rights) {
+        const bool too_old = join_.type == join_type::temporal && join_.max_age &&
+                             right.time < shifted(left.time, -*join_.max_age);
+        if (share_key(left, right) && !too_old) newest = &right;
       }
       if (newest != nullptr || is_outer(join_kind::left)) {
         found.push_back({left.time, merge(&left, newest)});
@@ -173,7 +175,7 @@ std::vector<window_model_row> join_model::results(const model_input& left,
   case join_type::interval: return loops.pairs(left.rows, right.rows);
   case join_type::window: return loops.windows(left.rows, right.rows);
   case join_type::temporal: return loops.look_up(left.rows, oldest_first(right.rows), right.stream);
-  case join_type::stream_table: return loops.look_up(left.rows, final_rows(right), right.stream);
+  case join_type::stream_table: return loops.look_up(left.rows, oldest_first(right.rows), right.stream);
   case join_type::table: break;
   }
   return loops.pairs(final_rows(left), final_rows(right));

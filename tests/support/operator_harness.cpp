@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 
 namespace weir {
@@ -89,12 +90,19 @@ public:
 
   void deliver(stream_id from, const batch& rows) {
     for (const record& each : rows.records) {
-      const std::string line = harness_line(to_string(each.row()), each.time.time_since_epoch());
+      const stream_info& stream = job_.stream(from);
+      std::string cells = to_string(each.row());
+      if (stream.changelog && stream.changelog->op == 0U) cells.erase(0, 2);
+      if (stream.changelog) cells.insert(0, each.count < 0 ? "-," : "+,");
+      const std::string line = harness_line(cells, each.time.time_since_epoch());
+      if (!stream.changelog && each.count != 1)
+        throw std::logic_error{fmt::format("'{}' carried the event {} with a count", stream.name, line)};
       if (each.time < stages_[from.stage].reached.watermark) {
         throw std::logic_error{
             fmt::format("'{}' carried {} behind its watermark", job_.stream(from).name, line)};
       }
-      carried[{from.stage, from.port}].push_back(line);
+      lines& all = carried[{from.stage, from.port}];
+      all.insert(all.end(), static_cast<std::size_t>(std::abs(each.count)), line);
     }
     for (std::size_t stage = from.stage + 1; stage < stages_.size(); ++stage) {
       const std::vector<edge>& inputs = job_.stages()[stage].inputs;
@@ -106,7 +114,7 @@ public:
 
   frontier& reached(std::size_t stage) { return stages_[stage].reached; }
 
-  /// Passes frontiers down the plan, fires timers, and in the rough world restarts.
+  /// Passes frontiers and a barrier down the plan, fires timers, and in the rough world restarts.
   void settle() {
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) advance(stage);
     if (!rough_) return;
@@ -183,7 +191,7 @@ private:
         if (along.route == routing::by_key) each.hash = hash_key(each.row(), along.key);
         const std::size_t owner =
             along.route == routing::by_key ? owner_of(each.hash, instances.size()) : 0;
-        if (owner == instance || along.route == routing::broadcast) share.records.push_back(each);
+        if (owner == instance || along.route == routing::broadcast || each.count == 0) share.records.push_back(each);
       }
       if (!share.records.empty())
         instances[instance]->run(instances[instance]->logic().on_batch(input, share));
@@ -202,6 +210,7 @@ private:
       if (moved) instance->run(logic.on_frontier(inputs));
       while (logic.next_timer().value_or(end_of_time) <= clock)
         instance->run(logic.on_timer(clock));
+      instance->run(logic.on_barrier());
       promised = std::min(promised, logic.output_watermark(inputs));
     }
     running.reached = {std::max(running.reached.watermark, promised), least_of(inputs).loaded};
@@ -235,12 +244,17 @@ stream_id operator_harness::input(const std::string& name, const std::vector<std
   return add_source(job_, std::move(rows), {.connector = std::make_shared<unread_source>()});
 }
 
-void operator_harness::row(stream_id input, duration time, const std::vector<std::string>& cells) {
+void operator_harness::row(stream_id input, duration time, const std::vector<std::string>& cells, std::int64_t count) {
   batch_builder builder;
   for (const std::string& each : cells)
     builder.row().add(each.empty() ? cell{} : cell{cell_kind::text, each});
-  builder.finish_row(timestamp{time}, rank_++);
-  play([&, rows = builder.take()](world& each) { each.deliver(input, rows); });
+  builder.finish_row(timestamp{time}, rank_++, count);
+  rows(input, builder.take());
+}
+
+void operator_harness::rows(stream_id input, batch given) {
+  count_changes(job_.stream(input), given.records);
+  play([&](world& each) { each.deliver(input, given); });
 }
 
 void operator_harness::watermark(stream_id input, duration time) {

@@ -3,8 +3,6 @@
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/time_text.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace weir {
@@ -14,8 +12,6 @@ const char* name_of(join_kind how) {
   constexpr std::array names{"inner", "left", "right", "full", "semi", "anti", "mark"};
   return names.at(static_cast<std::size_t>(how));
 }
-
-bool takes_rows_back(const stream_info& rows) { return rows.changelog && rows.changelog->op; }
 
 } // namespace
 
@@ -44,17 +40,6 @@ join_layout::join_layout(const plan& job, const std::string& name, const join_in
     join.inputs.push_back({.from = from, .route = routing::by_key, .key = keys_[side]});
     time_units_[side] = rows.time_unit;
     columns[side] = rows.columns;
-    if (!takes_rows_back(rows)) continue;
-    if (rows.changelog->op != 0U || std::ranges::count(keys_[side], 0U) > 0) {
-      throw error{
-          errc::invalid_job,
-          fmt::format("'{}': column '{}' of '{}' says whether a row is added or taken back; "
-                      "it must come first, and cannot be a key",
-                      name, rows.columns[*rows.changelog->op].name, rows.name)};
-    }
-    columns[side].erase(columns[side].begin());
-    // The record type of a view has a member for it.
-    drops_op_[side] = shape_ != join_shape::nested || !rows.changelog->key.empty();
   }
   schema result = shape_ == join_shape::nested ? schema{{"left"}, {"right"}}
                                                : choose_columns(columns, appended);
@@ -71,11 +56,8 @@ schema join_layout::choose_columns(const std::array<schema, 2>& inputs, const sc
   keeps_right_.assign(right.size(), 1);
   for (std::size_t part = 0; shape_ == join_shape::shared_keys && part < key(left_side).size();
        ++part) {
-    const auto place = [&](std::size_t side) {
-      return key(side)[part] - (drops_op_[side] ? 1 : 0);
-    };
-    fills_left_[place(left_side)] = place(right_side);
-    keeps_right_[place(right_side)] = 0;
+    fills_left_[key(left_side)[part]] = key(right_side)[part];
+    keeps_right_[key(right_side)[part]] = 0;
   }
   key_columns merged;
   for (std::size_t index = 0; index < right.size(); ++index) {
@@ -116,8 +98,6 @@ bool join_layout::is_outer(std::size_t side) const {
 
 void join_layout::write(std::optional<row_view> left, std::optional<row_view> right,
                         row_writer to) const {
-  if (drops_op_[left_side] && left) left = without_op(*left);
-  if (drops_op_[right_side] && right) right = without_op(*right);
   if (shape_ == join_shape::nested) {
     for (const auto& side : {left, right})
       to.add(side ? cell{cell_kind::text, side->bytes()} : cell{});
@@ -145,21 +125,6 @@ void join_layout::write_time(timestamp time, std::size_t side, byte_buffer& scra
   scratch.clear();
   append_time(time, time_units_[side], scratch);
   to.add({time_units_[side] ? cell_kind::json : cell_kind::text, scratch.view()});
-}
-
-void check_lookup(const plan& job, const std::string& name, const std::string& type,
-                  const join_inputs& inputs) {
-  if (inputs.how != join_kind::inner && inputs.how != join_kind::left) {
-    throw error{errc::invalid_job,
-                fmt::format("'{}': a {} looks up each left row, so how is inner or left, not {}",
-                            name, type, name_of(inputs.how))};
-  }
-  if (const stream_info& right = job.stream(inputs.right); takes_rows_back(right)) {
-    throw error{errc::invalid_job,
-                fmt::format("'{}': '{}' adds and takes back whole rows, so it has no newest row "
-                            "for a {} to find; look up each table in turn, or use a table_join",
-                            name, right.name, type)};
-  }
 }
 
 } // namespace weir

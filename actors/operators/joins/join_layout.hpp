@@ -46,17 +46,6 @@ struct join_inputs {
 schema joined_columns(const schema& left, const schema& right, const key_columns& merged,
                       const schema& appended);
 
-/// The first column of a stream that takes rows back. It holds `+` or `-`.
-inline constexpr const char* op_column = "_op";
-
-inline bool adds_row(row_view change) { return change[0].bytes != "-"; }
-
-inline row_view without_op(row_view change) {
-  cell_reader cells = change.cells();
-  cells.skip(1);
-  return row_view{cells.rest()};
-}
-
 class join_layout {
 public:
   /// The join itself writes the cells of `appended`, after the others. Throws `invalid_job`, naming
@@ -73,7 +62,7 @@ public:
   /// `operator_spec::make` and the join's own settings.
   [[nodiscard]] const stage& outline() const { return *outline_; }
 
-  /// Appends the cells of one result. An input's `op_column` is no part of it.
+  /// Appends the cells of one result.
   void write(std::optional<row_view> left, std::optional<row_view> right, row_writer to) const;
 
   /// Appends a time that the join adds to its results, in the way of the time column of `side`.
@@ -84,7 +73,6 @@ private:
 
   std::array<key_columns, 2> keys_;
   std::array<std::optional<duration>, 2> time_units_;
-  std::array<bool, 2> drops_op_{};
   join_kind how_;
   join_shape shape_;
 
@@ -96,10 +84,5 @@ private:
 
   std::shared_ptr<const stage> outline_;
 };
-
-/// Throws `invalid_job` unless the inputs suit a `type` of join that looks each left row up in a
-/// table of right ones.
-void check_lookup(const plan& job, const std::string& name, const std::string& type,
-                  const join_inputs& inputs);
 
 } // namespace weir

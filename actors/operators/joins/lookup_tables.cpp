@@ -1,7 +1,5 @@
 #include <weir/actors/operators/joins/lookup_tables.hpp>
 
-#include <weir/actors/operators/joins/join_layout.hpp>
-
 namespace weir {
 
 indexed_table::indexed_table(operator_context& context, const stream_info& changes)
@@ -16,7 +14,7 @@ void indexed_table::add(const keyed_record& change) {
   write_key(row, primary_key_, row_writer{both_keys_});
   const state_key place{change.key.hash(), both_keys_.view()};
   if (const auto earlier = places_.get(place)) rows_.erase(change.key, *earlier);
-  if (!adds_row(row)) {
+  if (change.row.count < 0) {
     places_.erase(place);
     return;
   }

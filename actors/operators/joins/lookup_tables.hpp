@@ -3,7 +3,7 @@
 // The two forms of a stream-table join's copy of its table. Both find the newest current row with a
 // join key; the view lasts until the key changes, or until `compact`.
 
-#include <weir/actors/operators/joins/newest_changes.hpp>
+#include <weir/actors/operators/changes/newest_changes.hpp>
 #include <weir/state/keyed/sorted_store.hpp>
 
 namespace weir {
@@ -13,25 +13,20 @@ class direct_table : public newest_changes {
 public:
   static constexpr bool keeps_tombstones = true;
 
-  direct_table(operator_context& context, const stream_info& changes)
-      : newest_changes{context}, deleted_{changes.changelog ? changes.changelog->deleted
-                                                            : std::nullopt} {}
+  direct_table(operator_context& context, const stream_info& /*changes*/)
+      : newest_changes{context} {}
 
   void add(const keyed_record& change) {
-    const row_view row = change.row.row();
-    apply(change, is_deletion(row, deleted_) ? std::string_view{} : row.bytes());
+    apply(change, change.row.count < 0 ? std::string_view{} : change.row.row().bytes());
   }
 
   std::optional<row_view> current(const state_key& key) {
     const std::string_view row = find(key);
     return row.empty() ? std::nullopt : std::optional{row_view{row}};
   }
-
-private:
-  std::optional<std::size_t> deleted_;
 };
 
-/// For the output of a primary key stage. It keeps all rows with a join key, since an older one is
+/// For the output of a join key stage. It keeps all rows with a join key, since an older one is
 /// found again when the newest is deleted or moves to another key.
 class indexed_table {
 public:

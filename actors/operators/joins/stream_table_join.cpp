@@ -5,7 +5,7 @@
 #include <weir/actors/operators/joins/stream_table_join.hpp>
 
 #include <weir/actors/operators/joins/lookup_tables.hpp>
-#include <weir/actors/operators/joins/primary_key_stage.hpp>
+#include <weir/actors/operators/changes/primary_key_stage.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 
 #include <algorithm>
@@ -136,31 +136,24 @@ private:
   queue_slices slices_;
 };
 
-/// Whether a change can take a row away from a join key that it does not name.
-bool rows_can_move(const stream_info& changes, const key_columns& join_key) {
-  if (!changes.changelog) return false;
-  const key_columns& primary_key = changes.changelog->key;
-  return !std::is_permutation(primary_key.begin(), primary_key.end(), join_key.begin(),
-                              join_key.end());
-}
-
 } // namespace
 
 stream_id add_stream_table_join(plan& job, const std::string& name, const join_inputs& inputs,
                                 bool broadcast) {
   constexpr const char* type = "stream_table_join";
-  check_lookup(job, name, type, inputs);
   stage given = join_layout{job, name, inputs}.outline();
   given.type = type;
   const bool indexed = rows_can_move(job.stream(inputs.right), given.inputs[right_side].key);
   join_inputs staged = inputs;
-  if (indexed) staged.right = add_primary_key_stage(job, given, right_side);
+  if (indexed) staged.right = add_join_key_stage(job, given, right_side);
 
   const join_layout layout{job, name, staged};
   const stream_info& changes = job.stream(staged.right);
   stage join = layout.outline();
   join.type = type;
   describe_changelog(changes, join.settings);
+  // The stage before it reads the flag.
+  if (indexed) join.settings.erase("deleted");
   join.inputs[right_side].aligned = false;
   if (broadcast) {
     join.settings["broadcast"] = "true";

@@ -1,159 +1,100 @@
+// Δ(L ⋈ R) = ΔL ⋈ R + L ⋈ ΔR, one change at a time, with the counts of a pair multiplied.
+//
 // Both tables are stored by join key, so a change meets just its partners, and each result is added
 // and taken back by the one instance that owns its key. What is taken back is built from the stored
-// rows, so it equals what was added. A row is unmatched while the other side has no row with its
-// key.
+// rows, so it equals what was added. Without conditions, a row is matched while the other side has
+// a row with its key. With them, each row for which that matters counts its matches.
 
 #include <weir/actors/operators/joins/table_join.hpp>
 
-#include <weir/actors/operators/joins/join_state.hpp>
-#include <weir/actors/operators/joins/primary_key_stage.hpp>
+#include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/joins/joined_table.hpp>
+#include <weir/actors/operators/joins/pair_conditions.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 #include <weir/serialization/base/error.hpp>
-#include <weir/state/keyed/sorted_store.hpp>
-
-#include <fmt/core.h>
 
 #include <numeric>
 
 namespace weir {
 namespace {
 
-/// One input's rows by join key. A row is stored as the `+` that added it. Its primary key is its
-/// subkey; in a view, the row itself is, and the value counts its copies.
-class joined_table {
-public:
-  struct copies {
-    row_view row;
-    std::uint64_t count = 0;
-  };
+struct table_join_rules {
+  join_layout layout;
+  join_kind how;
+  std::array<stream_info, 2> inputs;
+  std::vector<expression> conditions;
 
-  /// What one change did under its join key.
-  struct effect {
-    std::optional<row_view> removed;
-    std::optional<row_view> added;
-    bool was_first = false;
-    bool was_last = false;
-  };
+  [[nodiscard]] bool emits_pairs() const { return how <= join_kind::full; }
 
-  joined_table(operator_context& context, const char* name, key_columns primary_key)
-      : primary_key_{std::move(primary_key)}, rows_{context.blocks(), name,
-                                                    keyed_options_for(context)} {}
-
-  /// The views last until the next change. Taking back a row that is not there does nothing.
-  effect apply(const keyed_record& change) {
-    const std::size_t before = rows_.count(change.key);
-    const std::size_t others = rows_.size() - before;
-    effect done = primary_key_.empty() ? count_copy(change) : replace(change);
-    const std::size_t after = rows_.size() - others;
-    done.was_first = before == 0 && after > 0;
-    done.was_last = before > 0 && after == 0;
-    return done;
+  /// Whether the result depends on a row of `side` having a match.
+  [[nodiscard]] bool watches(std::size_t side) const {
+    return layout.is_outer(side) || (side == left_side && !emits_pairs());
   }
 
-  void seek(const state_key& key) { cursor_.seek(key); }
-
-  std::optional<copies> next() {
-    const auto found = cursor_.next();
-    if (!found) return std::nullopt;
-    if (!primary_key_.empty()) return copies{row_view{found->value}, 1};
-    return copies{row_view{found->subkey}, load<std::uint64_t>(found->value.data())};
+  /// Whether a row of `side` is a result by itself.
+  [[nodiscard]] bool shows(std::size_t side, bool matched) const {
+    return watches(side) && (how == join_kind::mark || matched == (how == join_kind::semi));
   }
 
-  sorted_store& rows() { return rows_; }
-  [[nodiscard]] std::size_t size() const { return rows_.size(); }
-
-private:
-  effect replace(const keyed_record& change) {
-    subkey_.clear();
-    write_key(change.row.row(), primary_key_, row_writer{subkey_});
-    effect done;
-    if (const auto stored = rows_.get(change.key, subkey_.view())) {
-      if (*stored == change.row.row().bytes()) return {};
-      removed_.assign(*stored);
-      done.removed = row_view{removed_};
-    }
-    if (adds_row(change.row.row())) {
-      rows_.put(change.key, subkey_.view(), change.row.row().bytes());
-      done.added = change.row.row();
-    } else {
-      rows_.erase(change.key, subkey_.view());
-    }
-    return done;
+  [[nodiscard]] bool inputs_append() const {
+    return !inputs[left_side].changelog && !inputs[right_side].changelog;
   }
 
-  effect count_copy(const keyed_record& change) {
-    const bool adds = adds_row(change.row.row());
-    subkey_.clear();
-    row_writer{subkey_}.text("+").cells(without_op(change.row.row()));
-    const row_view row{subkey_.view()};
-    const auto stored = rows_.get(change.key, row.bytes());
-    if (!stored && !adds) return {};
-    const std::uint64_t before = stored ? load<std::uint64_t>(stored->data()) : 0;
-    const std::uint64_t count = adds ? before + 1 : before - 1;
-    if (count == 0) {
-      rows_.erase(change.key, row.bytes());
-    } else {
-      rows_.put(change.key, row.bytes(), bytes_of(std::span{&count, 1}));
-    }
-    return adds ? effect{.added = row} : effect{.removed = row};
+  [[nodiscard]] bool appends() const {
+    return inputs_append() && (how == join_kind::inner || how == join_kind::semi);
   }
-
-  key_columns primary_key_;
-  sorted_store rows_;
-  sorted_store::cursor cursor_{rows_};
-  byte_buffer subkey_;
-  std::string removed_;
 };
+
+std::int64_t pairs_of(std::int64_t copies, std::int64_t partners) {
+  std::int64_t product = 0;
+  if (__builtin_mul_overflow(copies, partners, &product))
+    throw error{errc::bad_input, "a join has more than 2^63 copies of one row"};
+  return product;
+}
 
 class table_join final : public stream_operator {
 public:
-  table_join(operator_context& context, join_layout layout,
-             const std::array<key_columns, 2>& primary_keys)
-      : context_{context}, layout_{std::move(layout)}, join_keys_{
-                                                           keyed_records{layout_.key(left_side)},
-                                                           keyed_records{layout_.key(right_side)}} {
-    tables_[left_side].emplace(context, "left", primary_keys[left_side]);
-    tables_[right_side].emplace(context, "right", primary_keys[right_side]);
+  table_join(operator_context& context, table_join_rules rules)
+      : context_{context}, rules_{std::move(rules)}, appends_{rules_.appends()},
+        join_keys_{keyed_records{rules_.layout.key(left_side)},
+                   keyed_records{rules_.layout.key(right_side)}} {
+    if (!rules_.conditions.empty()) {
+      conditions_.emplace(rules_.inputs[left_side].columns, rules_.inputs[right_side].columns,
+                          rules_.conditions);
+    }
+    for (const std::size_t side : {left_side, right_side}) {
+      tables_[side].emplace(
+          context, side == left_side ? "left" : "right",
+          joined_table::layout{
+              .primary_key = rules_.inputs[side].changelog.value_or(changelog_info{}).key,
+              .only_counts = side == right_side && !rules_.emits_pairs() && !conditions_,
+              .counts_matches = conditions_ && rules_.watches(side)});
+    }
   }
 
   step restore(restored_state& from) override {
-    for (const std::size_t input : {left_side, right_side}) {
-      table(input).rows().restore(restore_rows(context_, from, input));
-    }
-    co_await compact();
+    for (const std::size_t input : {left_side, right_side})
+      table(input).restore(context_, from, input);
+    co_await pause();
   }
 
   step on_batch(std::size_t input, const batch& rows) override {
-    joined_table& other = table(1 - input);
     const std::span<const keyed_record> changes = join_keys_[input].of(rows.records);
-    for (std::size_t index = 0; index < changes.size(); ++index) {
-      prefetch_ahead(table(input).rows(), changes, index);
-      prefetch_ahead(other.rows(), changes, index);
-      const keyed_record& change = changes[index];
-      const bool joins_nothing = has_null(change.key.hash());
-      if (joins_nothing && !layout_.is_outer(input)) continue;
-      const joined_table::effect done = table(input).apply(change);
-      if (!done.removed && !done.added) continue;
-
-      other.seek(change.key);
-      std::optional<joined_table::copies> partner = joins_nothing ? std::nullopt : other.next();
-      if (!partner && layout_.is_outer(input)) emit(input, done, std::nullopt, change.row.time);
-      for (bool more = true; more; more = partner.has_value()) {
-        if (partner) {
-          emit(input, done, partner->row, change.row.time);
-          if (--partner->count == 0) partner = other.next();
-        }
-        if (!context_.full()) continue;
-        co_await context_.room();
-        co_await compact();
-      }
+    if (conditions_) {
+      co_await join_by_conditions(input, changes);
+    } else {
+      co_await join_by_key(input, changes);
     }
-    co_await compact();
+    co_await pause();
   }
 
+  /// Rows are stored for the changes that are yet to come: on the other side, to meet them, and on
+  /// their own, to be taken back or to tell whether a partner has had a match before.
   step on_frontier(std::span<const frontier> inputs) override {
-    if (least_of(inputs).watermark == end_of_time) {
-      for (auto& each : tables_) each.reset();
+    for (const std::size_t side : {left_side, right_side}) {
+      if (inputs[1 - side].watermark != end_of_time) continue;
+      const bool needs_own = rules_.inputs[side].changelog || rules_.watches(1 - side);
+      if (!needs_own || inputs[side].watermark == end_of_time) tables_[side].reset();
     }
     return {};
   }
@@ -171,82 +112,238 @@ public:
   }
 
 private:
+  using copies = joined_table::copies;
+  using effect = joined_table::effect;
+
+  /// A pair that waits for its verdict or, with no partners, the end of a change's pairs.
+  struct candidate {
+    const keyed_record* change = nullptr;
+    effect done;
+    std::int64_t partners = 0;
+  };
+
   joined_table& table(std::size_t input) { return tables_[input].value(); }
 
-  step compact() {
-    return compact_all(context_, table(left_side).rows(), table(right_side).rows());
+  [[nodiscard]] bool must_pause() const { return owed_ > 0 || context_.full(); }
+
+  step pause() {
+    for (; owed_ > 0; --owed_) {
+      if (context_.full()) co_await context_.room();
+      context_.out().row().cells(row_view{owed_row_});
+      context_.out().finish_row(time_);
+    }
+    if (context_.full() || (conditions_ && context_.full(1))) co_await context_.room();
+    for (auto& each : tables_) {
+      if (each) co_await compact_all(context_, each->rows());
+    }
   }
 
-  /// Takes back what a change has undone for one partner, or for none, and adds what it has made.
-  void emit(std::size_t input, const joined_table::effect& done, std::optional<row_view> partner,
-            timestamp time) {
-    const bool partner_is_outer = partner && layout_.is_outer(1 - input);
-    const auto write = [&](const char* op, std::optional<row_view> own) {
-      batch_builder& out = context_.out();
-      out.row().text(op);
-      layout_.write(input == left_side ? own : partner, input == left_side ? partner : own,
-                    out.row());
-      out.finish_row(time);
-    };
-    if (done.removed || (done.was_first && partner_is_outer)) write("-", done.removed);
-    if (done.added || (done.was_last && partner_is_outer)) write("+", done.added);
+  effect apply(std::size_t input, std::span<const keyed_record> changes, std::size_t index) {
+    std::optional<joined_table>& own = tables_[input];
+    if (own) prefetch_ahead(own->rows(), changes, index);
+    prefetch_ahead(table(1 - input).rows(), changes, index);
+    const keyed_record& change = changes[index];
+    const bool joins_nothing = has_null(change.key.hash());
+    if (joins_nothing && !rules_.shows(input, false)) return {};
+    if (own && (!joins_nothing || rules_.inputs[input].changelog)) return own->apply(change);
+    return {.added = {change.row.row(), change.row.count}};
+  }
+
+  step join_by_key(std::size_t input, std::span<const keyed_record> changes) {
+    joined_table& other = table(1 - input);
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+      const effect done = apply(input, changes, index);
+      if (done.removed.count == 0 && done.added.count == 0) continue;
+      const state_key& key = changes[index].key;
+      time_ = changes[index].row.time;
+
+      // Where no pairs are emitted, only a key's first or last right row changes other results.
+      const bool flips = input == right_side && (done.was_first || done.was_last);
+      const bool meets = !has_null(key.hash()) && (rules_.emits_pairs() || flips);
+      if (meets) other.seek(key);
+      while (const std::optional<copies> partner = meets ? other.next() : std::nullopt) {
+        meet(input, done, *partner);
+        if (must_pause()) co_await pause();
+      }
+      if (rules_.watches(input))
+        emit_alone(input, done, !has_null(key.hash()) && other.has_rows(key));
+      if (must_pause()) co_await pause();
+    }
+  }
+
+  /// Only one side changes in a batch, so the pairs of many changes can be judged together.
+  step join_by_conditions(std::size_t input, std::span<const keyed_record> changes) {
+    joined_table& other = table(1 - input);
+    pair_conditions& conditions = conditions_.value();
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+      const keyed_record& change = changes[index];
+      const effect done = apply(input, changes, index);
+      const std::int64_t more = done.added.count - done.removed.count;
+      if (more == 0) continue;
+      const bool meets = !has_null(change.key.hash());
+      if (meets) other.seek(change.key);
+      while (const std::optional<copies> partner = meets ? other.next() : std::nullopt) {
+        const row_view own = change.row.row();
+        conditions.add(input == left_side ? own : partner->row,
+                       input == left_side ? partner->row : own, change.row.time,
+                       pairs_of(more, partner->count));
+        candidates_.push_back({&change, done, partner->count});
+        if (conditions.full()) co_await judge(input);
+      }
+      if (rules_.watches(input)) candidates_.push_back({&change, done});
+    }
+    co_await judge(input);
+  }
+
+  step judge(std::size_t input) {
+    const std::span<const pair_conditions::verdict> verdicts =
+        conditions_.value().judge(context_.out(1), rules_.inputs_append());
+    std::size_t next = 0;
+    for (candidate& each : candidates_) {
+      const state_key& key = each.change->key;
+      time_ = each.change->row.time;
+      if (each.partners == 0) {
+        if (auto& own = tables_[input]) own->set_matches(key, each.change->row.row(), matches_);
+        emit_alone(input, each.done, std::exchange(matches_, 0) > 0);
+      } else if (const pair_conditions::verdict& pair = verdicts[next++]; pair.matches) {
+        const copies partner{input == left_side ? pair.right : pair.left, each.partners};
+        if (rules_.watches(input)) matches_ += partner.count;
+        if (rules_.watches(1 - input)) {
+          const std::int64_t more = each.done.added.count - each.done.removed.count;
+          const std::int64_t before = table(1 - input).add_matches(key, partner.row, more);
+          each.done.was_first = before == 0;
+          each.done.was_last = before + more == 0;
+        }
+        meet(input, each.done, partner);
+      }
+      if (must_pause()) co_await pause();
+    }
+    candidates_.clear();
+    co_await pause();
+  }
+
+  /// Takes back what a change has undone for one partner, and then adds what it has made.
+  void meet(std::size_t input, const effect& done, const copies& partner) {
+    const bool flips = done.was_first || done.was_last;
+    if (flips) emit_row(1 - input, partner.row, done.was_last, -partner.count);
+    if (rules_.emits_pairs()) {
+      emit_pair(input, done.removed.row, partner.row, pairs_of(-done.removed.count, partner.count));
+      emit_pair(input, done.added.row, partner.row, pairs_of(done.added.count, partner.count));
+    }
+    if (flips) emit_row(1 - input, partner.row, done.was_first, partner.count);
+  }
+
+  void emit_alone(std::size_t input, const effect& done, bool matched) {
+    emit_row(input, done.removed.row, matched, -done.removed.count);
+    emit_row(input, done.added.row, matched, done.added.count);
+  }
+
+  void emit_row(std::size_t side, row_view row, bool matched, std::int64_t count) {
+    if (count == 0 || !rules_.shows(side, matched)) return;
+    if (rules_.emits_pairs()) return emit_pair(side, row, std::nullopt, count);
+    context_.out().row().cells(row);
+    if (rules_.how == join_kind::mark) context_.out().row().json(matched ? "true" : "false");
+    finish(count);
+  }
+
+  void emit_pair(std::size_t side, std::optional<row_view> own, std::optional<row_view> partner,
+                 std::int64_t count) {
+    if (count == 0) return;
+    rules_.layout.write(side == left_side ? own : partner, side == left_side ? partner : own,
+                        context_.out().row());
+    finish(count);
+  }
+
+  /// Events have no counts, so `pause` repeats one as often as is owed.
+  void finish(std::int64_t count) {
+    if (appends_ && count > 1) {
+      owed_row_.assign(context_.out().open_row().bytes());
+      owed_ = std::exchange(count, 1) - 1;
+    }
+    context_.out().finish_row(time_, made_rank, count);
   }
 
   operator_context& context_;
-  join_layout layout_;
+  table_join_rules rules_;
+  bool appends_;
   std::array<keyed_records, 2> join_keys_;
-
-  /// Dropped once no change can come.
   std::array<std::optional<joined_table>, 2> tables_;
+
+  std::optional<pair_conditions> conditions_;
+  std::vector<candidate> candidates_;
+
+  /// Of the change at hand.
+  timestamp time_;
+  std::int64_t matches_ = 0;
+
+  std::string owed_row_;
+  std::int64_t owed_ = 0;
 };
 
-stage table_join_outline(const join_layout& layout, const join_inputs& inputs) {
-  stage join = layout.outline();
+stage table_join_stage(const plan& job, const std::string& name, const join_inputs& inputs,
+                       const std::vector<expression>& conditions) {
+  const table_join_rules rules{join_layout{job, name, inputs},
+                               inputs.how,
+                               {job.stream(inputs.left), job.stream(inputs.right)},
+                               conditions};
+  stage join = rules.layout.outline();
   join.type = "table_join";
+  if (rules.layout.key(left_side).empty()) join.parallelism = 1;
+  for (const expression& each : conditions) join.settings["conditions"] += to_string(each) + ";";
+
+  stream_info& result = join.outputs.front();
+  if (!rules.emits_pairs()) result.columns = rules.inputs[left_side].columns;
+  if (inputs.how == join_kind::mark) result.columns.push_back({"mark", column_type::boolean});
+  if (!rules.appends()) result.changelog = changelog_info{};
+
   auto& spec = std::get<operator_spec>(join.spec);
   spec.changelog_inputs = {left_side, right_side};
   // A quiet table has a watermark that stands still, and must not stop the other's changes.
   spec.align = inputs.align.value_or(alignment{.enabled = false});
+  spec.make = [rules](operator_context& context) {
+    return std::make_unique<table_join>(context, rules);
+  };
   return join;
 }
 
 } // namespace
 
-stream_id add_table_join(plan& job, const std::string& name, const join_inputs& inputs) {
-  const stage given = table_join_outline(join_layout{job, name, inputs}, inputs);
-  for (const edge& input : given.inputs) {
-    if (job.stream(input.from).changelog) continue;
-    throw error{errc::invalid_job,
-                fmt::format("'{}': '{}' has no primary key, and a table_join needs one on both "
-                            "inputs; give its source a key, or use a stream_table_join",
-                            name, job.stream(input.from).name)};
-  }
+stream_id add_join(plan& job, const std::string& name, const join_inputs& inputs,
+                   const std::vector<expression>& conditions) {
+  join_inputs counted = inputs;
+  counted.left = as_retractions(job, inputs.left);
+  counted.right = as_retractions(job, inputs.right);
+  stage join = table_join_stage(job, name, counted, conditions);
+  join.type = "join";
+  if (conditions.empty()) return job.add(std::move(join));
+  stream_info errors{.name = name + "/errors",
+                     .columns = {{"reason", column_type::text},
+                                 {"formula", column_type::text},
+                                 {"row", column_type::text}}};
+  if (job.stream(inputs.left).changelog || job.stream(inputs.right).changelog)
+    errors.changelog = changelog_info{};
+  join.outputs.push_back(std::move(errors));
+  return job.add(std::move(join));
+}
 
+stream_id add_table_join(plan& job, const std::string& name, const join_inputs& inputs) {
+  const stage given = table_join_stage(job, name, inputs, {});
   join_inputs staged = inputs;
-  std::array<key_columns, 2> primary_keys;
   settings views;
   for (const std::size_t side : {left_side, right_side}) {
     stream_id& from = side == left_side ? staged.left : staged.right;
-    if (const stream_info& rows = job.stream(from); rows.changelog->op) {
-      // A view's rows are found by their content, so stored ones cannot gain or lose a column.
-      key_columns all(rows.columns.size());
-      std::iota(all.begin(), all.end(), 0);
-      views[side == left_side ? "left view" : "right view"] = describe_key(rows.columns, all);
-    } else {
-      from = add_primary_key_stage(job, given, side);
-      primary_keys[side] = job.stream(from).changelog->key;
+    const stream_info& rows = job.stream(from);
+    if (rows.changes() == change_mode::upserts) {
+      from = add_join_key_stage(job, given, side);
+      continue;
     }
+    // A view's rows are found by their content, so stored ones cannot gain or lose a column.
+    key_columns all(rows.columns.size());
+    std::iota(all.begin(), all.end(), 0);
+    views[side == left_side ? "left view" : "right view"] = describe_key(rows.columns, all);
   }
-
-  const join_layout layout{job, name, staged};
-  stage join = table_join_outline(layout, inputs);
+  stage join = table_join_stage(job, name, staged, {});
   join.settings.merge(views);
-  stream_info& result = join.outputs.front();
-  result.columns.insert(result.columns.begin(), {op_column, column_type::text});
-  result.changelog = {.op = 0};
-  std::get<operator_spec>(join.spec).make = [=](operator_context& context) {
-    return std::make_unique<table_join>(context, layout, primary_keys);
-  };
   return job.add(std::move(join));
 }
 

@@ -3,24 +3,25 @@
 
 #include <weir/actors/operators/joins/temporal_join.hpp>
 
+#include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/joins/version_index.hpp>
 #include <weir/actors/operators/joins/version_table.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
-#include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/time_text.hpp>
 
 namespace weir {
 namespace {
 
+template <class Table>
 class temporal_join final : public stream_operator {
 public:
   temporal_join(operator_context& context, join_layout layout, const temporal_join_options& options,
-                std::optional<std::size_t> deleted)
+                const stream_info& changes)
       : context_{context}, layout_{std::move(layout)},
-        names_version_{!options.version_column.empty()}, deleted_{deleted},
+        names_version_{!options.version_column.empty()},
         left_keys_{layout_.key(left_side)}, right_keys_{layout_.key(right_side)},
         waiting_{context.blocks(), "waiting", keyed_options_for(context)}, table_{std::in_place,
-                                                                                  context,
-                                                                                  options.max_age} {
+                                                                                  context, changes, options.max_age} {
   }
 
   step restore(restored_state& from) override {
@@ -69,10 +70,7 @@ public:
     return waiting_.size() + (table_ ? table_->size() : 0);
   }
 
-  void count(counters& into) const override {
-    into["unmatched_left"] += unmatched_;
-    if (deleted_) into["deletions_without_key"] += deletions_without_key_;
-  }
+  void count(counters& into) const override { into["unmatched_left"] += unmatched_; }
 
 private:
   step compact() {
@@ -82,12 +80,7 @@ private:
   void add_versions(std::span<const keyed_record> changes) {
     for (std::size_t index = 0; index < changes.size(); ++index) {
       prefetch_ahead(*table_, changes, index);
-      const bool deletes = is_deletion(changes[index].row.row(), deleted_);
-      if (!has_null(changes[index].key.hash())) {
-        table_->add(changes[index], deletes);
-      } else if (deletes) {
-        ++deletions_without_key_;
-      }
+      if (!has_null(changes[index].key.hash())) table_.value().add(changes[index]);
     }
   }
 
@@ -117,7 +110,6 @@ private:
   operator_context& context_;
   join_layout layout_;
   bool names_version_;
-  std::optional<std::size_t> deleted_;
   keyed_records left_keys_;
   keyed_records right_keys_;
 
@@ -125,10 +117,9 @@ private:
   timestamp complete_before_ = start_of_time;
 
   /// Dropped once no left row can come.
-  std::optional<version_table> table_;
+  std::optional<Table> table_;
 
   std::uint64_t unmatched_ = 0;
-  std::uint64_t deletions_without_key_ = 0;
 
   std::vector<record> ready_;
   queue_slices slices_;
@@ -139,15 +130,15 @@ private:
 
 stream_id add_temporal_join(plan& job, const std::string& name, const join_inputs& inputs,
                             const temporal_join_options& options) {
-  check_lookup(job, name, "temporal_join", inputs);
-  if (options.max_age && options.max_age->count() < 0) {
-    throw error{errc::invalid_job, "'" + name + "': max_age cannot be negative"};
-  }
   schema appended;
   if (!options.version_column.empty()) appended.push_back({options.version_column});
-  const join_layout layout{job, name, inputs, appended};
-  const stream_info& right = job.stream(inputs.right);
-  const auto deleted = right.changelog ? right.changelog->deleted : std::nullopt;
+  stage given = join_layout{job, name, inputs, appended}.outline();
+  given.type = "temporal_join";
+  const bool indexed = rows_can_move(job.stream(inputs.right), given.inputs[right_side].key);
+  join_inputs staged = inputs;
+  if (indexed) staged.right = add_join_key_stage(job, given, right_side, true);
+  const join_layout layout{job, name, staged, appended};
+  const stream_info& right = job.stream(staged.right);
 
   stage join = layout.outline();
   join.type = "temporal_join";
@@ -155,8 +146,9 @@ stream_id add_temporal_join(plan& job, const std::string& name, const join_input
   describe_changelog(right, join.settings);
   auto& spec = std::get<operator_spec>(join.spec);
   spec.changelog_inputs = {right_side};
-  spec.make = [=](operator_context& context) {
-    return std::make_unique<temporal_join>(context, layout, options, deleted);
+  spec.make = [=](operator_context& context) -> std::unique_ptr<stream_operator> {
+    if (indexed) return std::make_unique<temporal_join<version_index>>(context, layout, options, right);
+    return std::make_unique<temporal_join<version_table>>(context, layout, options, right);
   };
   return job.add(std::move(join));
 }

@@ -13,7 +13,7 @@ struct temporal_join_options {
 };
 
 /// Pairs each left row with the newest right row that has its key and is not later than it, unless
-/// that is a deletion. Versions are told apart by the join key alone, whatever their primary key.
+/// that row has by then been deleted, or has moved to another join key.
 stream_id add_temporal_join(plan& job, const std::string& name, const join_inputs& inputs,
                             const temporal_join_options& options = {});
 

@@ -14,17 +14,17 @@ version_table::version version_in(const sorted_entry& stored) {
 
 } // namespace
 
-version_table::version_table(operator_context& context, std::optional<duration> max_age)
+version_table::version_table(operator_context& context, const stream_info& /*changes*/, std::optional<duration> max_age)
     : context_{context}, max_age_{max_age}, versions_{context.blocks(), "versions",
                                                       keyed_options_for(context)},
       takeovers_{context.blocks(), keyed_options_for(context)}, expiries_{
                                                                     context.blocks(), "expiries",
                                                                     keyed_options_for(context)} {}
 
-void version_table::add(const keyed_record& change, bool deletes) {
+void version_table::add(const keyed_record& change) {
   value_.clear();
   append_sortable(value_, change.row.rank);
-  if (!deletes) value_.append(change.row.row().bytes());
+  if (change.row.count > 0) value_.append(change.row.row().bytes());
   const std::string_view subkey = subkey_of(change.row.time);
   const std::optional<std::string_view> rival = versions_.get(change.key, subkey);
   // Values order as `comes_before` does.

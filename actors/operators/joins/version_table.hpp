@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/operators/joins/join_state.hpp>
+#include <weir/actors/operators/keyed_rows.hpp>
 #include <weir/actors/operators/windows/due_timers.hpp>
 #include <weir/state/keyed/sorted_store.hpp>
 
@@ -20,9 +20,9 @@ public:
     std::optional<row_view> row;
   };
 
-  version_table(operator_context& context, std::optional<duration> max_age);
+  version_table(operator_context& context, const stream_info& changes, std::optional<duration> max_age);
 
-  void add(const keyed_record& change, bool deletes);
+  void add(const keyed_record& change);
 
   /// The newest version at or before `time`, unless it is too old.
   std::optional<version> as_of(const state_key& key, timestamp time);

@@ -5,7 +5,7 @@
 
 #include <weir/actors/operators/joins/window_join.hpp>
 
-#include <weir/actors/operators/joins/join_state.hpp>
+#include <weir/actors/operators/keyed_rows.hpp>
 #include <weir/actors/operators/windows/due_timers.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 #include <weir/state/keyed/sorted_store.hpp>

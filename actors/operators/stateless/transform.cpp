@@ -3,6 +3,7 @@
 #include <weir/serialization/base/error.hpp>
 
 #include <algorithm>
+#include <iterator>
 
 namespace weir {
 namespace {
@@ -39,11 +40,44 @@ operator_spec transforming(std::vector<row_transform> transforms) {
   }};
 }
 
-bool same_changelog(const stream_info& one, const stream_info& other) {
-  if (!one.changelog || !other.changelog) return !one.changelog && !other.changelog;
-  return one.columns == other.columns && one.changelog->key == other.changelog->key &&
-         one.changelog->deleted == other.changelog->deleted &&
-         one.changelog->op == other.changelog->op;
+/// Only the key of a deletion means anything, so it is not judged.
+row_transform filter_upserts(row_predicate keep) {
+  return [keep = std::move(keep), live = std::vector<record>{},
+          stays = std::vector<char>{}](std::span<const record> rows, batch_builder& out) mutable {
+    live.clear();
+    std::ranges::copy_if(rows, std::back_inserter(live),
+                         [](const record& each) { return each.count > 0; });
+    stays.resize(live.size());
+    keep(live, stays);
+    std::size_t next = 0;
+    for (record each : rows) {
+      if (each.count > 0 && stays[next++] == 0) each.count = -1;
+      out.add(each);
+    }
+  };
+}
+
+row_transform filter_rows(row_predicate keep) {
+  return [keep = std::move(keep),
+          stays = std::vector<char>{}](std::span<const record> rows, batch_builder& out) mutable {
+    stays.resize(rows.size());
+    keep(rows, stays);
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (stays[index] != 0) out.add(rows[index]);
+    }
+  };
+}
+
+/// What is known of the changes of two streams together.
+void merge_changes(stream_info& into, const stream_info& part) {
+  if (!part.changelog) {
+    into.in_order = into.in_order || part.in_order;
+    return;
+  }
+  into.in_order = into.in_order && part.in_order;
+  if (!into.changelog) into.changelog = part.changelog;
+  into.changelog->deletes |= part.changelog->deletes || part.changelog->deleted != into.changelog->deleted;
+  into.changelog->filtered |= part.changelog->filtered;
 }
 
 } // namespace
@@ -52,7 +86,7 @@ row_transform project_rows(projection columns) {
   return [columns = std::move(columns)](std::span<const record> rows, batch_builder& out) mutable {
     for (const record& each : rows) {
       columns.apply(each.row(), out.row());
-      out.finish_row(each.time, each.rank);
+      out.finish_row(each.time, each.rank, each.count);
     }
   };
 }
@@ -66,6 +100,30 @@ stream_id add_transform(plan& job, const std::string& type, stream_id from, stre
                   .spec = transforming({std::move(transform)})});
 }
 
+stream_id add_filter(plan& job, const std::string& name, stream_id from, row_predicate keep,
+                     const std::string& text) {
+  stream_info result = job.stream(from);
+  result.name = name;
+  const bool has_upserts = result.changes() == change_mode::upserts;
+  if (has_upserts) result.changelog.value().deletes = result.changelog.value().filtered = true;
+  operator_spec spec =
+      transforming({has_upserts ? filter_upserts(std::move(keep)) : filter_rows(std::move(keep))});
+  settings conditions;
+  if (result.changelog && !text.empty()) {
+    // Its readers hold the rows that have passed it, and only the same conditions take those back.
+    conditions["where"] = text;
+    spec.stateful = true;
+    spec.changelog_inputs = {0};
+    spec.align.enabled = false;
+  }
+  return job.add({.name = name,
+                  .type = "filter",
+                  .settings = std::move(conditions),
+                  .inputs = {{.from = from}},
+                  .outputs = {std::move(result)},
+                  .spec = std::move(spec)});
+}
+
 stream_id add_union(plan& job, const std::string& name, const std::vector<stream_id>& from) {
   if (from.empty())
     throw error{errc::invalid_job, "'" + name + "': a union needs at least one input"};
@@ -74,12 +132,9 @@ stream_id add_union(plan& job, const std::string& name, const std::vector<stream
   result.name = name;
   for (const stream_id input : from) {
     const stream_info& part = job.stream(input);
-    if (!same_changelog(first, part)) {
-      throw error{errc::invalid_job,
-                  "'" + name + "': '" + first.name + "' and '" + part.name +
-                      "' cannot be merged; a changelog merges only with one that "
-                      "has the same columns and key"};
-    }
+    WEIR_ASSERT((part.changes() == change_mode::upserts) ==
+                (first.changes() == change_mode::upserts));
+    merge_changes(result, part);
     for (const column& each : part.columns) {
       if (!find_column(result.columns, each.name)) result.columns.push_back(each);
     }

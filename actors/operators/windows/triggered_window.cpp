@@ -193,8 +193,8 @@ private:
     const timestamp time = window_.head.span.last_instant();
     batch_builder& out = context_.out();
     for (cell_reader standing{window_.standing.view()}; !standing.done();) {
-      out.row().text("-").cells(row_view{standing.next().bytes});
-      out.finish_row(time);
+      out.row().text("+").cells(row_view{standing.next().bytes});
+      out.finish_row(time, made_rank, -1);
     }
     window_.standing.clear();
 

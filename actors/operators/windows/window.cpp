@@ -47,7 +47,7 @@ private:
   [[nodiscard]] stream_info output() const {
     stream_info result{.name = stage_.name, .time_unit = input_.time_unit};
     schema& columns = result.columns;
-    if (request_.fires) columns.push_back({"_op", column_type::text});
+    if (request_.fires) columns.push_back({op_column, column_type::text});
     for (std::size_t part = 0; part < layout_.key.size(); ++part) {
       columns.push_back(request_.typed_key ? request_.typed_key->at(part)
                                            : input_.columns[layout_.key[part]]);
@@ -60,6 +60,7 @@ private:
                    request_.aggregate.columns.end());
     if (request_.fires && request_.fires->mode == accumulation::retracting) {
       result.changelog = changelog_info{.op = 0};
+      result.in_order = true;
     }
     return result;
   }

@@ -1,6 +1,5 @@
 #include <weir/runtime/connectors/keyed/keyed_sink.hpp>
 
-#include <weir/actors/operators/joins/newest_changes.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/base/suggest.hpp>
 #include <weir/serialization/text/cell_text.hpp>
@@ -19,20 +18,6 @@ struct keyed_change {
   bool deletes = false;
 };
 
-/// A view's changes come from several instances in any order, so each row's copies are counted.
-/// `run` has one key, and equal rows side by side.
-std::optional<net_changes::change> net_of_view(std::span<const keyed_change> run) {
-  std::optional<net_changes::change> net;
-  for (std::size_t next = 0; next < run.size();) {
-    const row_view row = run[next].row->row();
-    std::int64_t copies = 0;
-    for (; next < run.size() && run[next].row->row() == row; ++next)
-      copies += run[next].deletes ? -1 : 1;
-    if (copies > 0 || (copies < 0 && !net)) net = {row, copies < 0};
-  }
-  return net;
-}
-
 } // namespace
 
 change_layout::change_layout(const std::string& sink, const stream_info& from,
@@ -45,7 +30,6 @@ change_layout::change_layout(const std::string& sink, const stream_info& from,
     columns.push_back(from.columns[index]);
     names.push_back(from.columns[index].name);
   }
-  key_columns in_stream;
   for (const std::string& name : key_names) {
     const auto found = find_column(columns, name);
     if (!found) {
@@ -53,18 +37,10 @@ change_layout::change_layout(const std::string& sink, const stream_info& from,
                                                  sink, name, suggest(name, names))};
     }
     key.push_back(*found);
-    in_stream.push_back(picks[*found]);
-  }
-  if (changes && !changes->op && !std::ranges::is_permutation(in_stream, changes->key)) {
-    throw error{errc::invalid_job,
-                fmt::format("'{}': its key must be the changelog's own ({}), since a deletion "
-                            "carries nothing else",
-                            sink, describe_key(from.columns, changes->key))};
   }
 }
 
 net_changes::net_changes(const change_layout& layout, const sink_transaction& transaction) {
-  const changelog_info marks = layout.changes.value_or(changelog_info{});
   batch_builder rows;
   batch_builder keys;
   std::vector<keyed_change> order;
@@ -81,8 +57,7 @@ net_changes::net_changes(const change_layout& layout, const sink_transaction& tr
       write_key(rows.open_row(), layout.key, keys.row());
       keys.finish_row(each.time);
       rows.finish_row(each.time, each.rank);
-      order.push_back(
-          {.deletes = marks.op ? row[*marks.op].bytes == "-" : is_deletion(row, marks.deleted)});
+      order.push_back({.deletes = each.count < 0});
     }
   });
   rows_ = rows.take();
@@ -95,17 +70,14 @@ net_changes::net_changes(const change_layout& layout, const sink_transaction& tr
   // Stable, so that of two results for one window the later one wins.
   std::ranges::stable_sort(order, [&](const keyed_change& one, const keyed_change& other) {
     if (one.key != other.key) return one.key < other.key;
-    if (marks.op) return one.row->row() < other.row->row();
-    return std::tie(one.row->time, one.row->rank) < std::tie(other.row->time, other.row->rank);
+    // A change that passed one filter of a union and failed another is no deletion.
+    return std::tie(one.row->time, one.row->rank, other.deletes) <
+           std::tie(other.row->time, other.row->rank, one.deletes);
   });
   for (auto first = order.begin(); first != order.end();) {
     const auto end = std::find_if(first, order.end(),
                                   [&](const keyed_change& each) { return each.key != first->key; });
-    if (!marks.op) {
-      changes_.push_back({end[-1].row->row(), end[-1].deletes});
-    } else if (const auto net = net_of_view({first, end})) {
-      changes_.push_back(*net);
-    }
+    changes_.push_back({end[-1].row->row(), end[-1].deletes});
     first = end;
   }
 }

@@ -23,7 +23,7 @@ public:
 struct change_layout {
   change_layout() = default;
 
-  /// Throws `invalid_job` if the stream's changes cannot be applied by this key.
+  /// Throws `invalid_job` if the stream lacks a column of the key.
   change_layout(const std::string& sink, const stream_info& from,
                 std::span<const std::string> key_names);
 

@@ -1,5 +1,6 @@
 #include <weir/runtime/frontends/cpp/declarations.hpp>
 
+#include <weir/runtime/frontends/cpp/marked_results.hpp>
 #include <weir/runtime/lowering/lower.hpp>
 #include <weir/state/files/file_system.hpp>
 
@@ -51,6 +52,7 @@ logical::job make_nodes(const graph_declarations& graph, file_system& files, boo
   };
   for (const declaration& next : graph.list) job.roots.push_back(make_node(next));
   if (graph.last) job.roots.push_back(make_node(*graph.last));
+  show_marks_to_functions(job);
   return job;
 }
 

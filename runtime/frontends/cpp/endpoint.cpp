@@ -71,7 +71,7 @@ stream_handle declare_sink(const stream_handle& from, sink_request request, sink
   auto connected = [request = std::move(request), connect = std::move(connect),
                     rate](const planning& known) {
     logical::sink op{{required_connector(connect(request), request.name), rate}};
-    if (known.inputs[0].width() > request.columns.size()) {
+    if (known.inputs[0].width() > request.columns.size() || !known.inputs[0]->appends()) {
       for (const column& each : request.columns) op.columns.push_back(each.name);
     }
     return op;

@@ -21,10 +21,8 @@ stream_handle declare_join(const join_declaration& join, Join op) {
                 .shape = join_shape::nested};
     return keyed;
   };
-  auto combined = [combine = join.combine](const planning& known) {
-    // The results of a table join keep its first column, and with that its order.
-    return logical::transform{"map", combine.result, combine.apply,
-                              known.inputs[0]->appends() ? 0U : 1U};
+  auto combined = [combine = join.combine](const planning& /*known*/) {
+    return logical::transform{"map", combine.result, combine.apply};
   };
   const stream_handle pairs = declare({join.left.rows, join.right.rows}, {join.name, paired});
   return declare({pairs}, {.operation = combined, .kind = "map", .completes_input = true});

@@ -143,7 +143,7 @@ batch_function key_appender(Selectors... selectors) {
               out.bytes().append(leading_cells(each.row(), codec<T>::width));
               (codec<selected<Selectors, T>>::write(std::invoke(selectors, value), out.bytes()),
                ...);
-              out.finish_row(each.time, each.rank);
+              out.finish_row(each.time, each.rank, each.count);
             }
           }};
 }

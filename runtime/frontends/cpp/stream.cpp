@@ -25,6 +25,15 @@ stream_handle declare_union(const std::vector<stream_handle>& from) {
   return declare(from, {}, logical::union_by_name{}, "union");
 }
 
+stream_handle declare_table(const stream_handle& from, std::string name,
+                            const changelog_declaration& changes) {
+  return declare({from}, std::move(name), logical::keyed_table{changes.key, changes.deleted});
+}
+
+stream_handle declare_events(const stream_handle& from) {
+  return declare({from}, {}, logical::change_events{}, "events");
+}
+
 keyed_handle declare_key(const stream_handle& from, std::size_t width, batch_function append_key) {
   // No member can have such a name.
   std::vector<std::string> names;

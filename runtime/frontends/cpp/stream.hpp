@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/runtime/frontends/cpp/stream_handle.hpp>
+#include <weir/runtime/frontends/cpp/view_change.hpp>
 
 #include <functional>
 
@@ -13,14 +14,19 @@ class keyed_stream;
 template <class T>
 class emitter {
 public:
-  emitter(batch_builder& to, timestamp time, row_rank rank) : to_{&to}, time_{time}, rank_{rank} {}
+  emitter(batch_builder& to, timestamp time, row_rank rank, std::int64_t count = 1)
+      : to_{&to}, time_{time}, rank_{rank}, count_{count} {}
 
-  void emit(const T& value) { append_record(*to_, value, time_, rank_); }
+  void emit(const T& value) {
+    write_record(value, to_->bytes());
+    to_->finish_row(time_, rank_, count_);
+  }
 
 private:
   batch_builder* to_;
   timestamp time_;
   row_rank rank_;
+  std::int64_t count_;
 };
 
 struct sink_options {
@@ -66,7 +72,7 @@ batch_function for_each_row(Body body) {
   return {columns_of<Result>(), [body = std::move(body), read = record_reader<T>{}](
                                     std::span<const record> rows, batch_builder& out) mutable {
             for (const record& each : rows) {
-              emitter<Result> results{out, each.time, each.rank};
+              emitter<Result> results{out, each.time, each.rank, each.count};
               body(read(each.row()), results);
             }
           }};
@@ -81,6 +87,9 @@ using result_of = std::remove_cvref_t<std::invoke_result_t<Function&, const Argu
 ///
 /// Each instance of an operator calls its own copy of the function that it was given. The function
 /// runs again on the same records after a rollback, so it must depend on its arguments alone.
+///
+/// A changelog stays one through `map`, `filter`, `flat_map` and `union_with`: a function runs again
+/// on a record that leaves, and its results leave too.
 template <class T>
 class stream : public graph_node<stream<T>> {
 public:
@@ -103,7 +112,7 @@ public:
     }
   }
 
-  /// The records for which `keep(const T&)` holds. In a changelog with deletions, a change that
+  /// The records for which `keep(const T&)` holds. In a table with a key, a change that
   /// does not pass deletes its key.
   template <class Predicate>
   [[nodiscard]] stream filter(const std::string& name, Predicate keep) const {
@@ -173,6 +182,36 @@ public:
                   "weir: the streams of a union must have one record type");
     return stream{detail::declare_union({this->handle(), others.handle()...})};
   }
+
+  /// A table with this primary key, which any join or sink takes. An event replaces its key's row.
+  /// A view is written as upserts: one for each key that a checkpoint has changed.
+  template <class... Members>
+  [[nodiscard]] stream as_table(const std::string& name, Members... key) const {
+    using value = typename detail::without_change<T>::type;
+    return stream{
+        detail::declare_table(this->handle(), name, {detail::column_names<value>(key...)})};
+  }
+
+  /// The same for events, of which those with the flag of `deleted_if` delete their keys.
+  [[nodiscard]] stream as_table(const std::string& name, const changelog<T>& changes) const {
+    return stream{detail::declare_table(this->handle(), name, changes)};
+  }
+
+  /// This changelog as whole records that come and leave, each with a member that says which.
+  [[nodiscard]] auto changes() const {
+    using change = view_change<typename detail::without_change<T>::type>;
+    return transform<change>({}, "changes", [](const T& value, emitter<change>& out) {
+      if constexpr (std::is_same_v<T, change>) {
+        out.emit(value);
+      } else {
+        out.emit({false, value});
+      }
+    });
+  }
+
+  /// Each change as an event, for operators that cannot take rows back. `retracts`, or the flag of
+  /// `deleted_if`, says what it does. A record leaves before the one that replaces it comes.
+  [[nodiscard]] stream as_events() const { return stream{detail::declare_events(this->handle())}; }
 
   /// Groups the records by one or more members, or by what a function of the record returns.
   template <class... Selectors>

@@ -53,6 +53,10 @@ stream_handle declare_transform(const stream_handle& from, std::string name,
 stream_handle declare_filter(const stream_handle& from, std::string name, batch_predicate keep);
 stream_handle declare_union(const std::vector<stream_handle>& from);
 
+stream_handle declare_table(const stream_handle& from, std::string name,
+ const changelog_declaration& changes);
+stream_handle declare_events(const stream_handle& from);
+
 /// `append_key` writes the first `width` cells of each row, and then those of its `result`.
 keyed_handle declare_key(const stream_handle& from, std::size_t width, batch_function append_key);
 

@@ -1,5 +1,6 @@
 #include <weir/runtime/frontends/job_file/job_wiring.hpp>
 
+#include <weir/runtime/logical/input_rules.hpp>
 #include <weir/serialization/base/suggest.hpp>
 
 #include <fmt/format.h>
@@ -45,7 +46,9 @@ logical::job job_wiring::build() {
   for (auto& entry : sources_) entry.second.set_writes_all(false);
   std::set<std::string> written_whole;
   for (const fed_sink& sink : sinks_) {
-    for (const mention& named : sink.input.columns) trace_column(sink.input.stream.name, named);
+    for (const mention& named : sink.input.columns) {
+      if (named.name != deleted_column) trace_column(sink.input.stream.name, named);
+    }
     if (sink.input.columns.empty()) keep_all_behind(sink.input.stream.name, written_whole);
   }
   for (const std::string& name : order_) {
@@ -65,8 +68,10 @@ logical::job job_wiring::make_nodes() const {
   };
   const auto resolve = [&](const job_input& input) {
     const logical::relation& rows = streams.at(input.stream.name);
-    for (const mention& named : input.columns)
+    for (const mention& named : input.columns) {
+      if (logical::names_mark(rows, named.name)) continue;
       named.place.blame([&] { return columns_named(rows, std::span{&named.name, 1}); });
+    }
     return rows;
   };
 

@@ -18,6 +18,7 @@ constexpr std::array operator_types{
     operator_type{"interval_join", read_interval_join},
     operator_type{"sql", nullptr}, // In a component of its own.
     operator_type{"stream_table_join", read_stream_table_join},
+    operator_type{"table", read_table},
     operator_type{"table_join", read_table_join},
     operator_type{"temporal_join", read_temporal_join},
     operator_type{"union", read_union},

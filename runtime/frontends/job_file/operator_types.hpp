@@ -59,6 +59,7 @@ job_operator read_dedup(job_table& table);
 job_operator read_filter(job_table& table);
 job_operator read_interval_join(job_table& table);
 job_operator read_stream_table_join(job_table& table);
+job_operator read_table(job_table& table);
 job_operator read_table_join(job_table& table);
 job_operator read_temporal_join(job_table& table);
 job_operator read_union(job_table& table);

@@ -1,5 +1,6 @@
 #include <weir/runtime/frontends/job_file/row_filter.hpp>
 
+#include <weir/runtime/logical/input_rules.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/order.hpp>
 #include <weir/serialization/rows/values.hpp>
@@ -75,7 +76,13 @@ class bound_condition {
 public:
   bound_condition(std::string filter, const logical::relation& from, filter_condition condition)
       : filter_{std::move(filter)}, condition_{std::move(condition)},
-        column_{columns_named(from, std::span{&condition_.column, 1})[0]} {
+        tests_sign_{condition_.column == op_column && names_mark(from, op_column)} {
+    if (tests_sign_) {
+      plain_ = condition_.operands;
+      takes_text_ = true;
+      return;
+    }
+    column_ = columns_named(from, std::span{&condition_.column, 1})[0];
     std::set<std::pair<logical::relation, std::string>> visited;
     std::vector<time_format> formats;
     find_time_formats(from, condition_.column, visited, formats);
@@ -92,8 +99,8 @@ public:
     }
   }
 
-  [[nodiscard]] bool holds(row_view row, byte_buffer& scratch) const {
-    const cell value = row[column_];
+  [[nodiscard]] bool holds(const record& row, byte_buffer& scratch) const {
+    const cell value = tests_sign_ ? cell{cell_kind::text, row.count < 0 ? "-" : "+"} : row.row()[column_];
     if (value.is_null()) return condition_.test == comparison::is_null;
     const auto fits = [this](std::weak_ordering order) {
       return satisfies(order, condition_.test);
@@ -210,7 +217,10 @@ private:
 
   std::string filter_;
   filter_condition condition_;
-  std::size_t column_;
+
+  /// It is on the `_op` of a changelog, which stands for the sign of the count.
+  bool tests_sign_;
+  std::size_t column_ = 0;
 
   std::vector<filter_operand> plain_;
 
@@ -230,7 +240,7 @@ struct row_filter {
     byte_buffer scratch;
     for (std::size_t index = 0; index < rows.size(); ++index) {
       const auto holds = [&](const bound_condition& each) {
-        return each.holds(rows[index].row(), scratch);
+        return each.holds(rows[index], scratch);
       };
       stays[index] = std::ranges::all_of(conditions, holds) ? 1 : 0;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the joins on state/keyed share.
+// What the operators share that keep whole rows in state/keyed.
 
 #include <weir/actors/operators/keyed_state.hpp>
 #include <weir/actors/plan/plan.hpp>
@@ -14,12 +14,6 @@ namespace weir {
 /// The rules for restoring values that are `header` bytes and then a row of `input`.
 keyed_restore restore_rows(const operator_context& context, restored_state& from, std::size_t input,
                            std::size_t header = 0);
-
-/// Whether a change deletes its primary key. `flag` is `changelog_info::deleted`.
-bool is_deletion(row_view change, std::optional<std::size_t> flag);
-
-/// Adds what gives a changelog's rows their meaning to a stage's settings.
-void describe_changelog(const stream_info& changes, settings& to);
 
 /// A row, and the key that finds its state.
 struct keyed_record {
@@ -36,6 +30,8 @@ public:
 
   /// Valid until the next call.
   std::span<const keyed_record> of(std::span<const record> rows);
+
+  [[nodiscard]] const key_columns& columns() const { return columns_; }
 
 private:
   key_columns columns_;

@@ -1,6 +1,4 @@
-#include <weir/actors/operators/joins/join_state.hpp>
-
-#include <weir/serialization/text/row_converter.hpp>
+#include <weir/actors/operators/keyed_rows.hpp>
 
 namespace weir {
 
@@ -14,18 +12,6 @@ keyed_restore restore_rows(const operator_context& context, restored_state& from
     if (value.size() > header) upgrade.apply(row_view{value.substr(header)}, row_writer{to});
   };
   return rules;
-}
-
-bool is_deletion(row_view change, std::optional<std::size_t> flag) {
-  return flag && row_converter::marks_deletion(change[*flag]);
-}
-
-void describe_changelog(const stream_info& changes, settings& to) {
-  if (!changes.changelog) return;
-  to["primary key"] = describe_key(changes.columns, changes.changelog->key);
-  // A filter may add a flag that is no column, and filters may change freely.
-  const std::size_t flag = changes.changelog->deleted.value_or(changes.columns.size());
-  if (flag < changes.columns.size()) to["deleted"] = changes.columns[flag].name;
 }
 
 std::span<const keyed_record> keyed_records::of(std::span<const record> rows) {

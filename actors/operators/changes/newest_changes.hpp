@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/actors/operators/joins/join_state.hpp>
+#include <weir/actors/operators/keyed_rows.hpp>
 #include <weir/state/keyed/keyed_store.hpp>
 
 namespace weir {
@@ -43,6 +43,36 @@ private:
 
   queue_slices slices_;
   byte_buffer value_;
+};
+
+/// The upserts of an operator's first input that wait for the watermark, in event-time order.
+class waiting_changes {
+public:
+  explicit waiting_changes(operator_context& context);
+
+  /// Its count is 1, 0 or -1.
+  void push(const record& change);
+
+  [[nodiscard]] timestamp next_time() const { return queue_.next_time(); }
+  [[nodiscard]] bool has_before(timestamp limit) const { return next_time() < limit; }
+
+  /// The first few with times below `limit`, valid until the next call.
+  std::span<const record> take_before(timestamp limit);
+
+  bool compact() { return queue_.compact(); }
+  void save(snapshot& to) { queue_.save(to); }
+  void restore(restored_state& from);
+
+  [[nodiscard]] std::size_t size() const { return queue_.size(); }
+
+private:
+  operator_context& context_;
+
+  /// An entry is one byte for the count, and then the row.
+  time_queue queue_;
+  queue_slices slices_;
+  std::vector<record> taken_;
+  byte_buffer entry_;
 };
 
 } // namespace weir

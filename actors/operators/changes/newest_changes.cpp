@@ -1,4 +1,4 @@
-#include <weir/actors/operators/joins/newest_changes.hpp>
+#include <weir/actors/operators/changes/newest_changes.hpp>
 
 #include <weir/state/keyed/sortable.hpp>
 
@@ -21,7 +21,7 @@ bool newest_changes::apply(const keyed_record& change, std::string_view value,
   value_.append(value);
   const std::optional<std::string_view> stored = values_.get(change.key);
   // Stored values order as `comes_before` does.
-  if (stored && *stored >= value_.view()) return false;
+  if (stored && *stored > value_.view()) return false;
   if (replaced != nullptr) {
     replaced->clear();
     if (stored) replaced->append(stored->substr(header_bytes));
@@ -41,6 +41,30 @@ step newest_changes::forget_before(timestamp watermark) {
     }
     co_await compact_all(context_, *this);
   }
+}
+
+waiting_changes::waiting_changes(operator_context& context)
+    : context_{context}, queue_{context.blocks(), "waiting", keyed_options_for(context)} {}
+
+void waiting_changes::push(const record& change) {
+  entry_.clear();
+  entry_.push_back(static_cast<char>(change.count + 1));
+  entry_.append(change.row().bytes());
+  queue_.push(change.time, change.rank, change.hash, entry_.view());
+}
+
+std::span<const record> waiting_changes::take_before(timestamp limit) {
+  const std::span<const record> entries = slices_.take_before(queue_, limit);
+  taken_.assign(entries.begin(), entries.end());
+  for (record& each : taken_) {
+    each.count = *each.data++ - 1;
+    --each.size;
+  }
+  return taken_;
+}
+
+void waiting_changes::restore(restored_state& from) {
+  queue_.restore(restore_rows(context_, from, 0, 1));
 }
 
 void newest_changes::save(snapshot& to) {

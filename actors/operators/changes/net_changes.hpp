@@ -1,0 +1,12 @@
+#pragma once
+
+#include <weir/actors/plan/plan.hpp>
+
+namespace weir {
+
+/// Gathers a view's changes until a barrier, and emits their net effect from one instance: first
+/// all that leaves, and then all that comes. Each barrier cuts the view at a true answer, so by
+/// whatever key a reader keeps the rows, it sees the old one leave before the new one comes.
+stream_id add_net_changes(plan& job, const std::string& name, stream_id from);
+
+} // namespace weir
