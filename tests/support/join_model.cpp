@@ -23,25 +23,13 @@ std::vector<std::string> cells_at(const window_model_row& row, const key_columns
 
 bool deletes(const window_model_row& row, const stream_info& stream) {
   if (!stream.changelog || !stream.changelog->deleted) return false;
+  if (*stream.changelog->deleted >= row.cells.size()) return false;
   const std::string& flag = row.cells[*stream.changelog->deleted];
   return flag == "true" || flag == "1";
 }
 
 model_rows oldest_first(model_rows rows) {
   std::ranges::stable_sort(rows, {}, &window_model_row::time);
-  return rows;
-}
-
-/// What a table holds in the end, oldest first.
-model_rows final_rows(const model_input& table) {
-  model_rows rows;
-  const key_columns key = table.stream.changelog ? table.stream.changelog->key : key_columns{};
-  for (const window_model_row& change : oldest_first(table.rows)) {
-    std::erase_if(rows, [&](const window_model_row& held) {
-      return !key.empty() && cells_at(held, key) == cells_at(change, key);
-    });
-    if (!deletes(change, table.stream)) rows.push_back(change);
-  }
   return rows;
 }
 
@@ -154,6 +142,18 @@ private:
 };
 
 } // namespace
+
+std::vector<window_model_row> final_rows(const model_input& table) {
+  model_rows rows;
+  const key_columns key = table.stream.changelog ? table.stream.changelog->key : key_columns{};
+  for (const window_model_row& change : oldest_first(table.rows)) {
+    std::erase_if(rows, [&](const window_model_row& held) {
+      return !key.empty() && cells_at(held, key) == cells_at(change, key);
+    });
+    if (!deletes(change, table.stream)) rows.push_back(change);
+  }
+  return rows;
+}
 
 stream_id join_model::add_to(plan& job, const std::string& name, stream_id left,
                              stream_id right) const {

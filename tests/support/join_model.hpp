@@ -10,11 +10,14 @@ namespace weir::test {
 enum class join_type : std::uint8_t { interval, window, temporal, stream_table, table };
 
 /// All rows of a stream, with those of equal time in the order of their ranks. A view is given as
-/// the rows that remain, without their `_op`.
+/// the rows that remain.
 struct model_input {
   stream_info stream;
   std::vector<window_model_row> rows;
 };
+
+/// What a table holds in the end, oldest first.
+std::vector<window_model_row> final_rows(const model_input& table);
 
 struct join_model {
   join_type type = join_type::interval;
