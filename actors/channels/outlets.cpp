@@ -75,6 +75,10 @@ void outlets::send(std::size_t port, batch rows) {
       shares.at(static_cast<std::size_t>(each.row()[key[0]].integer())).push_back(each);
       continue;
     }
+    if (each.count == 0) [[unlikely]] {
+      for (auto& share : shares) share.push_back(each);
+      continue;
+    }
     const key_hash hash = hash_key_inline(each.row(), key);
     shares[owner_of(hash, shares.size())].emplace_back(each).hash = hash;
   }

@@ -103,9 +103,6 @@ public:
   /// Whether `wake` announces new data, so that a waiting partition need not be polled.
   [[nodiscard]] virtual bool wakes() const { return false; }
 
-  /// Whether it reads a database's log of changes, and ends each row with a `log_entry`.
-  [[nodiscard]] virtual bool is_database_log() const { return false; }
-
   /// The most instances that can have work; 0 for any number.
   [[nodiscard]] virtual std::size_t max_instances() const { return 0; }
 

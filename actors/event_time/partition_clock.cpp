@@ -57,6 +57,13 @@ inline bool partition_clock::admit(record& row, sifted_rows& others) {
   return false;
 }
 
+bool partition_clock::admit_late(record& row) const {
+  if (!policy_->admits_late || watermark_ == end_of_time) return false;
+  row.time = policy_->max_delay ? std::max(watermark_, shifted(newest_, -*policy_->max_delay))
+                                : watermark_;
+  return true;
+}
+
 void partition_clock::begin_leap(const record& row) {
   const bool first = newest_ == start_of_time;
   // `max_jump` has judged any other row already.
@@ -116,7 +123,7 @@ void partition_clock::sift(std::vector<record>& rows, sifted_rows& others) {
     }
     if (is_jump(row.time)) [[unlikely]] {
       suspect_ = {row.time, row.rank, std::string{row.row().bytes()}};
-    } else if (admit(row, others)) [[likely]] {
+    } else if (admit(row, others) || admit_late(row)) [[likely]] {
       if (&*kept != &row) *kept = row;
       ++kept;
     } else {
@@ -136,7 +143,7 @@ void partition_clock::judge_suspect(bool confirmed, sifted_rows& others) {
   if (confirmed) {
     record row{held.time, held.position, held.row.data(),
                static_cast<std::uint32_t>(held.row.size())};
-    (admit(row, others) ? others.confirmed : others.late).add(row);
+    (admit(row, others) || admit_late(row) ? others.confirmed : others.late).add(row);
     return;
   }
   others.bad.push_back(

@@ -82,6 +82,9 @@ private:
 
   /// Takes note of the row's time and ranks it; false if it is late.
   bool admit(record& row, sifted_rows& others);
+
+  /// Gives a late row the oldest time that is not, if the policy allows that.
+  bool admit_late(record& row) const;
   void judge_leap(timestamp next, sifted_rows& others);
   void begin_leap(const record& row);
   [[nodiscard]] timestamp confirmed_newest() const {
@@ -102,8 +105,5 @@ private:
   timestamp watermark_ = start_of_time;
   std::optional<suspect> suspect_;
 };
-
-/// The bits of a rank that hold the position. Those above are the label of the partition.
-inline constexpr row_rank position_mask = (row_rank{1} << 40) - 1;
 
 } // namespace weir

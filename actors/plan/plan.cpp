@@ -2,6 +2,7 @@
 
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/base/suggest.hpp>
+#include <weir/serialization/rows/log_entry.hpp>
 #include <weir/serialization/text/row_converter.hpp>
 
 #include <fmt/core.h>
@@ -136,6 +137,10 @@ void count_changes(const stream_info& source, std::span<record> rows) {
   const std::size_t flag = *source.changelog->deleted;
   for (record& each : rows) {
     if (row_converter::marks_deletion(each.row()[flag])) each.count = -1;
+    if (!source.changelog->is_log) continue;
+    cell_reader cells = each.row().cells();
+    cells.skip(source.columns.size() - log_entry::width);
+    if (!cells.done()) each.count = log_entry::read(cells).count();
   }
 }
 

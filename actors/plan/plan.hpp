@@ -84,6 +84,9 @@ struct time_policy {
   std::optional<duration> idle_after;
   std::optional<duration> wall_clock_lag;
   bool fail_on_late = false;
+
+  /// A late row is kept, at the oldest time that is not late.
+  bool admits_late = false;
 };
 
 struct source_spec {

@@ -161,6 +161,23 @@ resume_point match_stages(const plan& job, const checkpoint& stored,
   return point;
 }
 
+/// Whether a new stage filters a changelog for a stored one, which holds rows that it would stop.
+bool filters_stored_rows(const plan& job, const stage& added, const checkpoint& stored,
+                         const std::vector<std::string>& reset_state) {
+  const auto is_reset = [&](const stage& each) {
+    return std::ranges::count(reset_state, operator_of(each.name)) > 0;
+  };
+  if (added.type != "filter" || is_reset(added)) return false;
+  std::vector<char> is_behind;
+  for (const stage& each : job.stages()) {
+    const bool reads_it = std::ranges::any_of(
+        each.inputs, [&](const edge& input) { return is_behind[input.from.stage] != 0; });
+    if (reads_it && stored_state_of(&stored, each) != nullptr && !is_reset(each)) return true;
+    is_behind.push_back(reads_it || &each == &added ? 1 : 0);
+  }
+  return false;
+}
+
 bool is_redefined(const stage& current, const stage_state& stored) {
   const std::string was = setting_of(stored.settings, definition_note);
   return !was.empty() && was != setting_of(current.settings, definition_note);
@@ -208,7 +225,11 @@ resume_point match_state(const job_setup& setup, const job_record& job,
   for (const stage& each : setup.job.stages()) {
     const stage_state* was = stored_state_of(stored.get(), each);
     if ((each.inputs.empty() || is_stateful_operator(each)) && (was == nullptr || !was->stateful)) {
-      point.changes.push_back({each.name, effect::added, "it starts without state"});
+      const bool is_refused = stored && filters_stored_rows(setup.job, each, *stored, reset_state);
+      point.changes.push_back({each.name, is_refused ? effect::refused : effect::added,
+                               is_refused ? "it is a new filter on a changelog, and the rows that "
+                                            "its readers already hold have not passed it"
+                                          : "it starts without state"});
     }
   }
   return point;

@@ -44,10 +44,11 @@ void require_on_time(const relation& rows, std::string_view reader) {
 void require_events(const relation& rows, std::string_view reader) {
   require_on_time(rows, reader);
   if (rows->appends()) return;
-  refuse_input(fmt::format("{} is a changelog, and this input of a {} cannot take rows back; use a "
-                           "table join or an aggregate, or read its changes as events: in a job file "
-"by a source without a key, in C++ with as_events()",
-                           mention_of(rows), reader));
+  refuse_input(
+      fmt::format("{} is a changelog, and this input of a {} cannot take rows back; use a "
+                  "table join or an aggregate, or read its changes as events: in a job file "
+                  "by a source without a key, in C++ with as_events()",
+                  mention_of(rows), reader));
 }
 
 void require_event_time(const relation& rows, std::string_view reader) {

@@ -158,9 +158,10 @@ properties derive(const table_join& op, inputs_of inputs) {
   for (const relation& input : inputs) {
     require_on_time(input, "table_join");
     if (!input->appends()) continue;
-    refuse_input(fmt::format("{} has no primary key, and a table_join needs one on both inputs; "
-                             "give its source a key, make a table of it, or use a stream_table_join",
-                             mention_of(input)));
+    refuse_input(
+        fmt::format("{} has no primary key, and a table_join needs one on both inputs; "
+                    "give its source a key, make a table of it, or use a stream_table_join",
+                    mention_of(input)));
   }
   properties rows = joined_rows(op.on, inputs, {});
   rows.changes = change_mode::retracts;

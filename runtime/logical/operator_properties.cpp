@@ -109,7 +109,8 @@ properties derive(const transform& op, inputs_of inputs) {
     key_columns& carried = rows.keys.emplace_back();
     for (const std::size_t part : input.keys[0]) {
       carried.push_back(rows.columns.size());
-      rows.columns.push_back({fmt::format("#primary.{}", carried.size()), input.columns[part].type});
+      rows.columns.push_back(
+          {fmt::format("#primary.{}", carried.size()), input.columns[part].type});
     }
   } else if (op.kept > 0) {
     std::ranges::copy_if(input.keys, std::back_inserter(rows.keys), is_kept);

@@ -62,6 +62,14 @@ std::string retention(const table_join& /*op*/, inputs_of inputs) {
   return retention(join{}, inputs);
 }
 
+std::string retention(const source& op, inputs_of /*inputs*/) {
+  return op.rows.is_log ? "grows with the table's rows" : "";
+}
+
+std::string retention(const keyed_table& /*op*/, inputs_of inputs) {
+  return inputs[0]->appends() ? "" : "grows with the table's keys";
+}
+
 std::string retention(const window& op, inputs_of /*inputs*/) {
   if (!std::holds_alternative<count_windows>(op.windows)) return until_window_closes;
   return "grows with the keys; rows are freed when the watermark passes them";

@@ -1,5 +1,6 @@
 #include <weir/runtime/lowering/lowering.hpp>
 
+#include <weir/actors/operators/changes/log_stage.hpp>
 #include <weir/runtime/lowering/sinks.hpp>
 
 namespace weir {
@@ -8,6 +9,7 @@ stream_id lower(const logical::source& op, const lowering_site& at) {
   const row_format& rows = op.rows;
   stream_info stream{.name = at.name, .columns = rows.columns, .time_unit = rows.times.unit};
   if (!rows.key.empty()) stream.changelog = {.key = rows.key, .deleted = rows.deleted};
+  if (rows.is_log) return add_log_source(at.job, std::move(stream), op.spec);
   return add_source(at.job, std::move(stream), op.spec);
 }
 

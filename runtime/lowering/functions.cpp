@@ -29,10 +29,12 @@ stream_id lower(const logical::transform& op, const lowering_site& at) {
     changelog_info& changes = *result.changelog;
     changes.deletes = changes.may_remove_rows();
     if (changes.deleted >= op.kept) changes.deleted.reset();
-    changes.op = find_column(op.columns, op_column) == 0U ? std::optional{std::size_t{0}} : std::nullopt;
+    changes.op =
+        find_column(op.columns, op_column) == 0U ? std::optional{std::size_t{0}} : std::nullopt;
     if (keeps_upserts) {
       const bool carries_key = output.columns.size() > op.columns.size();
-      apply = map_upserts(apply, op.columns.size(), op.kept, carries_key ? changes.key : key_columns{});
+      apply =
+          map_upserts(apply, op.columns.size(), op.kept, carries_key ? changes.key : key_columns{});
       changes.key = output.keys.at(0);
     }
   }
@@ -56,9 +58,9 @@ stream_id lower(const logical::keyed_table& op, const lowering_site& at) {
 stream_id lower(const logical::change_events& /*op*/, const lowering_site& at) {
   const stream_info& rows = at.job.stream(at.inputs[0]);
   if (const auto mark = mark_of(rows); mark && !find_column(rows.columns, *mark)) {
-    throw error{errc::invalid_job,
-                "rows can leave '" + rows.name + "', but its records have no member to say so; "
-                "call changes() on it first"};
+    throw error{errc::invalid_job, "rows can leave '" + rows.name +
+                                       "', but its records have no member to say so; "
+                                       "call changes() on it first"};
   }
   return add_change_events(at.job, at.name, at.inputs[0]);
 }

@@ -47,7 +47,8 @@ stream_id lower(const logical::window_join& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::temporal_join& op, const lowering_site& at) {
-  return add_temporal_join(at.job, at.name, lookup_sides_of(op.on, at), {op.max_age, op.version_column});
+  return add_temporal_join(at.job, at.name, lookup_sides_of(op.on, at),
+                           {op.max_age, op.version_column});
 }
 
 stream_id lower(const logical::stream_table_join& op, const lowering_site& at) {

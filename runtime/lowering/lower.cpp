@@ -41,8 +41,10 @@ void apply_options(const logical::node_options& options, stage& to, bool is_last
 } // namespace
 
 stream_id lowering::stream_of(const logical::relation& rows, const logical::node& owner) {
-  const stream_id first = lower_once(*rows.from, owner).output;
-  return {first.stage, first.port + rows.port};
+  const result& made = lower_once(*rows.from, owner);
+  // Late and bad rows leave a source before any stage that it has behind it.
+  if (rows.port > 0 && rows.as<logical::source>() != nullptr) return {made.first_stage, rows.port};
+  return {made.output.stage, made.output.port + rows.port};
 }
 
 std::vector<std::size_t> lowering::stages_of(const logical::node& lowered) {

@@ -57,7 +57,7 @@ stream_id recorded_rows(plan& job, const std::string& sink, stream_id from, colu
     throw error{errc::invalid_job,
                 fmt::format("'{}': '{}' is a changelog, and without '{}' a row that leaves would "
                             "look like one that comes; add '{}' to the sink's columns, or in C++ "
-"call changes() before it",
+                            "call changes() before it",
                             sink, job.stream(from).name, *mark, *mark)};
   }
   if (job.stream(from).changes() == change_mode::upserts)

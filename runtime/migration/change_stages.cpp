@@ -94,7 +94,8 @@ void index_versions(draft& old, stage_state& join, const stage& key_stage, stage
   }
   old.rewrite_in_flight(join, [&](std::size_t input, const batch& rows) {
     if (input == 0) return rows;
-    for (const record& each : rows.records) waiting.push(each.time, each.rank, each.row(), each.count);
+    for (const record& each : rows.records)
+      waiting.push(each.time, each.rank, each.row(), each.count);
     waiting.compact();
     return batch{};
   });

@@ -42,16 +42,17 @@ old_marks marks_of(const schema& stored, const stream_info& planned) {
   if (changes.op || !find_column(planned.columns, op_column))
     marks.sign = find_column(stored, op_column);
   if (marks.sign || changes.key.empty()) return marks;
-  marks.flag = changes.deleted ? find_column(stored, planned.columns[*changes.deleted].name)
-                               : stored.size();
+  marks.flag =
+      changes.deleted ? find_column(stored, planned.columns[*changes.deleted].name) : stored.size();
   return marks;
 }
 
 batch with_counts(const batch& rows, const old_marks& marks) {
   batch_builder counted;
   for (const record& each : rows.records) {
-    const bool removes = marks.sign ? each.row()[*marks.sign].bytes == "-"
-                                    : marks.flag && row_converter::marks_deletion(each.row()[*marks.flag]);
+    const bool removes = marks.sign
+                             ? each.row()[*marks.sign].bytes == "-"
+                             : marks.flag && row_converter::marks_deletion(each.row()[*marks.flag]);
     cell_reader cells = each.row().cells();
     for (std::size_t index = 0; index < marks.width; ++index) {
       const cell value = cells.next();
@@ -87,7 +88,8 @@ void unsign_tree(draft& old, stage_state& stored, const std::string& part, bool 
                    entries.reserve(node.size());
                    for (std::size_t index = 0; index < node.size(); ++index) {
                      sorted_entry& entry = entries.emplace_back(node[index]);
-                     if (in_subkeys && !entry.subkey.empty()) entry.subkey.remove_prefix(sign_bytes);
+                     if (in_subkeys && !entry.subkey.empty())
+                       entry.subkey.remove_prefix(sign_bytes);
                      if (!in_subkeys && node.is_leaf()) entry.value.remove_prefix(sign_bytes);
                    }
                    tree_node{}.splice(to, node.head(), 0, 0, entries);
@@ -180,14 +182,16 @@ void keep_one_filter(draft& old, const stage& planned) {
 
 void count_changes(draft& old) {
   for (const stage& planned : old.job().stages()) {
-    if (planned.type == "filter" && planned.settings.contains("where")) keep_one_filter(old, planned);
+    if (planned.type == "filter" && planned.settings.contains("where"))
+      keep_one_filter(old, planned);
   }
   for (const stage& planned : old.job().stages()) {
     const bool is_sink = planned.type == "sink";
     const auto stored = std::ranges::find_if(old.state.stages, [&](const stage_state& each) {
       return each.name == planned.name && each.type == planned.type;
     });
-    if (stored == old.state.stages.end() || stored->inputs.size() != planned.inputs.size()) continue;
+    if (stored == old.state.stages.end() || stored->inputs.size() != planned.inputs.size())
+      continue;
     // A sink without a key is given marked rows, as it was.
     if (is_sink && planned.inputs[0].route != routing::by_key) continue;
 

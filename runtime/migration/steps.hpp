@@ -26,9 +26,7 @@ inline std::vector<step> steps_from_format_1() {
       store_rank_ranges,
 
       // Operators' state.
-      count_changes,
-      add_change_stages,
-      adopt_accumulator_units, order_user_state,
+      count_changes, add_change_stages, adopt_accumulator_units, order_user_state,
 
       // Rows in flight.
   };

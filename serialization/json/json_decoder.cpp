@@ -1,5 +1,6 @@
 #include <weir/serialization/json/json_decoder.hpp>
 
+#include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/strings.hpp>
 
 #include <algorithm>
@@ -7,41 +8,11 @@
 namespace weir {
 namespace {
 
-// The slots of a change event: its own fields, and then three for each column.
-enum change_slot : std::uint8_t { op_slot, source_time_slot, event_time_slot, first_column_slot };
-enum row_image : std::uint8_t { after_image, before_image, envelope_image, row_images };
-
-constexpr std::size_t slot_of(std::size_t column, row_image image) {
-  return first_column_slot + column * row_images + image;
-}
-
-/// Which slot has the event's own field of this name, for a column that falls back on it.
-std::size_t envelope_slot(std::string_view name, std::size_t column) {
-  if (name == "source.ts_ms") return source_time_slot;
-  return name == "ts_ms" ? std::size_t{event_time_slot} : slot_of(column, envelope_image);
-}
-
 std::vector<json_path> paths_of(std::span<const std::string> names, json_dialect dialect) {
+  if (dialect == json_dialect::debezium) return debezium_events::paths_of(names);
   std::vector<json_path> paths;
-  if (dialect == json_dialect::plain) {
-    for (const std::string& name : names) paths.push_back({name, paths.size()});
-    return paths;
-  }
-  for (const std::string prefix : {"", "payload."}) {
-    paths.push_back({prefix + "op", op_slot});
-    paths.push_back({prefix + "source.ts_ms", source_time_slot});
-    paths.push_back({prefix + "ts_ms", event_time_slot});
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      const std::string& name = names[index];
-      paths.push_back({(prefix + "after.").append(name), slot_of(index, after_image)});
-      paths.push_back({(prefix + "before.").append(name), slot_of(index, before_image)});
-      if (name.starts_with("source.")) paths.push_back({prefix + name, envelope_slot(name, index)});
-    }
-  }
-  // Leads into both images even without columns, so that their fields are reported.
-  for (const char* image : {"after.", "before.", "payload.after.", "payload.before."}) {
-    paths.push_back({image, slot_of(names.size(), after_image)});
-  }
+  paths.reserve(names.size());
+  for (const std::string& name : names) paths.push_back({name, paths.size()});
   return paths;
 }
 
@@ -84,20 +55,6 @@ bool is_wrapped_tombstone(std::string_view document) {
   return fields.read(document) && fields.was_seen(0) && fields.values()[0].is_null();
 }
 
-std::optional<timestamp> time_of_change(std::span<const cell> values) {
-  static const time_parser milliseconds{{.unit = std::chrono::milliseconds{1}}};
-  timestamp time;
-  for (const change_slot slot : {source_time_slot, event_time_slot}) {
-    if (milliseconds.parse(values[slot].bytes, time)) return time;
-  }
-  return std::nullopt;
-}
-
-cell deletion_flag(bool deleted) {
-  static constexpr std::array<char, 9 + text_padding> words{"truefalse"};
-  return {cell_kind::json, {words.data() + (deleted ? 0 : 4), deleted ? 4U : 5U}};
-}
-
 class json_parser final : public text_parser {
 public:
   json_parser(text_settings settings, json_dialect dialect)
@@ -126,10 +83,11 @@ private:
 } // namespace
 
 json_decoder::json_decoder(text_settings settings, json_dialect dialect)
-    : dialect_{dialect}, fields_{paths_of(names_of(settings.rows.columns), dialect),
-                                 on_new_field(settings.rows, dialect, new_field_)},
+    : fields_{paths_of(names_of(settings.rows.columns), dialect),
+              on_new_field(settings.rows, dialect, new_field_)},
       converter_{std::move(settings.rows), std::move(settings.nulls), std::move(settings.numbers)} {
   converter_.expect_json();
+  if (dialect == json_dialect::debezium) events_.emplace(converter_);
 }
 
 decode_outcome json_decoder::decode(std::string_view document, row_rank rank, batch_builder& into,
@@ -143,23 +101,14 @@ decode_outcome json_decoder::decode_padded(std::string_view document, row_rank r
   if (document.size() > longest_row) return refuse("the row is longer than 16 MiB");
   if (!document.starts_with('{')) {
     const std::string_view content = trimmed(document);
-    const bool tombstone = dialect_ == json_dialect::debezium && content == "null";
+    const bool tombstone = events_ && content == "null";
     if (content.empty() || tombstone) return decode_outcome::nothing;
   }
   new_field_.reset();
   if (!fields_.read(document)) return refuse(fields_.problem());
-  if (new_field_) [[unlikely]] {
-    return refuse("the field " + excerpt(new_field_.value()) +
-                  " was not in the rows from which the columns were taken, and its value would be "
-                  "lost; list the fields to keep in the source's `columns`");
-  }
-  if (dialect_ == json_dialect::debezium) {
-    const bool tombstone = fields_.values()[op_slot].is_null() && is_wrapped_tombstone(document);
-    return tombstone
-               ? decode_outcome::nothing
-               : decode_change(rank, into,
-                               event_time != nullptr ? std::optional{*event_time} : std::nullopt);
-  }
+  if (new_field_) [[unlikely]]
+    return refuse_new_field();
+  if (events_) return decode_change(document, rank, into, event_time);
   const auto field = [values = fields_.values().data()](std::size_t index) -> const cell& {
     return values[index];
   };
@@ -167,42 +116,42 @@ decode_outcome json_decoder::decode_padded(std::string_view document, row_rank r
                                                            : refuse(converter_.problem());
 }
 
-decode_outcome json_decoder::decode_change(row_rank rank, batch_builder& into,
-                                           std::optional<timestamp> time) {
-  const std::span<const cell> values = fields_.values();
-  const row_format& format = converter_.format();
-  const std::string_view op = values[op_slot].bytes;
-  if (op == "m") return decode_outcome::nothing;
-  if (op == "t") {
-    return refuse("the table was truncated, which a keyed changelog cannot express; start afresh "
-                  "from a new snapshot");
+decode_outcome json_decoder::decode_change(std::string_view document, row_rank rank,
+                                           batch_builder& into, const timestamp* time) {
+  debezium_events& events = events_.value();
+  if (!debezium_events::has_op(fields_.values()) && is_wrapped_tombstone(document))
+    return decode_outcome::nothing;
+  if (events.lacks_row(fields_.values())) {
+    const std::string parsed = debezium_events::with_parsed_rows(document);
+    if (!parsed.empty() && !fields_.read(with_padding(parsed, padded_)))
+      return refuse(fields_.problem());
+    if (new_field_) return refuse_new_field();
   }
-  if (op != "r" && op != "c" && op != "u" && op != "d") {
-    return refuse((op.empty() ? "there is no field 'op'" : "'op' is " + excerpt(op)) +
-                  ", so this is not a Debezium change event; read unwrapped events as plain JSON");
+  const std::size_t before = into.rows();
+  try {
+    events.decode(fields_.values(), rank, time != nullptr ? std::optional{*time} : std::nullopt,
+                  reads_tombstone_, into);
+  } catch (const error& failure) {
+    if (failure.code() != errc::bad_input) throw;
+    return refuse(failure.what());
   }
-  const bool deleted = op == "d";
-  if (deleted && !format.deleted) {
-    return refuse("this is a deletion, but the source is not a changelog; give it a `key`");
-  }
-  const auto field = [&](std::size_t index) {
-    if (index == format.deleted) return deletion_flag(deleted);
-    const cell value = values[slot_of(index, deleted ? before_image : after_image)];
-    return value.is_null() ? values[envelope_slot(format.columns[index].name, index)] : value;
-  };
+  return into.rows() > before ? decode_outcome::row : decode_outcome::nothing;
+}
 
-  if (op == "r") time = start_of_time;
-  if (!time && (deleted || !format.time_column)) {
-    time = time_of_change(values);
-    timestamp own;
-    if (format.time_column && converter_.times().parse(field(*format.time_column).bytes, own)) {
-      time = std::max(time.value_or(own), own);
-    }
-    if (!time) return refuse("the change has no time: 'source.ts_ms' is missing or not a number");
-  }
-  return converter_.convert(field, rank, into, time ? &*time : nullptr)
-             ? decode_outcome::row
-             : refuse(converter_.problem());
+decode_outcome json_decoder::decode_tombstone(std::string_view key, row_rank rank,
+                                              batch_builder& into) {
+  const std::string event =
+      debezium_events::deletion_of(with_padding(key, padded_), converter_.format());
+  reads_tombstone_ = true;
+  const decode_outcome outcome = decode(event, rank, into);
+  reads_tombstone_ = false;
+  return outcome;
+}
+
+decode_outcome json_decoder::refuse_new_field() {
+  return refuse("the field " + excerpt(new_field_.value()) +
+                " was not in the rows from which the columns were taken, and its value would be "
+                "lost; list the fields to keep in the source's `columns`");
 }
 
 decode_outcome json_decoder::refuse(std::string reason) {
@@ -225,6 +174,11 @@ void json_sampler::add(std::string_view document) { add_padded(with_padding(docu
 
 bool json_sampler::add_padded(std::string_view document) {
   unconfirmed_.clear();
+  byte_buffer parsed;
+  if (dialect_ == json_dialect::debezium && document.size() <= longest_row) {
+    const std::string event = debezium_events::with_parsed_rows(document);
+    if (!event.empty()) document = with_padding(event, parsed);
+  }
   if (document.size() > longest_row || !all_fields_.read(document)) return false;
   for (const std::string& name : unconfirmed_) {
     // One past the limit is enough to have the source refused.
@@ -239,9 +193,7 @@ std::vector<std::string> json_sampler::columns() const {
     const std::string& name = named_[index];
     const bool seen = dialect_ == json_dialect::plain
                           ? named_fields_.was_seen(index)
-                          : named_fields_.was_seen(slot_of(index, after_image)) ||
-                                named_fields_.was_seen(slot_of(index, before_image)) ||
-                                named_fields_.was_seen(envelope_slot(name, index));
+                          : debezium_events::has_seen(named_fields_, index, name);
     if (seen && !known_.contains(name)) names.push_back(name);
   }
   return names;

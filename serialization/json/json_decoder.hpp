@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/serialization/json/debezium_events.hpp>
 #include <weir/serialization/json/json_fields.hpp>
 #include <weir/serialization/json/json_splitter.hpp>
 #include <weir/serialization/text/row_converter.hpp>
@@ -12,12 +13,7 @@ namespace weir {
 enum class json_dialect : std::uint8_t {
   plain, ///< An object is a row.
 
-  /// An object is a Debezium change event, with or without its schema. The row is `after`, or for a
-  /// deletion `before`; the column `row_format::deleted` says which, and columns called `ts_ms` or
-  /// `source.NAME` fall back on the event's own fields. Snapshot rows are at `start_of_time`. Other
-  /// changes are at their time column, or else at `source.ts_ms`; a deletion is at the later of
-  /// the two, since its time column is that of the row which it deletes.
-  debezium,
+  debezium, ///< An object is a change event; debezium_events.hpp has the rules.
 };
 
 /// Decodes JSON documents to rows, one at a time, on one thread.
@@ -25,8 +21,8 @@ class json_decoder {
 public:
   json_decoder(text_settings settings, json_dialect dialect);
 
-  /// Adds at most one row. A given `event_time` takes the place of the document's, except in a
-  /// snapshot row.
+  /// Adds the row, or those of a change event. A given `event_time` takes the place of the
+  /// document's, except in a snapshot row.
   decode_outcome decode(std::string_view document, row_rank rank, batch_builder& into,
                         std::optional<timestamp> event_time = std::nullopt);
 
@@ -34,17 +30,23 @@ public:
   decode_outcome decode_padded(std::string_view document, row_rank rank, batch_builder& into,
                                const timestamp* event_time);
 
+  /// For the key of a tombstone in a Debezium topic: deletes that row.
+  decode_outcome decode_tombstone(std::string_view key, row_rank rank, batch_builder& into);
+
   /// Why the last document was bad.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
 private:
-  decode_outcome decode_change(row_rank rank, batch_builder& into, std::optional<timestamp> time);
+  decode_outcome decode_change(std::string_view document, row_rank rank, batch_builder& into,
+                               const timestamp* time);
+  decode_outcome refuse_new_field();
   decode_outcome refuse(std::string reason);
 
-  json_dialect dialect_;
   std::optional<std::string> new_field_;
   json_fields fields_;
   row_converter converter_;
+  std::optional<debezium_events> events_;
+  bool reads_tombstone_ = false;
   byte_buffer padded_;
   std::string problem_;
 };

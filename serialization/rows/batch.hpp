@@ -12,6 +12,9 @@ namespace weir {
 /// Orders rows of equal event time: by source name, then partition, then position.
 using row_rank = std::uint64_t;
 
+/// The bits of a rank that hold the position. Those above are the label of the partition.
+inline constexpr row_rank position_mask = (row_rank{1} << 40) - 1;
+
 /// The rank of a row that a join or window made. Such rows order by their content.
 inline constexpr row_rank made_rank = UINT64_MAX;
 
@@ -25,6 +28,7 @@ struct record {
   /// The hash of the key, on an edge that is routed by key.
   std::uint32_t hash = 0;
   /// How many copies of the row it adds, or, if negative, takes back. Of an event, always 1.
+  /// With 0 it is about every key, and an edge that is routed by key takes it to all instances.
   std::int64_t count = 1;
 
   [[nodiscard]] row_view row() const { return row_view{{data, size}}; }
@@ -67,6 +71,14 @@ public:
   [[nodiscard]] row_view open_row() const { return row_view{bytes_.view().substr(row_start_)}; }
 
   void discard_row() { bytes_.truncate(row_start_); }
+
+  /// Undoes the last `finish_row`, and returns what that had noted.
+  record reopen_row() {
+    const record last = records_.back();
+    records_.pop_back();
+    row_start_ -= last.size;
+    return last;
+  }
 
   void add(const record& other) {
     row().cells(other.row());

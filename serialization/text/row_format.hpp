@@ -46,6 +46,9 @@ struct row_format {
   /// One for each column, or none.
   std::vector<column_use> uses;
 
+  /// It is the changelog of a database, and a `log_entry` follows each row.
+  bool is_log = false;
+
   [[nodiscard]] column_use use_of(std::size_t index) const {
     return index < uses.size() ? uses[index] : column_use{};
   }

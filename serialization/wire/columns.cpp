@@ -14,7 +14,15 @@ constexpr std::size_t word_bytes = sizeof(capnp::word);
 constexpr std::size_t count_limit = std::size_t{1} << 29;
 
 /// `counts` is left out if all are 1.
-enum batch_column : std::size_t { times, ranks, hashes, row_sizes, row_bytes, counts, batch_columns };
+enum batch_column : std::size_t {
+  times,
+  ranks,
+  hashes,
+  row_sizes,
+  row_bytes,
+  counts,
+  batch_columns
+};
 
 constexpr std::size_t words_for(std::size_t bytes) { return (bytes + word_bytes - 1) / word_bytes; }
 
@@ -77,7 +85,8 @@ std::vector<std::string_view> decode_columns(std::string_view message) {
 
 shared_bytes encode_batch(std::span<const record> records) {
   const std::size_t count = records.size();
-  std::array<std::size_t, batch_columns> sizes{count * 8, count * 8, count * 4, count * 4, 0, count * 8};
+  std::array<std::size_t, batch_columns> sizes{count * 8, count * 8, count * 4,
+                                               count * 4, 0,         count * 8};
   bool has_counts = false;
   for (const record& each : records) {
     sizes[row_bytes] += each.size;
@@ -102,7 +111,8 @@ batch decode_batch(shared_bytes message) {
   constexpr std::string_view what = "a batch of rows";
   const std::vector<std::string_view> columns = decode_columns(message.view);
   const bool has_counts = columns.size() == batch_columns;
-  if (!has_counts && columns.size() != counts) wire::refuse(what, "it has the wrong number of columns");
+  if (!has_counts && columns.size() != counts)
+    wire::refuse(what, "it has the wrong number of columns");
   const std::size_t count = columns[times].size() / 8;
   if (columns[times].size() != count * 8 || columns[ranks].size() != count * 8 ||
       columns[hashes].size() != count * 4 || columns[row_sizes].size() != count * 4 ||

@@ -124,6 +124,21 @@ BOOST_AUTO_TEST_CASE(resetting_a_table_join_resets_all_its_stages) {
   BOOST_TEST(written("j") == "+,1,old +,2,new");
 }
 
+BOOST_AUTO_TEST_CASE(a_filter_on_a_changelog_cannot_change_or_come_between_stored_stages) {
+  const auto above = [](const std::string& name, const std::string& from, int least) {
+    return op(name,
+              fmt::format("type = 'filter', from = '{}', where = [['t', '>', {}]]", from, least));
+  };
+  const std::string table = source("a", ", key = 'id'");
+  folder.write("a.csv", "id,t\n1,0\n2,2\n3,2\n3,2\n");
+  run(table + above("f", "a", 1) + sink("o", "f"));
+  BOOST_TEST(written("o") == "2,2,false 3,2,false 3,2,false");
+  BOOST_TEST(verdicts(table + above("f", "a", 2) + sink("o", "f")) ==
+             "a kept, f refused, o/live kept");
+  BOOST_TEST(verdicts(table + above("f", "a", 1) + above("g", "f", 2) + sink("o", "g")) ==
+             "a kept, f kept, g refused, o/live kept");
+}
+
 BOOST_AUTO_TEST_CASE(a_reset_source_is_read_again_and_what_its_operators_have_passed_is_late) {
   const std::string job =
       source("a") + counts("w", "10s") + sink("w", "w") + sink("late", "a.late");

@@ -48,7 +48,8 @@ std::string keys_of(const join_model& join) {
                        quoted_span(join.upper));
   case join_type::window: return "type = 'window_join', " + keys_of(join.windows);
   case join_type::temporal:
-    return "type = 'temporal_join'" + (join.max_age ? ", max_age = " + quoted_span(*join.max_age) : "");
+    return "type = 'temporal_join'" +
+           (join.max_age ? ", max_age = " + quoted_span(*join.max_age) : "");
   case join_type::stream_table:
     return fmt::format("type = 'stream_table_join', broadcast = {}", join.broadcast);
   case join_type::table: break;
@@ -72,13 +73,16 @@ public:
     plan made = load(text_);
     for (std::size_t index = 0; index < made.stages().size(); ++index) {
       stage& each = made.at(index);
-      if (auto* source = std::get_if<source_spec>(&each.spec)) source->connector = inputs_.at(each.name);
+      if (auto* source = std::get_if<source_spec>(&each.spec))
+        source->connector = inputs_.at(each.name);
       if (auto* sink = std::get_if<sink_spec>(&each.spec)) sink->connector = simulation::recorder();
     }
     return made;
   }
 
-  [[nodiscard]] simulation::simulator simulator() const { return simulation::simulator{job(), options_}; }
+  [[nodiscard]] simulation::simulator simulator() const {
+    return simulation::simulator{job(), options_};
+  }
   [[nodiscard]] const std::string& text() const { return text_; }
 
 private:
@@ -92,7 +96,8 @@ private:
     memory_file_system files;
     for (const char* name : {"/a.csv", "/b.csv"}) files.put(name, "k,v,id,t,gone\n");
     for (const char* name : {"/a.log", "/b.log"})
-      files.put(name, R"({"op":"c","after":{"k":1,"v":1,"id":1,"t":1}})" "\n");
+      files.put(name, R"({"op":"c","after":{"k":1,"v":1,"id":1,"t":1}})"
+                      "\n");
     return load_job({text, "/job.toml"}, files).graph;
   }
 
@@ -100,7 +105,8 @@ private:
   stream_info add(const char* section, const std::string& keys) {
     const std::string name = fmt::format("s{:02}", ++names_);
     text_ += fmt::format("{}.{} = {{ {} }}\n", section, name, keys);
-    const plan made = load(text_ + fmt::format("sink.probe = {{ from = '{}', path = 'probe' }}", name));
+    const plan made =
+        load(text_ + fmt::format("sink.probe = {{ from = '{}', path = 'probe' }}", name));
     return made.stream(made.find_stream(name).value());
   }
 
@@ -204,7 +210,8 @@ private:
     if (chance(5)) return distinct_rows(last);
     if (chance(4)) {
       const bool is_view = last.info.changes() == change_mode::retracts;
-      return unite(last, partner(is_view && chance(2) ? stream_shape::table : stream_shape::events));
+      return unite(last,
+                   partner(is_view && chance(2) ? stream_shape::table : stream_shape::events));
     }
     return either_way(join_type::table, last,
                       partner(chance(3) ? stream_shape::view : stream_shape::table));
@@ -242,12 +249,12 @@ private:
     constexpr std::array kinds{"inner", "left", "right", "full"};
     const join_model model = random_join_model(random_, type, {"k"});
     const bool looks_up = type == join_type::temporal || type == join_type::stream_table;
-    modelled_stream made{
-        .shape = type == join_type::table ? stream_shape::view : stream_shape::events,
-        .rows = model.results(modelled(left), modelled(right)),
-        .exact = left.exact && right.exact && (!looks_up || right.ranked)};
-    made.info = add("op", fmt::format("{}, left = '{}', right = '{}', on = 'k', how = '{}'", keys_of(model),
-                                      left.info.name, right.info.name,
+    modelled_stream made{.shape =
+                             type == join_type::table ? stream_shape::view : stream_shape::events,
+                         .rows = model.results(modelled(left), modelled(right)),
+                         .exact = left.exact && right.exact && (!looks_up || right.ranked)};
+    made.info = add("op", fmt::format("{}, left = '{}', right = '{}', on = 'k', how = '{}'",
+                                      keys_of(model), left.info.name, right.info.name,
                                       kinds.at(static_cast<std::size_t>(model.how))));
     rank_by_content(made.rows);
     return made;
@@ -257,7 +264,8 @@ private:
     window_model model = random_window_model(random_, {"k"}, "v");
     // Job files have no count windows.
     if (std::holds_alternative<count_windows>(model.windows)) model.windows = sessions(seconds{2});
-    std::vector<std::string> texts{"count", "count(v)", "sum(v)", "min(v)", "avg(v)", "count_distinct(v)"};
+    std::vector<std::string> texts{"count",  "count(v)", "sum(v)",
+                                   "min(v)", "avg(v)",   "count_distinct(v)"};
     texts.resize(2 + below(texts.size() - 1));
     texts.emplace_back(chance(2) ? "max(v)" : "count");
     model.formulas = numbered_formulas(texts);
@@ -267,10 +275,12 @@ private:
     const auto* fixed = std::get_if<fixed_windows>(&model.windows);
     modelled_stream made{.rows = model.results(from.info.columns, from.rows), .exact = from.exact};
     made.info = add_operator(
-        from, fmt::format("type = 'window', by = 'k', {}, aggregates = {{ {} }}",
-                          fixed != nullptr ? keys_of(*fixed)
-                                           : "gap = " + quoted_span(std::get<session_windows>(model.windows).gap),
-                          fmt::join(texts, ", ")));
+        from,
+        fmt::format("type = 'window', by = 'k', {}, aggregates = {{ {} }}",
+                    fixed != nullptr
+                        ? keys_of(*fixed)
+                        : "gap = " + quoted_span(std::get<session_windows>(model.windows).gap),
+                    fmt::join(texts, ", ")));
     rank_by_content(made.rows);
     return made;
   }
@@ -300,14 +310,16 @@ private:
     } else {
       std::erase_if(stream.rows, fails);
     }
-    stream.info = add_operator(stream, fmt::format("type = 'filter', where = [['v', '>=', {}]]", least));
+    stream.info =
+        add_operator(stream, fmt::format("type = 'filter', where = [['v', '>=', {}]]", least));
     return stream;
   }
 
   modelled_stream table_of_events(modelled_stream stream) {
     stream.shape = stream_shape::table;
     stream.exact = stream.exact && stream.ranked && stream.read;
-    stream.info = add_operator(stream, fmt::format("type = 'table', key = '{}'", chance(2) ? "k" : "v"));
+    stream.info =
+        add_operator(stream, fmt::format("type = 'table', key = '{}'", chance(2) ? "k" : "v"));
     return stream;
   }
 
@@ -321,16 +333,18 @@ private:
     std::vector<std::string> names;
     names.reserve(from.info.columns.size());
     for (const column& each : from.info.columns) names.push_back(each.name);
-    made.info = add_operator(from, fmt::format("type = 'table', key = ['{}']", fmt::join(names, "', '")));
+    made.info =
+        add_operator(from, fmt::format("type = 'table', key = ['{}']", fmt::join(names, "', '")));
     return made;
   }
 
   modelled_stream unite(const modelled_stream& one, const modelled_stream& other) {
-    modelled_stream made{
-        .info = add("op", fmt::format("type = 'union', from = ['{}', '{}']", one.info.name, other.info.name)),
-        .shape = one.shape == stream_shape::events ? stream_shape::events : stream_shape::view,
-        .ranked = false,
-        .exact = one.exact && other.exact};
+    modelled_stream made{.info = add("op", fmt::format("type = 'union', from = ['{}', '{}']",
+                                                       one.info.name, other.info.name)),
+                         .shape = one.shape == stream_shape::events ? stream_shape::events
+                                                                    : stream_shape::view,
+                         .ranked = false,
+                         .exact = one.exact && other.exact};
     for (const modelled_stream* part : {&one, &other}) {
       for (const window_model_row& row : final_rows(modelled(*part))) {
         made.rows.push_back({row.time});
@@ -373,7 +387,8 @@ BOOST_AUTO_TEST_CASE(many_give_the_models_rows_without_faults) {
   for (std::uint64_t number = 0; number < 150; ++number) {
     const random_graph made{number};
     simulation::simulator job = made.simulator();
-    BOOST_TEST(job.fault_free().passed(), "graph " << number << ":\n" << made.text() << job.fault_free().problem);
+    BOOST_TEST(job.fault_free().passed(), "graph " << number << ":\n"
+                                                   << made.text() << job.fault_free().problem);
   }
 }
 

@@ -161,6 +161,12 @@ BOOST_AUTO_TEST_CASE(stream_table_joins_survive_faults) {
   check_under_faults(join_type::stream_table);
 }
 
+BOOST_AUTO_TEST_CASE(a_broadcast_table_outlives_a_rescale_from_instances_at_unequal_watermarks) {
+  check_under_faults(join_type::stream_table, false, [](simulation::conditions& run) {
+    run.checkpoints = checkpoint_mode::unaligned;
+  });
+}
+
 BOOST_AUTO_TEST_CASE(table_joins_survive_faults) { check_under_faults(join_type::table); }
 
 BOOST_AUTO_TEST_CASE(chains_of_table_joins_survive_faults) {

@@ -76,8 +76,8 @@ BOOST_AUTO_TEST_CASE(a_row_that_moves_or_is_deleted_leaves_its_join_key) {
     join.row(join.left, time, {"bob", "l"});
   }
   join.watermarks(6s);
-  join.expect({"ann,l,7, @2s", "ann,l,, @4s", "ann,l,, @5s", "bob,l,, @2s", "bob,l,7, @4s",
-               "bob,l,, @5s"});
+  join.expect(
+      {"ann,l,7, @2s", "ann,l,, @4s", "ann,l,, @5s", "bob,l,, @2s", "bob,l,7, @4s", "bob,l,, @5s"});
   BOOST_TEST(join.state_rows() == 0U);
 }
 

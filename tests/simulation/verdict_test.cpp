@@ -28,7 +28,10 @@ plan copy_of(const std::vector<std::vector<std::string>>& rows, stream_info info
   const stream_id source = add_source(
       job, info, {.connector = memory_source({input}, endless), .time = {.max_delay = 0s}});
   // Straight to the sink, without the stages that would net and mark a changelog.
-  job.add({.name = "out", .type = "sink", .inputs = {{.from = source}}, .spec = sink_spec{std::move(sink)}});
+  job.add({.name = "out",
+           .type = "sink",
+           .inputs = {{.from = source}},
+           .spec = sink_spec{std::move(sink)}});
   return job;
 }
 

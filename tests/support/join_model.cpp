@@ -175,7 +175,8 @@ std::vector<window_model_row> join_model::results(const model_input& left,
   case join_type::interval: return loops.pairs(left.rows, right.rows);
   case join_type::window: return loops.windows(left.rows, right.rows);
   case join_type::temporal: return loops.look_up(left.rows, oldest_first(right.rows), right.stream);
-  case join_type::stream_table: return loops.look_up(left.rows, oldest_first(right.rows), right.stream);
+  case join_type::stream_table:
+    return loops.look_up(left.rows, oldest_first(right.rows), right.stream);
   case join_type::table: break;
   }
   return loops.pairs(final_rows(left), final_rows(right));

@@ -96,7 +96,8 @@ public:
       if (stream.changelog) cells.insert(0, each.count < 0 ? "-," : "+,");
       const std::string line = harness_line(cells, each.time.time_since_epoch());
       if (!stream.changelog && each.count != 1)
-        throw std::logic_error{fmt::format("'{}' carried the event {} with a count", stream.name, line)};
+        throw std::logic_error{
+            fmt::format("'{}' carried the event {} with a count", stream.name, line)};
       if (each.time < stages_[from.stage].reached.watermark) {
         throw std::logic_error{
             fmt::format("'{}' carried {} behind its watermark", job_.stream(from).name, line)};
@@ -191,7 +192,8 @@ private:
         if (along.route == routing::by_key) each.hash = hash_key(each.row(), along.key);
         const std::size_t owner =
             along.route == routing::by_key ? owner_of(each.hash, instances.size()) : 0;
-        if (owner == instance || along.route == routing::broadcast || each.count == 0) share.records.push_back(each);
+        if (owner == instance || along.route == routing::broadcast || each.count == 0)
+          share.records.push_back(each);
       }
       if (!share.records.empty())
         instances[instance]->run(instances[instance]->logic().on_batch(input, share));
@@ -244,7 +246,8 @@ stream_id operator_harness::input(const std::string& name, const std::vector<std
   return add_source(job_, std::move(rows), {.connector = std::make_shared<unread_source>()});
 }
 
-void operator_harness::row(stream_id input, duration time, const std::vector<std::string>& cells, std::int64_t count) {
+void operator_harness::row(stream_id input, duration time, const std::vector<std::string>& cells,
+                           std::int64_t count) {
   batch_builder builder;
   for (const std::string& each : cells)
     builder.row().add(each.empty() ? cell{} : cell{cell_kind::text, each});

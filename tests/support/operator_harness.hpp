@@ -37,7 +37,8 @@ public:
                   std::optional<changelog_info> changelog = std::nullopt);
 
   /// An empty cell is null. Rows are ranked in the order given.
-  void row(stream_id input, duration time, const std::vector<std::string>& cells, std::int64_t count = 1);
+  void row(stream_id input, duration time, const std::vector<std::string>& cells,
+           std::int64_t count = 1);
 
   /// Several rows between two barriers, or rows with cells of other kinds.
   void rows(stream_id input, batch given);
@@ -53,8 +54,8 @@ public:
   /// Moves the wall clock, which starts in 1970, and fires the timers that are due.
   void pass_time(duration span);
 
-  /// What the stream has carried since the last call, sorted, each row as `cells @time`. A change starts
-  /// with `+,` or `-,`, and appears once for each copy.
+  /// What the stream has carried since the last call, sorted, each row as `cells @time`. A change
+  /// starts with `+,` or `-,`, and appears once for each copy.
   lines emitted(stream_id output);
 
   /// The watermark that the stream has promised.

@@ -10,14 +10,15 @@ inline stream_id add_signed_rows(plan& job, stream_id from) {
   view.name += "/view";
   view.columns.erase(view.columns.begin());
   view.changelog = changelog_info{};
-  return add_transform(job, "map", from, view, [](std::span<const record> rows, batch_builder& out) {
-    for (const record& each : rows) {
-      cell_reader cells = each.row().cells();
-      const bool removes = cells.next().bytes == "-";
-      out.row().cells(row_view{cells.rest()});
-      out.finish_row(each.time, each.rank, removes ? -1 : 1);
-    }
-  });
+  return add_transform(job, "map", from, view,
+                       [](std::span<const record> rows, batch_builder& out) {
+                         for (const record& each : rows) {
+                           cell_reader cells = each.row().cells();
+                           const bool removes = cells.next().bytes == "-";
+                           out.row().cells(row_view{cells.rest()});
+                           out.finish_row(each.time, each.rank, removes ? -1 : 1);
+                         }
+                       });
 }
 
 } // namespace weir::test

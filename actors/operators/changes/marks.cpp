@@ -103,8 +103,8 @@ marking make_room_for_marks(stream_info& rows, std::optional<std::size_t> place)
   if (changes.deleted) return {.place = *changes.deleted, .is_sign = false};
 
   const bool is_sign = changes.key.empty();
-  const column mark = is_sign ? column{op_column, column_type::text}
-                              : column{deleted_column, column_type::boolean};
+  const column mark =
+      is_sign ? column{op_column, column_type::text} : column{deleted_column, column_type::boolean};
   if (find_column(rows.columns, mark.name)) {
     throw error{errc::invalid_job,
                 fmt::format("'{}': its rows have a column '{}', a name that is needed to mark "

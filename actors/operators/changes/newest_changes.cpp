@@ -13,6 +13,20 @@ std::string_view newest_changes::find(const state_key& key) {
   return stored ? stored->substr(header_bytes) : std::string_view{};
 }
 
+std::optional<record> newest_changes::last_change(const state_key& key) {
+  const std::optional<std::string_view> stored = values_.get(key);
+  return stored ? std::optional{change_in(*stored)} : std::nullopt;
+}
+
+record newest_changes::change_in(std::string_view stored) {
+  const std::string_view value = stored.substr(header_bytes);
+  return {.time = load_sortable_time(stored.data()),
+          .rank = load_sortable(stored.data() + sizeof(timestamp)),
+          .data = value.data(),
+          .size = static_cast<std::uint32_t>(value.size()),
+          .count = value.empty() ? -1 : 1};
+}
+
 bool newest_changes::apply(const keyed_record& change, std::string_view value,
                            byte_buffer* replaced) {
   value_.clear();

@@ -17,6 +17,13 @@ public:
   /// Empty if there is none. Valid until the key changes, or until `compact`.
   std::string_view find(const state_key& key);
 
+  /// The time and rank of the key's newest change, with its value as the row, or a count of -1.
+  std::optional<record> last_change(const state_key& key);
+
+  /// The same for a value that `scan` has found.
+  static record change_in(std::string_view stored);
+  keyed_store::cursor scan() { return values_.scan(); }
+
   /// An empty `value` deletes the key. Returns false if a newer change is known; otherwise
   /// `replaced`, if given, gets the value that the key had.
   bool apply(const keyed_record& change, std::string_view value, byte_buffer* replaced = nullptr);

@@ -143,14 +143,13 @@ stage primary_key_outline(const plan& job, const std::string& name, std::string 
   const auto make = [changes, rules](operator_context& context) {
     return std::make_unique<primary_key_stage>(context, changes, rules);
   };
-  return {.name = name,
-          .type = std::move(type),
-          .inputs = {{.from = from, .route = routing::by_key, .key = changes.changelog.value().key}},
-          .outputs = {std::move(result)},
-          .spec = operator_spec{.make = make,
-                                .stateful = true,
-                                .changelog_inputs = {0},
-                                .align = {.enabled = false}}};
+  return {
+      .name = name,
+      .type = std::move(type),
+      .inputs = {{.from = from, .route = routing::by_key, .key = changes.changelog.value().key}},
+      .outputs = {std::move(result)},
+      .spec = operator_spec{
+          .make = make, .stateful = true, .changelog_inputs = {0}, .align = {.enabled = false}}};
 }
 
 } // namespace

@@ -203,14 +203,19 @@ stream_id add_upserts(plan& job, const std::string& name, stream_id from, const 
                            for (record each : rows) {
                              if (deleted && row_converter::marks_deletion(each.row()[*deleted]))
                                each.count = -1;
+                             // Not every reader keeps the rows to break a tie by their content.
+                             if (each.rank == made_rank)
+                               each.rank = state_key{0, each.row().bytes()}.order();
                              out.add(each);
                            }
                          });
   }
   if (result.changelog->key == key) return add_transform(job, "table", from, result, {});
 
-  result.changelog = {
-      .key = key, .deleted = result.changelog->deleted, .op = result.changelog->op, .deletes = true};
+  result.changelog = {.key = key,
+                      .deleted = result.changelog->deleted,
+                      .op = result.changelog->op,
+                      .deletes = true};
   const auto make = [key](operator_context& context) {
     return std::make_unique<view_key_stage>(context, key);
   };

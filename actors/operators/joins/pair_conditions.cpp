@@ -22,7 +22,8 @@ void pair_conditions::add(row_view left, row_view right, timestamp time, std::in
   left_sizes_.push_back(left.bytes().size());
 }
 
-std::span<const pair_conditions::verdict> pair_conditions::judge(batch_builder& errors, bool as_events) {
+std::span<const pair_conditions::verdict> pair_conditions::judge(batch_builder& errors,
+                                                                 bool as_events) {
   verdicts_.clear();
   if (pairs_.empty()) return {};
   judged_ = pairs_.take();

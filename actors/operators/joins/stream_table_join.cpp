@@ -4,8 +4,8 @@
 
 #include <weir/actors/operators/joins/stream_table_join.hpp>
 
-#include <weir/actors/operators/joins/lookup_tables.hpp>
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/joins/lookup_tables.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 
 #include <algorithm>

@@ -8,6 +8,7 @@
 #include <weir/actors/operators/joins/table_join.hpp>
 
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/error_rows.hpp>
 #include <weir/actors/operators/joins/joined_table.hpp>
 #include <weir/actors/operators/joins/pair_conditions.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
@@ -316,13 +317,8 @@ stream_id add_join(plan& job, const std::string& name, const join_inputs& inputs
   stage join = table_join_stage(job, name, counted, conditions);
   join.type = "join";
   if (conditions.empty()) return job.add(std::move(join));
-  stream_info errors{.name = name + "/errors",
-                     .columns = {{"reason", column_type::text},
-                                 {"formula", column_type::text},
-                                 {"row", column_type::text}}};
-  if (job.stream(inputs.left).changelog || job.stream(inputs.right).changelog)
-    errors.changelog = changelog_info{};
-  join.outputs.push_back(std::move(errors));
+  const bool retracts = job.stream(inputs.left).changelog || job.stream(inputs.right).changelog;
+  join.outputs.push_back(error_stream(name, retracts));
   return job.add(std::move(join));
 }
 

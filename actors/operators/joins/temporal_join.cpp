@@ -18,11 +18,10 @@ public:
   temporal_join(operator_context& context, join_layout layout, const temporal_join_options& options,
                 const stream_info& changes)
       : context_{context}, layout_{std::move(layout)},
-        names_version_{!options.version_column.empty()},
-        left_keys_{layout_.key(left_side)}, right_keys_{layout_.key(right_side)},
-        waiting_{context.blocks(), "waiting", keyed_options_for(context)}, table_{std::in_place,
-                                                                                  context, changes, options.max_age} {
-  }
+        names_version_{!options.version_column.empty()}, left_keys_{layout_.key(left_side)},
+        right_keys_{layout_.key(right_side)}, waiting_{context.blocks(), "waiting",
+                                                       keyed_options_for(context)},
+        table_{std::in_place, context, changes, options.max_age} {}
 
   step restore(restored_state& from) override {
     waiting_.restore(restore_rows(context_, from, left_side));
@@ -147,7 +146,8 @@ stream_id add_temporal_join(plan& job, const std::string& name, const join_input
   auto& spec = std::get<operator_spec>(join.spec);
   spec.changelog_inputs = {right_side};
   spec.make = [=](operator_context& context) -> std::unique_ptr<stream_operator> {
-    if (indexed) return std::make_unique<temporal_join<version_index>>(context, layout, options, right);
+    if (indexed)
+      return std::make_unique<temporal_join<version_index>>(context, layout, options, right);
     return std::make_unique<temporal_join<version_table>>(context, layout, options, right);
   };
   return job.add(std::move(join));

@@ -14,7 +14,8 @@ version_table::version version_in(const sorted_entry& stored) {
 
 } // namespace
 
-version_table::version_table(operator_context& context, const stream_info& /*changes*/, std::optional<duration> max_age)
+version_table::version_table(operator_context& context, const stream_info& /*changes*/,
+                             std::optional<duration> max_age)
     : context_{context}, max_age_{max_age}, versions_{context.blocks(), "versions",
                                                       keyed_options_for(context)},
       takeovers_{context.blocks(), keyed_options_for(context)}, expiries_{

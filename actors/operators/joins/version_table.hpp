@@ -20,7 +20,8 @@ public:
     std::optional<row_view> row;
   };
 
-  version_table(operator_context& context, const stream_info& changes, std::optional<duration> max_age);
+  version_table(operator_context& context, const stream_info& changes,
+                std::optional<duration> max_age);
 
   void add(const keyed_record& change);
 

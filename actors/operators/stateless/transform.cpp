@@ -58,8 +58,8 @@ row_transform filter_upserts(row_predicate keep) {
 }
 
 row_transform filter_rows(row_predicate keep) {
-  return [keep = std::move(keep),
-          stays = std::vector<char>{}](std::span<const record> rows, batch_builder& out) mutable {
+  return [keep = std::move(keep), stays = std::vector<char>{}](std::span<const record> rows,
+                                                               batch_builder& out) mutable {
     stays.resize(rows.size());
     keep(rows, stays);
     for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -76,7 +76,8 @@ void merge_changes(stream_info& into, const stream_info& part) {
   }
   into.in_order = into.in_order && part.in_order;
   if (!into.changelog) into.changelog = part.changelog;
-  into.changelog->deletes |= part.changelog->deletes || part.changelog->deleted != into.changelog->deleted;
+  into.changelog->deletes |=
+      part.changelog->deletes || part.changelog->deleted != into.changelog->deleted;
   into.changelog->filtered |= part.changelog->filtered;
 }
 

@@ -5,6 +5,7 @@
 #include <weir/serialization/text/strings.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace weir {
 namespace {
@@ -36,6 +37,19 @@ public:
   std::string decode(const kafka_record& record, batch_builder& into) {
     std::string_view document = record.value.value_or("");
     bool by_record = record_time_;
+    if (rows_.is_log && rows_.deleted && record.key) {
+      std::string& last_key = last_keys_[record.partition];
+      const bool repeats = last_key == *record.key;
+      last_key = *record.key;
+      if (!record.value) {
+        // Compaction may have removed the deletion. If not, the key need not be one that we read.
+        const bool is_bad =
+            json_.decode_tombstone(*record.key, static_cast<row_rank>(record.offset), into) ==
+            decode_outcome::bad;
+        return is_bad && !repeats ? "the key of this tombstone names no row: " + json_.problem()
+                                  : "";
+      }
+    }
     if (!record.value) {
       if (!plain_ || rows_.key.empty()) return {};
       if (!rows_.deleted) return "this is a tombstone, but the source has no `deleted` column";
@@ -55,6 +69,9 @@ private:
   bool plain_;
   json_decoder json_;
   byte_buffer deletion_;
+
+  /// By partition.
+  std::map<std::int32_t, std::string> last_keys_;
 };
 
 } // namespace

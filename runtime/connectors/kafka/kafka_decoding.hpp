@@ -7,13 +7,14 @@
 
 namespace weir {
 
-/// Adds at most one row, with the record's offset as its rank. Returns why it is bad, if it is.
+/// Adds the rows of a record, with the record's offset as its rank. Returns why it is bad, if it
+/// is.
 using kafka_decoder = std::function<std::string(const kafka_record&, batch_builder&)>;
 
 /// Makes the decoder of one instance.
 using kafka_decoding = std::function<kafka_decoder(const connector_context&)>;
 
-/// For values that are JSON or Debezium events. In a changelog of plain JSON, a tombstone deletes
+/// For values that are JSON or Debezium events. In a changelog, a tombstone deletes
 /// the row that its key names.
 kafka_decoding json_decoding(const kafka_options& options, row_format rows);
 

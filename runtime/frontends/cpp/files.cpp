@@ -10,7 +10,9 @@ files::files(std::string path, file_options options)
 
 std::shared_ptr<const source_connector> files::as_source(source_request& request) const {
   require_text_columns(request.name, request.rows.columns);
-  return file_input{path_, ".", options_, *request.files}.connector(request.rows);
+  const file_input input{path_, ".", options_, *request.files};
+  request.rows.is_log = options_.format == file_format::debezium && !request.rows.key.empty();
+  return input.connector(request.rows);
 }
 
 std::shared_ptr<const sink_connector> files::as_sink(const sink_request& request) const {

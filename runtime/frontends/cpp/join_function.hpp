@@ -91,7 +91,8 @@ auto typed_join(std::string name, const keyed_stream<Left, LeftKey>& left,
       auto apply = [combine, read_left = left_reader{}, read_right = right_reader{}](
                        std::span<const record> rows, batch_builder& out) mutable {
         for (const record& each : rows) {
-          write_record<result>(Results::call(combine, read_left, read_right, each.row().cells()), out.bytes());
+          write_record<result>(Results::call(combine, read_left, read_right, each.row().cells()),
+                               out.bytes());
           out.finish_row(each.time, each.rank, each.count);
         }
       };

@@ -88,8 +88,8 @@ using result_of = std::remove_cvref_t<std::invoke_result_t<Function&, const Argu
 /// Each instance of an operator calls its own copy of the function that it was given. The function
 /// runs again on the same records after a rollback, so it must depend on its arguments alone.
 ///
-/// A changelog stays one through `map`, `filter`, `flat_map` and `union_with`: a function runs again
-/// on a record that leaves, and its results leave too.
+/// A changelog stays one through `map`, `filter`, `flat_map` and `union_with`: a function runs
+/// again on a record that leaves, and its results leave too.
 template <class T>
 class stream : public graph_node<stream<T>> {
 public:

@@ -54,7 +54,7 @@ stream_handle declare_filter(const stream_handle& from, std::string name, batch_
 stream_handle declare_union(const std::vector<stream_handle>& from);
 
 stream_handle declare_table(const stream_handle& from, std::string name,
- const changelog_declaration& changes);
+                            const changelog_declaration& changes);
 stream_handle declare_events(const stream_handle& from);
 
 /// `append_key` writes the first `width` cells of each row, and then those of its `result`.

@@ -35,6 +35,9 @@ struct source_input {
   /// Its records say by themselves when a change was made and whether it deletes, as Debezium's do.
   bool change_events = false;
 
+  /// They are Debezium's, in the order of a database's log.
+  bool is_log = false;
+
   /// Its rows have an event time without any column for it.
   bool brings_time = false;
 

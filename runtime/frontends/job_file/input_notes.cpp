@@ -90,6 +90,7 @@ std::vector<std::string> input_notes::answer(const words& question,
 source_input input_notes::noting(const std::string& source, source_input real) {
   (*notes_)[{source, "open_ended"}] = yes_or_no(real.open_ended);
   (*notes_)[{source, "change_events"}] = yes_or_no(real.change_events);
+  (*notes_)[{source, "is_log"}] = yes_or_no(real.is_log);
   (*notes_)[{source, "brings_time"}] = yes_or_no(real.brings_time);
   (*notes_)[{source, "has_field"}] = yes_or_no(real.has_field != nullptr);
   real.columns = [seen = notes_, source, ask = real.columns](std::span<const std::string> named) {
@@ -122,6 +123,7 @@ source_input input_notes::recalling(job_table& table, const job_surroundings& ar
 
   source_input input{.open_ended = holds("open_ended"),
                      .change_events = holds("change_events"),
+                     .is_log = holds("is_log"),
                      .brings_time = holds("brings_time")};
   input.columns = [recall, source](std::span<const std::string> named) {
     return recall(columns_question(source, named));

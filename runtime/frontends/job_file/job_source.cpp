@@ -197,6 +197,7 @@ logical::relation job_source::make(const schema& declared) const {
   if (time_) rows.time_column = index_of(*time_);
   for (const mention& part : key_) rows.key.push_back(index_of(part));
   if (deleted_) rows.deleted = index_of(*deleted_);
+  rows.is_log = input_.is_log;
 
   source_spec spec = spec_;
   spec.connector = place_.blame([&] { return input_.connector(rows); });

@@ -110,6 +110,7 @@ source_input read_file_source(job_table& table, const job_surroundings& around) 
       .columns = [input](std::span<const std::string> named) { return input.columns(named); },
       .open_ended = input.format() != file_format::csv,
       .change_events = input.format() == file_format::debezium,
+      .is_log = input.format() == file_format::debezium,
       .brings_time = input.format() == file_format::debezium,
       .connector = [input](row_format rows) { return input.connector(std::move(rows)); }};
   if (!options.follow && !input.is_read_once()) {

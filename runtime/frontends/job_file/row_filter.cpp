@@ -100,7 +100,8 @@ public:
   }
 
   [[nodiscard]] bool holds(const record& row, byte_buffer& scratch) const {
-    const cell value = tests_sign_ ? cell{cell_kind::text, row.count < 0 ? "-" : "+"} : row.row()[column_];
+    const cell value =
+        tests_sign_ ? cell{cell_kind::text, row.count < 0 ? "-" : "+"} : row.row()[column_];
     if (value.is_null()) return condition_.test == comparison::is_null;
     const auto fits = [this](std::weak_ordering order) {
       return satisfies(order, condition_.test);

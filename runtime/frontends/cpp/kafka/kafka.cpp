@@ -10,6 +10,7 @@ kafka::kafka(kafka_options options) : options_{std::move(options)} {}
 
 std::shared_ptr<const source_connector> kafka::as_source(source_request& request) const {
   require_text_columns(request.name, request.rows.columns);
+  request.rows.is_log = options_.format == kafka_format::debezium && !request.rows.key.empty();
   return make_kafka_source(open_kafka_topic(options_), json_decoding(options_, request.rows));
 }
 

@@ -93,6 +93,7 @@ source_input read_topic_source(job_table& table) {
           .open_ended = true,
           // A tombstone in a topic with a key is a deletion.
           .change_events = debezium || table.has("key"),
+          .is_log = debezium,
           .brings_time = debezium || options.record_time,
           .connector = [topic](row_format rows) {
             return make_kafka_source(topic, json_decoding(topic->options(), std::move(rows)));
