@@ -153,6 +153,9 @@ public:
   [[nodiscard]] virtual std::size_t state_rows() const { return 0; }
 
   virtual void count(counters& /*into*/) const {}
+
+  /// Why it holds its results back, if only a user can help; otherwise empty.
+  [[nodiscard]] virtual std::string trouble() const { return {}; }
 };
 
 } // namespace weir

@@ -243,6 +243,7 @@ private:
     status.blocked = outlets_.blocked_time();
     status.counters.clear();
     logic_->count(status.counters);
+    status.trouble = logic_->trouble();
   }
 
   bool may_proceed() {

@@ -179,6 +179,12 @@ std::optional<time_relation> time_of(const expression& formula, const properties
   return time;
 }
 
+void time_difference::narrow_by(const time_difference& other) {
+  if (other.earlier != earlier || other.later != later) return;
+  if (other.least) least = std::max(*other.least, least.value_or(duration::min()));
+  if (other.most) most = std::min(*other.most, most.value_or(duration::max()));
+}
+
 std::optional<time_difference> difference_in(const expression& condition) {
   const std::string& sign = condition.text;
   if (condition.what != expression::form::call ||

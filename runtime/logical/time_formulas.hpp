@@ -16,6 +16,9 @@ struct time_difference {
   std::size_t later = 0;
   std::optional<duration> least = {};
   std::optional<duration> most = {};
+
+  /// Takes on the bounds of `other` too, if it is of the same columns.
+  void narrow_by(const time_difference& other);
 };
 
 /// The bound that a comparison is true for, and only for, with `earlier < later` as indexes.

@@ -2,11 +2,11 @@
 
 #include <weir/actors/operators/changes/upserts.hpp>
 #include <weir/actors/operators/joins/interval_join.hpp>
+#include <weir/actors/operators/joins/static_join.hpp>
 #include <weir/actors/operators/joins/stream_table_join.hpp>
 #include <weir/actors/operators/joins/table_join.hpp>
 #include <weir/actors/operators/joins/temporal_join.hpp>
 #include <weir/actors/operators/joins/window_join.hpp>
-#include <weir/serialization/base/error.hpp>
 
 #include <numeric>
 
@@ -14,7 +14,6 @@ namespace weir {
 namespace {
 
 join_inputs sides_of(const logical::join_terms& on, const lowering_site& at) {
-  WEIR_ASSERT(on.conditions.empty() && on.how <= join_kind::full);
   return {.left = at.inputs[left_side],
           .right = at.inputs[right_side],
           .how = on.how,
@@ -39,7 +38,8 @@ join_inputs lookup_sides_of(const logical::join_terms& on, const lowering_site& 
 } // namespace
 
 stream_id lower(const logical::interval_join& op, const lowering_site& at) {
-  return add_interval_join(at.job, at.name, sides_of(op.on, at), op.lower, op.upper);
+  return add_interval_join(at.job, at.name, sides_of(op.on, at), op.lower, op.upper,
+                           op.on.conditions);
 }
 
 stream_id lower(const logical::window_join& op, const lowering_site& at) {
@@ -60,14 +60,14 @@ stream_id lower(const logical::table_join& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::join& op, const lowering_site& at) {
-  return add_join(at.job, at.name,
-                  {.left = at.inputs[left_side],
-                   .right = at.inputs[right_side],
-                   .how = op.how,
-                   .shape = join_shape::columns,
-                   .left_key = op.left_key,
-                   .right_key = op.right_key},
+  return add_join(at.job, at.name, sides_of({op.how, op.left_key, op.right_key}, at),
                   op.conditions);
+}
+
+stream_id lower(const logical::static_join& op, const lowering_site& at) {
+  const logical::join& on = op.on;
+  return add_static_join(at.job, at.name, sides_of({on.how, on.left_key, on.right_key}, at),
+                         on.conditions);
 }
 
 } // namespace weir

@@ -1,6 +1,8 @@
 #include <weir/runtime/lowering/lower.hpp>
 
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/error_rows.hpp>
+#include <weir/actors/operators/views/view_stage.hpp>
 #include <weir/runtime/lowering/lowering.hpp>
 #include <weir/serialization/base/error.hpp>
 
@@ -29,6 +31,18 @@ bool reads_whole_rows(const logical::operation& op) {
   using namespace logical;
   return is_one_of<filter, project, unnest, union_all, join, aggregate, top_n, over, assign_windows,
                    retime, calc, static_join, view_output>(op);
+}
+
+/// Outside a view nothing else would account for a row on which an expression fails.
+void check_unread_errors(plan& job) {
+  for (std::size_t index = job.stages().size(); index-- > 0;) {
+    const std::optional<stream_id> errors = errors_of(job, index);
+    const auto reads_them = [&](const stage& each) {
+      return std::ranges::count(each.inputs, errors.value(), &edge::from) > 0;
+    };
+    if (errors && std::ranges::none_of(job.stages(), reads_them))
+      add_error_check(job, std::string{job.stages()[index].name}, *errors);
+  }
 }
 
 void apply_options(const logical::node_options& options, stage& to, bool is_last) {
@@ -85,6 +99,7 @@ const lowering::result& lowering::lower_once(const logical::node& which,
 plan lower(const logical::job& job) {
   lowering whole;
   for (const logical::relation& root : job.roots) whole.stream_of(root, *root.from);
+  check_unread_errors(whole.job);
   return std::move(whole.job);
 }
 

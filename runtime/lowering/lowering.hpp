@@ -77,6 +77,17 @@ stream_id lower(const logical::temporal_join& op, const lowering_site& at);
 stream_id lower(const logical::stream_table_join& op, const lowering_site& at);
 stream_id lower(const logical::table_join& op, const lowering_site& at);
 stream_id lower(const logical::join& op, const lowering_site& at);
+stream_id lower(const logical::static_join& op, const lowering_site& at);
+
+// queries.cpp
+stream_id lower(const logical::values& op, const lowering_site& at);
+stream_id lower(const logical::calc& op, const lowering_site& at);
+stream_id lower(const logical::filter& op, const lowering_site& at);
+stream_id lower(const logical::project& op, const lowering_site& at);
+stream_id lower(const logical::unnest& op, const lowering_site& at);
+stream_id lower(const logical::union_all& op, const lowering_site& at);
+stream_id lower(const logical::retime& op, const lowering_site& at);
+stream_id lower(const logical::view_output& op, const lowering_site& at);
 
 // windows.cpp
 stream_id lower(const logical::window& op, const lowering_site& at);

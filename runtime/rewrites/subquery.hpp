@@ -45,8 +45,8 @@ relation aggregated_for(const relation& base, const key_columns& base_key, const
 std::vector<expression> matching(const relation& left, const key_columns& left_key,
                                  const relation& right, const key_columns& right_key);
 
-/// The left join of `left` with the newest row of a subquery at its time, if that is what it asks
-/// for.
+/// The join of `left` with the newest row of a subquery at its time, if that is what it asks for. A
+/// last column is true if there is one.
 std::optional<relation> as_temporal_join(const relation& left, const relation& subquery,
                                          join_kind how);
 

@@ -124,6 +124,7 @@ relation unnested(const relation& left, relation right, dependent_join op) {
   if (const auto newest =
           yields_right(op.how) ? as_temporal_join(left, right, op.how) : std::nullopt) {
     std::vector<expression> results = columns_of(*newest);
+    results.pop_back();
     for (std::size_t index = left.width(); index < results.size() && !op.conditions.empty();
          ++index) {
       const expression holds =

@@ -66,8 +66,8 @@ public:
   /// Takes every search one step further; false once all are over. Keys still need comparing.
   bool continue_search(std::span<const query> queries, std::vector<hit>& hits);
 
-  /// The row has found a match.
-  void settle(row_number number) { chunk_of(number).unmatched.settle(number & row_mask_); }
+  /// The row has found a match. Returns whether that is its first.
+  bool settle(row_number number) { return chunk_of(number).unmatched.settle(number & row_mask_); }
 
   /// Settles and yields some of the unmatched rows older than `horizon`; false once none is left.
   bool take_unmatched(timestamp horizon, std::vector<hit>& rows);

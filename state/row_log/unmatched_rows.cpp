@@ -21,10 +21,11 @@ void unmatched_rows::add(const row_chunk& rows, std::size_t index) {
   std::push_heap(by_time_.begin(), by_time_.end(), later_in(rows));
 }
 
-void unmatched_rows::settle(std::size_t index) {
-  if (!is_set(flags_, index)) return;
+bool unmatched_rows::settle(std::size_t index) {
+  if (!is_set(flags_, index)) return false;
   flags_[index / 8] = static_cast<char>(flags_[index / 8] ^ 1 << index % 8);
   stored_.reset();
+  return true;
 }
 
 timestamp unmatched_rows::earliest(const row_chunk& rows) const {

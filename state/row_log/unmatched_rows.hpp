@@ -13,7 +13,8 @@ public:
   /// Rows must be added in the order of the chunk.
   void add(const row_chunk& rows, std::size_t index);
 
-  void settle(std::size_t index);
+  /// Returns whether the row was owed.
+  bool settle(std::size_t index);
 
   /// No row that is owed is older than this.
   [[nodiscard]] timestamp earliest(const row_chunk& rows) const;

@@ -123,7 +123,7 @@ stream_id add_marking(plan& job, const std::string& owner, const std::string& na
   const changelog_info changes = job.stream(from).changelog.value();
   const bool is_view = changes.key.empty();
   const bool nets = is_view && !(changes.op && job.stream(from).in_order);
-  if (nets) from = add_net_changes(job, owner + "/net", from);
+  if (nets && !is_net(job, from)) from = add_net_changes(job, owner + "/net", from);
   if (changes.filtered) from = add_live_keys_stage(job, owner + "/live", from);
 
   stream_info result = job.stream(from);

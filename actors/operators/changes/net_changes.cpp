@@ -3,7 +3,9 @@
 
 #include <weir/actors/operators/changes/net_changes.hpp>
 
+#include <weir/actors/operators/changes/error_hold.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
+#include <weir/serialization/base/error.hpp>
 #include <weir/serialization/wire/columns.hpp>
 #include <weir/state/keyed/keyed_store.hpp>
 
@@ -17,8 +19,19 @@ class net_changes_stage final : public stream_operator {
 public:
   explicit net_changes_stage(operator_context& context) : context_{context} { start_gathering(); }
 
-  step on_batch(std::size_t /*input*/, const batch& rows) override {
+  step restore(restored_state& from) override {
+    hold_.restore(from);
+    co_await compact_all(context_, hold_);
+    hold_.review();
+    if (hold_.holds()) earliest_ = start_of_time;
+  }
+
+  step on_batch(std::size_t input, const batch& rows) override {
     for (const record& each : rows.records) {
+      if (input == errors_input) {
+        hold_.count_error(each);
+        continue;
+      }
       earliest_ = std::min(earliest_, each.time);
       if (each.count < 0) {
         count_retraction(each);
@@ -29,11 +42,11 @@ public:
       if (unsealed_.rows() >= limits.block_rows || unsealed_.byte_size() >= limits.block_bytes)
         seal();
     }
-    co_await compact_all(context_, retractions());
+    co_await compact_all(context_, retractions(), hold_);
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
-    return inputs[0].watermark == end_of_time ? on_barrier() : step{};
+    return least_of(inputs).watermark == end_of_time ? finish() : step{};
   }
 
   [[nodiscard]] timestamp output_watermark(std::span<const frontier> inputs) const override {
@@ -42,11 +55,13 @@ public:
 
   step on_barrier() override {
     seal();
+    hold_.review();
+    holds_ = hold_.holds();
     const bool retracts = retractions().size() > 0;
     if (retracts) {
       for (const held_block& listed : additions_) {
         cancel(decode_batch(listed->bytes));
-        co_await compact_all(context_, retractions());
+        co_await compact_all(context_, retractions(), hold_);
       }
       co_await emit_retractions();
     }
@@ -54,16 +69,36 @@ public:
       const batch added = decode_batch(additions_.front()->bytes);
       for (record each : added.records) {
         if (retracts) each.count -= take_cancelled(each);
-        if (each.count > 0) context_.out().add(each);
+        if (each.count > 0) emit(each);
       }
       co_await context_.room();
-      co_await compact_all(context_, retractions());
+      co_await compact_all(context_, retractions(), hold_);
     }
     if (retracts) start_gathering();
-    earliest_ = end_of_time;
+    co_await hold_.release();
+    if (!hold_.holds()) earliest_ = end_of_time;
+  }
+
+  void save(snapshot& to) override { hold_.save(to); }
+
+  [[nodiscard]] std::size_t state_rows() const override { return hold_.size(); }
+
+  [[nodiscard]] std::string trouble() const override {
+    return hold_.standing().empty()
+               ? ""
+               : "it publishes nothing until a change takes back an error: " + hold_.standing();
   }
 
 private:
+  static constexpr std::size_t errors_input = 1;
+
+  step finish() {
+    co_await on_barrier();
+    if (!hold_.standing().empty()) throw error{errc::bad_input, hold_.standing()};
+  }
+
+  void emit(const record& change) { holds_ ? hold_.hold(change) : context_.out().add(change); }
+
   /// Of one row: how many copies were taken back, and how many of those were also added.
   struct tally {
     std::int64_t retracted = 0;
@@ -117,9 +152,8 @@ private:
     while (const auto next = rows.next()) {
       const auto counts = load<tally>(next->value.data());
       if (counts.retracted == counts.cancelled) continue;
-      context_.out().row().cells(row_view{next->key});
-      context_.out().finish_row(from_nanos(counts.time), made_rank,
-                                counts.cancelled - counts.retracted);
+      emit({from_nanos(counts.time), made_rank, next->key.data(),
+            static_cast<std::uint32_t>(next->key.size()), 0, counts.cancelled - counts.retracted});
       if (context_.full()) co_await context_.room();
     }
   }
@@ -129,24 +163,39 @@ private:
   std::deque<held_block> additions_;
   std::optional<keyed_store> retractions_;
   timestamp earliest_ = end_of_time;
+  error_hold hold_{context_};
+  /// During a barrier: the changes go to `hold_`.
+  bool holds_ = false;
 };
 
 } // namespace
 
-stream_id add_net_changes(plan& job, const std::string& name, stream_id from) {
+stream_id add_net_changes(plan& job, const std::string& name, stream_id from,
+                          std::optional<stream_id> errors) {
   stream_info result = job.stream(from);
   result.name = name;
   result.in_order = true;
   const auto make = [](operator_context& context) {
     return std::make_unique<net_changes_stage>(context);
   };
-  // It holds nothing at a barrier, so it has no state to find again.
+  std::vector<edge> inputs{{.from = from, .route = routing::global}};
+  if (errors) inputs.push_back({.from = *errors, .route = routing::global});
+  // Without errors it holds nothing at a barrier, so it has no state to find again.
+  const operator_spec spec{.make = make,
+                           .stateful = errors.has_value(),
+                           .changelog_inputs = {0, 1},
+                           .align = {.enabled = false}};
   return job.add({.name = name,
                   .type = "net_changes",
-                  .inputs = {{.from = from, .route = routing::global}},
+                  .inputs = std::move(inputs),
                   .outputs = {std::move(result)},
-                  .spec = operator_spec{.make = make},
+                  .spec = spec,
                   .parallelism = 1});
+}
+
+bool is_net(const plan& job, stream_id changes) {
+  const stage& last = job.stages()[changes.stage];
+  return last.type == "net_changes" || (last.type == "view" && is_net(job, last.inputs[0].from));
 }
 
 } // namespace weir

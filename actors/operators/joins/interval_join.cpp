@@ -1,9 +1,11 @@
 // Each arriving row searches the other side for its partners and is then stored, so a pair is found
 // exactly once, by whichever row comes second. A row is freed when the other side's watermark has
 // passed the last time that it could match; an outer join emits it then if it never did.
+// A semi, anti or mark join treats its left rows likewise, and decides on each at its first match.
 
 #include <weir/actors/operators/joins/interval_join.hpp>
 
+#include <weir/actors/operators/joins/pair_conditions.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/time_text.hpp>
 #include <weir/state/row_log/row_log.hpp>
@@ -17,11 +19,12 @@ namespace {
 
 class interval_join final : public stream_operator {
 public:
-  interval_join(operator_context& context, join_layout layout, duration lower, duration upper)
-      : context_{context}, layout_{std::move(layout)}, sides_{make_side("left", left_side, lower,
-                                                                        upper),
-                                                              make_side("right", right_side, -upper,
-                                                                        -lower)} {}
+  interval_join(operator_context& context, join_layout layout, join_kind how, duration lower,
+                duration upper, std::optional<pair_conditions> conditions)
+      : context_{context}, layout_{std::move(layout)}, only_tests_{how >= join_kind::semi},
+        conditions_{std::move(conditions)}, sides_{make_side("left", left_side, lower, upper),
+                                                   make_side("right", right_side, -upper, -lower)} {
+  }
 
   step restore(restored_state& from) override {
     std::function<bool(key_hash)> keeps;
@@ -44,6 +47,8 @@ public:
     prepare_queries(sides_[input], rows);
     others.begin_search(queries_);
     while (others.continue_search(queries_, hits_)) {
+      if (conditions_) drop_misses(input, rows);
+      if (conditions_ && context_.full(1)) co_await context_.room();
       for (std::size_t next = 0; next < hits_.size();) {
         next = emit_pairs(input, rows, next);
         if (context_.full()) co_await context_.room();
@@ -105,7 +110,7 @@ private:
   };
 
   side make_side(const char* name, std::size_t input, duration earliest, duration latest) {
-    const bool outer = layout_.is_outer(input);
+    const bool outer = layout_.is_outer(input) || (only_tests_ && input == left_side);
     std::int64_t span = 0;
     if (__builtin_sub_overflow(latest.count(), earliest.count(), &span)) span = INT64_MAX;
     return {name, outer, earliest, latest,
@@ -126,6 +131,25 @@ private:
     matched_.assign(rows.records.size(), 0);
   }
 
+  /// Leaves the hits that fulfil the conditions.
+  void drop_misses(std::size_t input, const batch& rows) {
+    pair_conditions& conditions = conditions_.value();
+    std::erase_if(hits_, [&](const row_log::hit& found) {
+      const record& arrived = rows.records[found.query];
+      const row_view left = input == left_side ? arrived.row() : found.row;
+      const row_view right = input == left_side ? found.row : arrived.row();
+      if (!same_key(left, layout_.key(left_side), right, layout_.key(right_side))) return true;
+      conditions.add(left, right, std::max(arrived.time, found.time), 1);
+      return false;
+    });
+    std::size_t kept = 0;
+    const auto verdicts = conditions.judge(context_.out(1), true);
+    for (std::size_t index = 0; index < verdicts.size(); ++index) {
+      if (verdicts[index].matches) hits_[kept++] = hits_[index];
+    }
+    hits_.resize(kept);
+  }
+
   /// Goes through the hits from `next` until the output is full, and returns where it stopped.
   std::size_t emit_pairs(std::size_t input, const batch& rows, std::size_t next) {
     side& other = sides_[1 - input];
@@ -136,10 +160,15 @@ private:
       const row_view left = input == left_side ? arrived.row() : found.row;
       const row_view right = input == left_side ? found.row : arrived.row();
       if (!same_key(left, layout_.key(left_side), right, layout_.key(right_side))) continue;
-      layout_.write(left, right, out.row());
-      out.finish_row(std::max(arrived.time, found.time));
-      matched_[found.query] = 1;
-      if (other.outer) other.rows.settle(found.number);
+      const bool was_unmatched = std::exchange(matched_[found.query], 1) == 0;
+      const bool was_owed = other.outer && other.rows.settle(found.number);
+      if (!only_tests_) {
+        layout_.write(left, right, out.row());
+        out.finish_row(std::max(arrived.time, found.time));
+      } else if ((input == left_side ? was_unmatched : was_owed) &&
+                 layout_.write_verdict(left, true, out.row())) {
+        out.finish_row(input == left_side ? arrived.time : found.time);
+      }
     }
     return next;
   }
@@ -164,13 +193,16 @@ private:
   void emit_unmatched(std::size_t input, row_view row, timestamp time) {
     std::array<std::optional<row_view>, 2> pair;
     pair[input] = row;
-    layout_.write(pair[left_side], pair[right_side], context_.out().row());
-    context_.out().finish_row(time);
+    if (!only_tests_) layout_.write(pair[left_side], pair[right_side], context_.out().row());
+    if (!only_tests_ || layout_.write_verdict(row, false, context_.out().row()))
+      context_.out().finish_row(time);
     ++sides_[input].unmatched;
   }
 
   operator_context& context_;
   join_layout layout_;
+  bool only_tests_;
+  std::optional<pair_conditions> conditions_;
   std::array<side, 2> sides_;
 
   std::vector<row_log::query> queries_;
@@ -181,7 +213,8 @@ private:
 } // namespace
 
 stream_id add_interval_join(plan& job, const std::string& name, const join_inputs& inputs,
-                            duration lower, duration upper) {
+                            duration lower, duration upper,
+                            const std::vector<expression>& conditions) {
   if (lower > upper) {
     throw error{errc::invalid_job,
                 fmt::format("'{}': lower ({}) is above upper ({}), so nothing could match; a pair "
@@ -198,9 +231,12 @@ stream_id add_interval_join(plan& job, const std::string& name, const join_input
   join.settings["upper"] = format_duration(upper);
   join.inputs[left_side].needed_lead = std::max(-lower, duration{0});
   join.inputs[right_side].needed_lead = std::max(upper, duration{0});
-  std::get<operator_spec>(join.spec).make = [=](operator_context& context) {
-    return std::make_unique<interval_join>(context, layout, lower, upper);
-  };
+  add_conditions(job, conditions, join);
+  std::get<operator_spec>(join.spec).make =
+      [=, how = inputs.how,
+       judge = conditions_maker(job, join, conditions)](operator_context& context) {
+        return std::make_unique<interval_join>(context, layout, how, lower, upper, judge());
+      };
   return job.add(std::move(join));
 }
 

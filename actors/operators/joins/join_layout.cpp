@@ -43,6 +43,9 @@ join_layout::join_layout(const plan& job, const std::string& name, const join_in
   }
   schema result = shape_ == join_shape::nested ? schema{{"left"}, {"right"}}
                                                : choose_columns(columns, appended);
+  if (how_ >= join_kind::semi) result = columns[left_side];
+  if (how_ == join_kind::mark) result.push_back({"mark", column_type::boolean});
+  if (keys_[left_side].empty()) join.parallelism = 1;
   result.insert(result.end(), appended.begin(), appended.end());
   join.outputs = {
       {.name = name, .columns = std::move(result), .time_unit = time_units_[left_side]}};
@@ -114,6 +117,13 @@ void join_layout::write(std::optional<row_view> left, std::optional<row_view> ri
     const cell value = cells.next();
     if (keeps != 0) to.add(value);
   }
+}
+
+bool join_layout::write_verdict(row_view left, bool matched, row_writer to) const {
+  if (how_ != join_kind::mark && matched != (how_ == join_kind::semi)) return false;
+  to.cells(left);
+  if (how_ == join_kind::mark) to.json(matched ? "true" : "false");
+  return true;
 }
 
 void join_layout::write_time(timestamp time, std::size_t side, byte_buffer& scratch,

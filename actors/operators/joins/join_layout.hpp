@@ -65,6 +65,9 @@ public:
   /// Appends the cells of one result.
   void write(std::optional<row_view> left, std::optional<row_view> right, row_writer to) const;
 
+  /// Of a semi, anti or mark join: appends the result for a left row, and says whether it has one.
+  bool write_verdict(row_view left, bool matched, row_writer to) const;
+
   /// Appends a time that the join adds to its results, in the way of the time column of `side`.
   void write_time(timestamp time, std::size_t side, byte_buffer& scratch, row_writer to) const;
 

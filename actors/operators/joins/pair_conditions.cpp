@@ -1,5 +1,6 @@
 #include <weir/actors/operators/joins/pair_conditions.hpp>
 
+#include <weir/actors/operators/error_rows.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 
 namespace weir {
@@ -44,6 +45,23 @@ std::span<const pair_conditions::verdict> pair_conditions::judge(batch_builder& 
     }
   }
   return verdicts_;
+}
+
+void add_conditions(const plan& job, const std::vector<expression>& conditions, stage& join) {
+  if (conditions.empty()) return;
+  for (const expression& each : conditions) join.settings["conditions"] += to_string(each) + ";";
+  const bool retracts =
+      job.stream(join.inputs[0].from).changelog || job.stream(join.inputs[1].from).changelog;
+  join.outputs.push_back(error_stream(join.name, retracts));
+}
+
+std::function<std::optional<pair_conditions>()>
+conditions_maker(const plan& job, const stage& join, const std::vector<expression>& conditions) {
+  return [conditions, left = job.stream(join.inputs[0].from).columns,
+          right = job.stream(join.inputs[1].from).columns]() -> std::optional<pair_conditions> {
+    if (conditions.empty()) return std::nullopt;
+    return pair_conditions{left, right, conditions};
+  };
 }
 
 } // namespace weir

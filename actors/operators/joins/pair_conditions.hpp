@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/actors/expressions/evaluator.hpp>
+#include <weir/actors/plan/plan.hpp>
 
 #include <vector>
 
@@ -35,5 +36,12 @@ private:
   batch judged_;
   std::vector<verdict> verdicts_;
 };
+
+/// Gives a join's stage the setting for its conditions, and an output for their errors.
+void add_conditions(const plan& job, const std::vector<expression>& conditions, stage& join);
+
+/// Makes what judges the pairs of one instance of `join`, if it has conditions.
+std::function<std::optional<pair_conditions>()>
+conditions_maker(const plan& job, const stage& join, const std::vector<expression>& conditions);
 
 } // namespace weir

@@ -8,7 +8,6 @@
 #include <weir/actors/operators/joins/table_join.hpp>
 
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
-#include <weir/actors/operators/error_rows.hpp>
 #include <weir/actors/operators/joins/joined_table.hpp>
 #include <weir/actors/operators/joins/pair_conditions.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
@@ -289,13 +288,8 @@ stage table_join_stage(const plan& job, const std::string& name, const join_inpu
                                conditions};
   stage join = rules.layout.outline();
   join.type = "table_join";
-  if (rules.layout.key(left_side).empty()) join.parallelism = 1;
-  for (const expression& each : conditions) join.settings["conditions"] += to_string(each) + ";";
-
-  stream_info& result = join.outputs.front();
-  if (!rules.emits_pairs()) result.columns = rules.inputs[left_side].columns;
-  if (inputs.how == join_kind::mark) result.columns.push_back({"mark", column_type::boolean});
-  if (!rules.appends()) result.changelog = changelog_info{};
+  if (!rules.appends()) join.outputs.front().changelog = changelog_info{};
+  add_conditions(job, conditions, join);
 
   auto& spec = std::get<operator_spec>(join.spec);
   spec.changelog_inputs = {left_side, right_side};
@@ -316,9 +310,6 @@ stream_id add_join(plan& job, const std::string& name, const join_inputs& inputs
   counted.right = as_retractions(job, inputs.right);
   stage join = table_join_stage(job, name, counted, conditions);
   join.type = "join";
-  if (conditions.empty()) return job.add(std::move(join));
-  const bool retracts = job.stream(inputs.left).changelog || job.stream(inputs.right).changelog;
-  join.outputs.push_back(error_stream(name, retracts));
   return job.add(std::move(join));
 }
 

@@ -156,4 +156,13 @@ stream_id add_union(plan& job, const std::string& name, const std::vector<stream
                   .spec = transforming(std::move(transforms))});
 }
 
+stream_id add_union_all(plan& job, const std::vector<stream_id>& from, const stream_info& result) {
+  stage all{.name = result.name,
+            .type = "union",
+            .outputs = {result},
+            .spec = transforming(std::vector<row_transform>(from.size()))};
+  for (const stream_id input : from) all.inputs.push_back({.from = input});
+  return job.add(std::move(all));
+}
+
 } // namespace weir

@@ -28,4 +28,7 @@ stream_id add_filter(plan& job, const std::string& name, stream_id from, row_pre
 /// same columns and key, into one table.
 stream_id add_union(plan& job, const std::string& name, const std::vector<stream_id>& from);
 
+/// The rows of all of `from`, whose columns are those of `result` in type and order.
+stream_id add_union_all(plan& job, const std::vector<stream_id>& from, const stream_info& result);
+
 } // namespace weir

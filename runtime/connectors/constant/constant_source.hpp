@@ -1,0 +1,10 @@
+#pragma once
+
+#include <weir/actors/contracts/source.hpp>
+
+namespace weir {
+
+/// A static table of these encoded rows.
+std::shared_ptr<const source_connector> constant_source(std::vector<std::string> rows);
+
+} // namespace weir
