@@ -69,9 +69,9 @@ logical::relation binder::project(const relation& rows, std::vector<expression> 
     const expression& result = results[index];
     std::string& name = names[index];
     if (name.empty() && result.is_column()) name = columns.at(result.index).name;
-    if (name.empty()) name = to_string(result, columns);
-    if (name.size() > longest_name && !result.is_column() && name == to_string(result, columns)) {
-      name = "?column?";
+    if (name.empty()) {
+      name = to_string(result, columns);
+      if (name.size() > longest_name) name = "?column?";
     }
     is_identity = is_identity && result == column_of(rows, index) && name == columns[index].name;
   }

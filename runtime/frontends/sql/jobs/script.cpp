@@ -142,7 +142,12 @@ private:
   logical::relation make_sink(const create_view& view, const logical::relation& rows) {
     option_tree options{source_, view.name};
     for (const option& each : view.options) options.add(each);
-    if (!rows->appends()) add_key(view, rows, options);
+    if (!rows->appends()) {
+      if (find_column(rows->columns, "_op")) {
+        source_.fail(view.name.at, "this view changes, and so gets a column _op; rename its own");
+      }
+      add_key(view, rows, options);
+    }
     return options.explaining([&] {
       job_table settings = loader_->add_table("sink", options.value());
       settings.has("on_error");
