@@ -3,7 +3,7 @@
 usage: check.py FOLDER [--on-workers] COMMAND...
 
 The result is the lines of standard output and of the files below out/, in any order, with a CSV
-header counted once for each folder. It must equal FOLDER/expected.txt, or else what
+header counted once for each folder, and a CSV changelog as the rows that it leaves. It must equal FOLDER/expected.txt, or else what
 FOLDER/expected.py prints when it is run in the copy afterwards. With --on-workers the command, which
 must be a C++ job, coordinates two workers on loopback.
 """
@@ -47,14 +47,19 @@ def output_on_workers(command: list[str], folder: Path) -> list[str]:
 
 
 def written_lines(folder: Path) -> list[str]:
-    lines: list[str] = []
+    lines: Counter[str] = Counter()
     headers: set[tuple[Path, str]] = set()
     for path in folder.glob("out/**/[!.]*"):
         rows = path.read_text().splitlines() if path.is_file() else []
         if rows and path.suffix == ".csv":
-            headers.add((path.parent, rows.pop(0)))
-        lines += rows
-    return lines + [header for _, header in headers]
+            header = rows.pop(0)
+            headers.add((path.parent, header.removeprefix("_op,")))
+            if header.startswith("_op,"):
+                lines.subtract(row[2:] for row in rows if row.startswith("-"))
+                rows = [row[2:] for row in rows if row.startswith("+")]
+        lines.update(rows)
+    never_added = [f"-,{row}" for row in (-lines).elements()]
+    return [*lines.elements(), *never_added] + [header for _, header in headers]
 
 
 def expected_lines(folder: Path) -> list[str]:

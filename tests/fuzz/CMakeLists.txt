@@ -8,13 +8,14 @@ endif()
 # libraries' own.
 set(sanitizers address,undefined)
 file(GLOB parsers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/serialization/*/*.cpp
-  ${PROJECT_SOURCE_DIR}/runtime/frontends/job_file/*.cpp ${PROJECT_SOURCE_DIR}/state/checkpoints/*.cpp)
+  ${PROJECT_SOURCE_DIR}/runtime/frontends/job_file/*.cpp ${PROJECT_SOURCE_DIR}/state/checkpoints/*.cpp
+  ${PROJECT_SOURCE_DIR}/runtime/frontends/sql/*/*.cpp ${PROJECT_SOURCE_DIR}/runtime/rewrites/*.cpp)
 add_library(weir_fuzzed OBJECT ${parsers})
 weir_compile(weir_fuzzed)
 target_compile_options(weir_fuzzed PUBLIC -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)
 target_link_options(weir_fuzzed PUBLIC -fsanitize=fuzzer,${sanitizers} -no-pie)
 target_link_libraries(weir_fuzzed
-  PUBLIC weir::weir PRIVATE CapnProto::capnp fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus)
+  PUBLIC weir::sql PRIVATE CapnProto::capnp fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus)
 
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cpp)
 foreach(source ${targets})
