@@ -12,6 +12,7 @@ namespace weir {
 class execution {
 public:
   /// Opens the store, checks the plan against it, and starts. A refusal throws and alters nothing.
+  /// Returns only once new and rebuilt operators have caught up with the others.
   execution(plan job, const run_options& options, tuning limits = {});
 
   /// Ends the job at once if it still runs, as a crash would.
@@ -46,7 +47,7 @@ private:
 
 /// What resuming would do to one operator's state.
 struct state_change {
-  enum class effect { kept, upgraded, added, reset, refused };
+  enum class effect { kept, upgraded, added, reset, refused, backfilled };
 
   std::string name;
   effect what = effect::kept;

@@ -45,6 +45,12 @@ struct run_options {
   /// Operators whose stored state is dropped.
   std::vector<std::string> reset_state = {};
 
+  /// Views and operators that are computed again from the start, in place of their earlier output.
+  std::vector<std::string> rebuild = {};
+
+  /// Asked now and then while new operators catch up, before the job runs. True gives that up.
+  std::function<bool()> interrupted = {};
+
   /// Sources whose watermark a wrong time has carried too far, and where it is to stand instead.
   std::map<std::string, timestamp> rewind_watermark = {};
 
