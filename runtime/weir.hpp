@@ -7,6 +7,7 @@
 #include <weir/runtime/frontends/cpp/callbacks.hpp>
 #include <weir/runtime/frontends/cpp/files.hpp>
 #include <weir/runtime/frontends/cpp/graph.hpp>
+#include <weir/runtime/frontends/cpp/groups.hpp>
 #include <weir/runtime/frontends/cpp/input.hpp>
 #include <weir/runtime/frontends/cpp/interval_join.hpp>
 #include <weir/runtime/frontends/cpp/mirror.hpp>

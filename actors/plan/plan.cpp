@@ -33,39 +33,18 @@ void check_stateful_input(const stage& user, std::size_t input, const stream_inf
   }
 }
 
-void check_rate(std::string_view name, std::optional<double> rate) {
-  if (rate && !(*rate > 0)) refuse(name, "rate must be above 0 rows a second");
-}
-
-void check_time_policy(std::string_view name, const source_spec& spec) {
-  const time_policy& time = spec.time;
-  for (const auto& [key, value] : {std::pair{"max_delay", time.max_delay},
-                                   {"max_jump", time.max_jump},
-                                   {"idle_after", time.idle_after},
-                                   {"wall_clock_lag", time.wall_clock_lag}}) {
-    if (value && value->count() < 0) refuse(name, fmt::format("{} cannot be negative", key));
-  }
-  if (spec.connector->endless() && !time.max_delay) {
-    refuse(name, "an endless source needs max_delay, the time by which a row may trail newer ones; "
-                 "without it no result could ever be final");
-  }
-}
-
 } // namespace
 
 stream_id plan::add(stage next) {
-  if (next.name.empty()) throw error{errc::invalid_job, "every " + next.type + " needs a name"};
+  WEIR_ASSERT(!next.name.empty());
   // A sink may share its name with the stream that it writes, since nothing reads from a sink.
   const bool is_sink = std::holds_alternative<sink_spec>(next.spec);
-  if (is_sink) check_rate(next.name, std::get<sink_spec>(next.spec).rate);
   for (const stage& other : stages_) {
     if (other.name == next.name && std::holds_alternative<sink_spec>(other.spec) == is_sink) {
       refuse(next.name, "the name is used twice; state is found by name, so each needs its own");
     }
   }
   const auto* spec = std::get_if<operator_spec>(&next.spec);
-  if (spec != nullptr && spec->align.lead.count() < 0)
-    refuse(next.name, "align cannot be negative");
   for (std::size_t input = 0; input < next.inputs.size(); ++input) {
     const stream_info& from = stream(next.inputs[input].from);
     if (spec != nullptr && spec->stateful) check_stateful_input(next, input, from);
@@ -145,8 +124,6 @@ void count_changes(const stream_info& source, std::span<record> rows) {
 }
 
 stream_id add_source(plan& job, stream_info rows, source_spec spec) {
-  check_rate(rows.name, spec.rate);
-  check_time_policy(rows.name, spec);
   stream_info late = rows;
   late.name += ".late";
   late.ignores_watermarks = true;

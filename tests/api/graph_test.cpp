@@ -196,7 +196,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_setting_is_refused_by_name) {
       refusal([](const source_stream<event>& from) {
         (void)from.key_by(&event::user).window("last", tumbling(1h), aggregates<double>{"max(at)"});
       }),
-      "'last': built-in aggregates take and give numbers, and 'at' is none"));
+      "also times, but 'at' does not fit"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

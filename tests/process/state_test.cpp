@@ -281,7 +281,7 @@ BOOST_AUTO_TEST_CASE(the_least_of_an_optional_needs_an_optional_result) {
         .sink("out", on_commit{[](const windowed<int, decltype(least)>&, std::uint64_t) {}});
     return failure_of([&] { job.check(); });
   };
-  BOOST_TEST(mentions(refusal_with(0), "'stars' is always absent"));
+  BOOST_TEST(mentions(refusal_with(0), "no record has a 'stars'"));
   BOOST_TEST(refusal_with(std::optional<int>{}) == "");
 }
 

@@ -10,8 +10,6 @@
 #include <weir/serialization/text/time_text.hpp>
 #include <weir/state/row_log/row_log.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace weir {
@@ -215,12 +213,7 @@ private:
 stream_id add_interval_join(plan& job, const std::string& name, const join_inputs& inputs,
                             duration lower, duration upper,
                             const std::vector<expression>& conditions) {
-  if (lower > upper) {
-    throw error{errc::invalid_job,
-                fmt::format("'{}': lower ({}) is above upper ({}), so nothing could match; a pair "
-                            "has left + lower <= right <= left + upper",
-                            name, format_duration(lower), format_duration(upper))};
-  }
+  WEIR_ASSERT(lower <= upper);
   // Bounds get negated, and the least duration has no negative.
   lower = std::max(lower, -duration::max());
   upper = std::max(upper, lower);

@@ -18,10 +18,6 @@ const char* name_of(join_kind how) {
 join_layout::join_layout(const plan& job, const std::string& name, const join_inputs& inputs,
                          const schema& appended)
     : how_{inputs.how}, shape_{inputs.shape} {
-  if (inputs.left_on.size() != inputs.right_on.size()) {
-    throw error{errc::invalid_job,
-                "'" + name + "': both sides need the same number of key columns, at least one"};
-  }
   keys_ = {inputs.left_key, inputs.right_key};
   if (!inputs.left_on.empty()) {
     keys_ = {job.columns_of(inputs.left, inputs.left_on, name),

@@ -109,8 +109,6 @@ private:
 
 stream_id add_dedup(plan& job, const std::string& name, stream_id from,
                     const dedup_options& options) {
-  if (options.within < duration{0})
-    throw error{errc::invalid_job, "'" + name + "': within cannot be negative"};
   const key_columns key = job.columns_of(from, options.on, name);
   stream_info result = job.stream(from);
   result.name = name;

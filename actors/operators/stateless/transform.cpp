@@ -126,8 +126,7 @@ stream_id add_filter(plan& job, const std::string& name, stream_id from, row_pre
 }
 
 stream_id add_union(plan& job, const std::string& name, const std::vector<stream_id>& from) {
-  if (from.empty())
-    throw error{errc::invalid_job, "'" + name + "': a union needs at least one input"};
+  WEIR_ASSERT(!from.empty());
   const stream_info& first = job.stream(from.front());
   stream_info result = first;
   result.name = name;

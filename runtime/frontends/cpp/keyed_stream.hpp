@@ -78,6 +78,16 @@ public:
   [[nodiscard]] auto window(std::string name, const Windows& windows, Aggregator aggregator,
                             const trigger& fires) const;
 
+  /// Maintains a `grouped` for each key that has records, and yields the `view_change`s. These two
+  /// take events or any changelog, and are defined in groups.hpp.
+  template <class Value>
+  [[nodiscard]] auto aggregate(const std::string& name, aggregates<Value> formulas) const;
+
+  /// The same for a `top_entry` of each key's `limit` records with the highest `score`, a member or
+  /// function. Ties go to the record whose members, in turn, are less.
+  template <class Score>
+  [[nodiscard]] auto top(const std::string& name, std::size_t limit, Score score) const;
+
   /// In event-time order, each record unless one with its key was emitted at most `within` earlier.
   [[nodiscard]] stream<T> dedup(std::string name, duration within) const;
 

@@ -10,6 +10,9 @@ namespace weir {
 template <class T, class Key>
 class keyed_stream;
 
+template <class Result>
+struct aggregates;
+
 /// Takes the results of one call of a user's function.
 template <class T>
 class emitter {
@@ -212,6 +215,13 @@ public:
   /// Each change as an event, for operators that cannot take rows back. `retracts`, or the flag of
   /// `deleted_if`, says what it does. A record leaves before the one that replaces it comes.
   [[nodiscard]] stream as_events() const { return stream{detail::declare_events(this->handle())}; }
+
+  /// Like those of a `keyed_stream`, over all records. The aggregate yields changes to one `Value`.
+  template <class Value>
+  [[nodiscard]] auto aggregate(const std::string& name, aggregates<Value> formulas) const;
+
+  template <class Score>
+  [[nodiscard]] auto top(const std::string& name, std::size_t limit, Score score) const;
 
   /// Groups the records by one or more members, or by what a function of the record returns.
   template <class... Selectors>

@@ -13,6 +13,7 @@ struct operator_type {
 };
 
 constexpr std::array operator_types{
+    operator_type{"aggregate", read_aggregate},
     operator_type{"dedup", read_dedup},
     operator_type{"filter", read_filter},
     operator_type{"interval_join", read_interval_join},
@@ -21,6 +22,7 @@ constexpr std::array operator_types{
     operator_type{"table", read_table},
     operator_type{"table_join", read_table_join},
     operator_type{"temporal_join", read_temporal_join},
+    operator_type{"top", read_top},
     operator_type{"union", read_union},
     operator_type{"window", read_window},
     operator_type{"window_join", read_window_join},

@@ -55,6 +55,10 @@ job_input read_input(job_table& table, const std::string& key, std::vector<menti
 /// `align`: a duration, or `false`.
 std::optional<alignment> read_alignment(job_table& table);
 
+/// The table `aggregates`. Adds the columns that its formulas name to `input`.
+std::vector<aggregate_formula> read_aggregates(job_table& table, job_input& input);
+
+job_operator read_aggregate(job_table& table);
 job_operator read_dedup(job_table& table);
 job_operator read_filter(job_table& table);
 job_operator read_interval_join(job_table& table);
@@ -62,6 +66,7 @@ job_operator read_stream_table_join(job_table& table);
 job_operator read_table(job_table& table);
 job_operator read_table_join(job_table& table);
 job_operator read_temporal_join(job_table& table);
+job_operator read_top(job_table& table);
 job_operator read_union(job_table& table);
 job_operator read_window(job_table& table);
 job_operator read_window_join(job_table& table);

@@ -3,9 +3,7 @@
 #include <weir/runtime/frontends/job_file/read_grid.hpp>
 
 namespace weir {
-namespace {
 
-/// Adds the columns that the formulas name to `input`.
 std::vector<aggregate_formula> read_aggregates(job_table& table, job_input& input) {
   std::vector<aggregate_formula> formulas;
   for (const std::string& name : table.keys()) {
@@ -17,8 +15,6 @@ std::vector<aggregate_formula> read_aggregates(job_table& table, job_input& inpu
   }
   return formulas;
 }
-
-} // namespace
 
 job_operator read_window(job_table& table) {
   job_input input = read_input(table, "from", table.names("by"));
