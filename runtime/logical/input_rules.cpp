@@ -13,8 +13,7 @@ namespace {
 column_type key_family(const data_type& type) {
   switch (type.id) {
   case column_type::any:
-  case column_type::varchar:
-  case column_type::boolean: return column_type::text;
+  case column_type::varchar: return column_type::text;
   case column_type::int2:
   case column_type::int4: return column_type::integer;
   default: return type.id;

@@ -121,6 +121,23 @@ BOOST_AUTO_TEST_CASE(a_union_with_a_static_table_cannot_feed_a_window) {
                             "'both' has rows without an event time"));
 }
 
+BOOST_AUTO_TEST_CASE(keys_join_only_if_their_equal_values_would_meet) {
+  const auto joining = [](const std::string& left, const std::string& right) {
+    const auto source = [](const std::string& name, const std::string& type) {
+      return "source." + name + " = { path = 'sales.csv', time = 'at'" +
+             (type.empty() ? "" : ", types = { id = '" + type + "' }") + " }\n";
+    };
+    return refusal_of(source("a", left) + source("b", right) +
+                      "op.x = { type = 'temporal_join', left = 'a', right = 'b', on = 'id' }");
+  };
+  BOOST_TEST(joining("int", "bigint") == "accepted");
+  BOOST_TEST(joining("varchar(9)", "") == "accepted");
+  BOOST_TEST(joining("numeric(9,2)", "numeric") == "accepted");
+  BOOST_TEST(test::mentions(joining("bigint", "numeric"), "is bigint, but 'id' of 'b' is numeric"));
+  BOOST_TEST(test::mentions(joining("bigint", ""), "'id' of 'b' has no declared type"));
+  BOOST_TEST(test::mentions(joining("", "boolean"), "'id' of 'a' has no declared type"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 } // namespace weir

@@ -29,7 +29,8 @@ stream_handle declare_aggregate(const keyed_handle& from, const std::string& nam
     }
     return op;
   };
-  return declare_view_records(declare({from.rows}, {name, std::move(bound)}), std::move(to_records));
+  return declare_view_records(declare({from.rows}, {name, std::move(bound)}),
+                              std::move(to_records));
 }
 
 stream_handle declare_top(const keyed_handle& from, const std::string& name, std::size_t limit,
@@ -54,7 +55,8 @@ stream_handle declare_top(const keyed_handle& from, const std::string& name, std
       op.order.push_back({.index = index, .descending = true});
     return op;
   };
-  const stream_handle rows = declare({from.rows}, {.operation = std::move(scored), .kind = "score"});
+  const stream_handle rows =
+      declare({from.rows}, {.operation = std::move(scored), .kind = "score"});
   return declare_view_records(declare({rows}, {name, std::move(bound)}), std::move(to_records));
 }
 

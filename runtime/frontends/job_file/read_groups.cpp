@@ -45,7 +45,8 @@ job_operator read_top(job_table& table) {
 
   const bool descending = lowest.empty();
   const std::vector<mention>& scores = descending ? highest : lowest;
-  for (const mention& each : scores) input.columns.push_back({each.name, each.place, {.ordered = true}});
+  for (const mention& each : scores)
+    input.columns.push_back({each.name, each.place, {.ordered = true}});
   job_operator result{.inputs = {std::move(input)}};
   if (outline.place_column) result.makes = {*outline.place_column};
   result.operation = [outline, by, descending,
