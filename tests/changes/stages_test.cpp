@@ -85,7 +85,7 @@ BOOST_FIXTURE_TEST_CASE(a_view_gives_one_upsert_for_each_key_in_any_order, chang
              {1, 5s, {"3", "brief"}},
              {-1, 5s, {"3", "brief"}}});
     expect({"+,1,old @5s", "+,2,gone @5s"});
-    std::ranges::rotate(moves, moves.begin() + 1);
+    std::rotate(moves.begin(), moves.begin() + 1, moves.end());
     changes(moves);
     expect({"+,1,new @5s", "-,2,gone @5s"});
     changes({{-1, 5s, {"1", "new"}}});

@@ -224,6 +224,30 @@ BOOST_AUTO_TEST_CASE(a_table_follows_the_view_of_a_join) {
   BOOST_TEST(rows() == "2,Yvonne\n3,Yvonne\n4,Xena\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_view_needs_no_key_and_may_have_a_null_in_one) {
+  server().query("CREATE TABLE u (v text UNIQUE, id int)");
+  folder.write("a.csv", "id,k,v\n1,x,same\n2,x,same\n3,y,\n");
+  folder.write("b.csv", "k,other\nx,\ny,\n");
+  folder.write("job.toml", R"(
+source.a = { path = 'a.csv', key = 'id', follow = true }
+source.b = { path = 'b.csv', key = 'k' }
+op.j = { type = 'table_join', left = 'a', right = 'b', on = 'k' }
+op.few = { type = 'filter', from = 'j', where = [['id', '>', 1]] }
+sink.whole = { from = 'j', columns = ['_op', 'v'], postgres = { url = '${URL}', table = 't' } }
+sink.keyed = { from = 'few', columns = ['v', 'id'], postgres = { url = '${URL}', table = 'u', key = 'v' } }
+)");
+  environment["URL"] = server().url();
+  const auto contents = [&] {
+    const result done = run({"run", "job.toml", "--once"});
+    BOOST_TEST(done.status == 0, done.errors);
+    return server().query("SELECT coalesce(v, '-') FROM t ORDER BY v") +
+           server().query("SELECT id FROM u ORDER BY id");
+  };
+  BOOST_TEST(contents() == "same\nsame\n-\n2\n3\n");
+  folder.append("a.csv", "1,z,\n3,z,\n4,y,\n");
+  BOOST_TEST(contents() == "same\n-\n2\n4\n");
+}
+
 struct reading {
   std::int64_t id = 0;
   std::optional<double> level;

@@ -178,10 +178,11 @@ private:
   std::optional<std::string_view> key_of(row_view row) {
     if (layout_.key.empty()) return std::nullopt;
     key_.clear();
-    if (layout_.key.size() == 1) {
-      const cell value = row[layout_.key.front()];
-      if (value.is_null()) return std::nullopt;
-      append_text(value, key_);
+    // A changelog's null is a key like any other, and only an object can say so.
+    const cell first = row[layout_.key.front()];
+    if (layout_.key.size() == 1 && !(first.is_null() && layout_.changes)) {
+      if (first.is_null()) return std::nullopt;
+      append_text(first, key_);
     } else {
       // Equal keys must have equal bytes, whether they were read as JSON numbers or as text.
       value_.clear();

@@ -23,6 +23,7 @@ struct keyed_change {
 change_layout::change_layout(const std::string& sink, const stream_info& from,
                              std::span<const std::string> key_names) {
   if (!key_names.empty()) changes = from.changelog;
+  if (key_names.empty() && from.changes() == change_mode::retracts) sign = from.changelog.value().op;
   std::vector<std::string> names;
   for (std::size_t index = 0; index < from.columns.size(); ++index) {
     if (changes && (index == changes->op || index == changes->deleted)) continue;
@@ -48,7 +49,7 @@ net_changes::net_changes(const change_layout& layout, const sink_transaction& tr
     for (const record& each : given) {
       const row_view row = each.row();
       for (const std::size_t index : layout.picks) rows.row().add(row[index]);
-      if (has_null(hash_key(rows.open_row(), layout.key))) {
+      if (!layout.changes && has_null(hash_key(rows.open_row(), layout.key))) {
         throw error{errc::bad_input,
                     fmt::format("the row {} has a null in its key; filter such rows out before the "
                                 "sink, or choose another key",

@@ -30,6 +30,9 @@ struct change_layout {
   /// Set if the stream is a changelog and the sink has a key.
   std::optional<changelog_info> changes;
 
+  /// Where `_op` is, if the stream is a view and the sink has no key.
+  std::optional<std::size_t> sign;
+
   /// The columns that are written, and their places in the stream: all but the marks of `changes`.
   schema columns;
   key_columns picks;
@@ -47,7 +50,7 @@ public:
     bool deletes = false;
   };
 
-  /// Throws `bad_input` for a key with a null.
+  /// Throws `bad_input` for an event whose key has a null.
   net_changes(const change_layout& layout, const sink_transaction& transaction);
 
   [[nodiscard]] const std::vector<change>& all() const { return changes_; }

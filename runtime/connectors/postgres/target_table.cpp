@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace weir {
@@ -47,7 +48,18 @@ target_table::target_table(postgres_connection& database, const std::string& nam
   }
   schema_ = quoted_identifier(found[0][0]);
   table_ = schema_ + '.' + bare;
+  if (layout_.sign) {
+    const auto marks = database.run("SELECT FROM pg_attribute WHERE attrelid = $1::regclass AND attname = $2",
+                                    {table_, op_column});
+    if (marks.empty()) {
+      layout_.columns.erase(layout_.columns.begin() + static_cast<std::ptrdiff_t>(*layout_.sign));
+      columns_ = sql_list(layout_.columns, every_column(layout_.columns));
+    } else {
+      layout_.sign.reset();
+    }
+  }
   check_columns(database, name);
+  if (layout_.sign) database.run(fmt::format("EXPLAIN DELETE FROM {} WHERE ROW({}) IS NULL", table_, columns_));
   if (key_.empty()) return;
   try {
     // Planning the statement checks the privileges and finds the unique index.
@@ -93,6 +105,7 @@ void target_table::check_columns(postgres_connection& database, const std::strin
 
 void target_table::write(postgres_connection& database, const sink_transaction& transaction) const {
   if (!key_.empty()) return apply(database, net_changes{layout_, transaction});
+  if (layout_.sign) return apply_whole_rows(database, transaction, *layout_.sign);
   database.copy(fmt::format("{} ({})", table_, columns_), [&](const auto& add) {
     transaction.for_each_batch([&](std::span<const record> rows) {
       for (const record& each : rows) add(each.row());
@@ -100,22 +113,68 @@ void target_table::write(postgres_connection& database, const sink_transaction& 
   });
 }
 
-void target_table::apply(postgres_connection& database, const net_changes& changes) const {
-  const auto deletes = [](const net_changes::change& each) { return each.deletes; };
-  if (std::ranges::any_of(changes.all(), deletes)) {
-    const std::string gone = stage(database, key_, [&](const auto& add) {
-      byte_buffer key;
-      for (const net_changes::change& each : changes.all()) {
-        if (!each.deletes) continue;
-        key.clear();
-        write_key(each.row, layout_.key, row_writer{key});
-        add(row_view{key.view()});
+/// A unique index lets nulls differ, so a row with one in its key is replaced by deleting it first.
+void target_table::delete_keys(postgres_connection& database, const net_changes& changes,
+                               bool with_nulls) const {
+  const auto leaves = [&](const net_changes::change& each) {
+    return has_null(hash_key(each.row, layout_.key)) == with_nulls && (each.deletes || with_nulls);
+  };
+  if (std::ranges::none_of(changes.all(), leaves)) return;
+  const std::string gone = stage(database, key_, [&](const auto& add) {
+    byte_buffer key;
+    for (const net_changes::change& each : changes.all()) {
+      if (!leaves(each)) continue;
+      key.clear();
+      write_key(each.row, layout_.key, row_writer{key});
+      add(row_view{key.view()});
+    }
+  });
+  // In arrays nulls are equal, and they can still be hashed.
+  const std::string same =
+      with_nulls ? fmt::format("({}) AND {}", sql_list(layout_.columns, layout_.key, "kept.{0} IS NULL", " OR "),
+                               sql_list(layout_.columns, layout_.key, "ARRAY[kept.{0}] = ARRAY[gone.{0}]", " AND "))
+                 : sql_list(layout_.columns, layout_.key, "kept.{0} = gone.{0}", " AND ");
+  database.run(fmt::format("DELETE FROM {0} kept USING {1} gone WHERE {2}; DELETE FROM {1}", table_, gone, same));
+}
+
+void target_table::apply_whole_rows(postgres_connection& database,
+                                    const sink_transaction& transaction, std::size_t sign) const {
+  std::map<std::string, std::int64_t> net;
+  byte_buffer row;
+  transaction.for_each_batch([&](std::span<const record> changes) {
+    for (const record& each : changes) {
+      row.clear();
+      cell_reader cells = each.row().cells();
+      for (std::size_t index = 0; !cells.done(); ++index) {
+        const cell value = cells.next();
+        if (index != sign) row_writer{row}.add(value);
       }
-    });
-    database.run(
-        fmt::format("DELETE FROM {0} kept USING {1} gone WHERE {2}; DELETE FROM {1}", table_, gone,
-                    sql_list(layout_.columns, layout_.key, "kept.{0} = gone.{0}", " AND ")));
+      net[std::string{row.view()}] += each.row()[sign].bytes == "-" ? -1 : 1;
+    }
+  });
+  const auto copies = [&net](std::int64_t direction) {
+    return [&net, direction](const auto& add) {
+      for (const auto& entry : net) {
+        for (std::int64_t left = entry.second * direction; left > 0; --left) add(row_view{entry.first});
+      }
+    };
+  };
+  if (std::ranges::any_of(net, [](const auto& entry) { return entry.second < 0; })) {
+    // As text, since not every type has an equality, and nulls must be equal.
+    database.run(fmt::format(
+        "DELETE FROM {0} WHERE (tableoid, ctid) IN (SELECT part, place FROM ("
+        "SELECT part, place, copies, row_number() OVER (PARTITION BY content) AS nth FROM "
+        "(SELECT tableoid AS part, ctid AS place, ROW({2})::text AS content FROM {0}) kept JOIN "
+        "(SELECT ROW({2})::text AS content, count(*) AS copies FROM {1} GROUP BY 1) gone "
+        "USING (content)) found WHERE nth <= copies)",
+        table_, stage(database, columns_, copies(-1)), columns_));
   }
+  database.copy(fmt::format("{} ({})", table_, columns_), copies(1));
+}
+
+void target_table::apply(postgres_connection& database, const net_changes& changes) const {
+  delete_keys(database, changes, false);
+  delete_keys(database, changes, true);
   database.run(insert_from(stage(database, columns_, [&](const auto& add) {
     for (const net_changes::change& each : changes.all()) {
       if (!each.deletes) add(each.row);

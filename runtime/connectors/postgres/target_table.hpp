@@ -21,12 +21,16 @@ public:
 private:
   void check_columns(postgres_connection& database, const std::string& name) const;
   void apply(postgres_connection& database, const net_changes& changes) const;
+  void delete_keys(postgres_connection& database, const net_changes& changes, bool with_nulls) const;
+  void apply_whole_rows(postgres_connection& database, const sink_transaction& transaction,
+                        std::size_t sign) const;
   [[nodiscard]] std::string insert_from(const std::string& source) const;
 
   /// Makes a temporary table with some of the columns, fills it, and returns its name.
   std::string stage(postgres_connection& database, const std::string& columns,
                     const row_supply& rows) const;
 
+  /// It has a `sign` only if the table has no column for that, and so holds the view itself.
   change_layout layout_;
   std::string schema_;
   std::string table_;
