@@ -130,7 +130,11 @@ std::string decimal_text(std::string_view base64, std::optional<int> scale) {
     throw error{errc::bad_input, excerpt(base64) + " is no decimal of 1 to 4,096 bytes"};
   decimal digits{bytes[0] < 0x80 ? 0 : -1};
   for (const kj::byte each : bytes) digits = digits * decimal{256} + decimal{each};
-  return decimal::parse(fmt::format("{}e{}", digits.to_string(), -*scale)).value().to_string();
+  const auto number = decimal::restore(fmt::format("{}e{}", digits.to_string(), -*scale));
+  if (!number) throw error{errc::bad_input, excerpt(base64) + " is outside the range of a numeric"};
+  byte_buffer text;
+  number->append_to(text);
+  return std::string{text.view()};
 }
 
 std::int64_t per_second(int scale) {
