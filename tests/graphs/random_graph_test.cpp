@@ -208,6 +208,7 @@ private:
       return join(type, any(stream_shape::events), last);
     }
     if (chance(5)) return distinct_rows(last);
+    if (chance(4)) return chance(2) ? totals(last) : leaders(last);
     if (chance(4)) {
       const bool is_view = last.info.changes() == change_mode::retracts;
       return unite(last,
@@ -336,6 +337,25 @@ private:
     made.info =
         add_operator(from, fmt::format("type = 'table', key = ['{}']", fmt::join(names, "', '")));
     return made;
+  }
+
+  modelled_stream totals(const modelled_stream& from) {
+    const std::size_t key = find_column(from.info.columns, "k").value();
+    std::map<std::string, int> counts;
+    for (const window_model_row& row : final_rows(modelled(from))) ++counts[row.cells[key]];
+    modelled_stream made{.shape = stream_shape::view, .exact = from.exact};
+    for (const auto& [group, count] : counts)
+      made.rows.push_back({start_of_time, {group, std::to_string(count)}});
+    made.info = add_operator(from, "type = 'aggregate', by = 'k', aggregates = { v = 'count' }");
+    return made;
+  }
+
+  /// The model knows only which rows may lead.
+  modelled_stream leaders(const modelled_stream& from) {
+    return {.info = add_operator(from, "type = 'top', by = 'k', highest = 'v', limit = 2"),
+            .shape = stream_shape::view,
+            .rows = final_rows(modelled(from)),
+            .exact = false};
   }
 
   modelled_stream unite(const modelled_stream& one, const modelled_stream& other) {

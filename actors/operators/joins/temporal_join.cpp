@@ -49,6 +49,8 @@ public:
   step on_frontier(std::span<const frontier> inputs) override {
     complete_before_ = inputs[right_side].watermark;
     while (waiting_.next_time() < complete_before_) {
+      // A look-up walks past the versions that have ended, so they go first.
+      co_await table_.value().prune(std::min(inputs[left_side].watermark, waiting_.next_time()));
       co_await look_up(slices_.take_before(waiting_, complete_before_));
       co_await compact();
     }

@@ -23,7 +23,8 @@ struct keyed_change {
 change_layout::change_layout(const std::string& sink, const stream_info& from,
                              std::span<const std::string> key_names) {
   if (!key_names.empty()) changes = from.changelog;
-  if (key_names.empty() && from.changes() == change_mode::retracts) sign = from.changelog.value().op;
+  if (key_names.empty() && from.changes() == change_mode::retracts)
+    sign = from.changelog.value().op;
   std::vector<std::string> names;
   for (std::size_t index = 0; index < from.columns.size(); ++index) {
     if (changes && (index == changes->op || index == changes->deleted)) continue;

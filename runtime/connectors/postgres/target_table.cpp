@@ -49,8 +49,9 @@ target_table::target_table(postgres_connection& database, const std::string& nam
   schema_ = quoted_identifier(found[0][0]);
   table_ = schema_ + '.' + bare;
   if (layout_.sign) {
-    const auto marks = database.run("SELECT FROM pg_attribute WHERE attrelid = $1::regclass AND attname = $2",
-                                    {table_, op_column});
+    const auto marks =
+        database.run("SELECT FROM pg_attribute WHERE attrelid = $1::regclass AND attname = $2",
+                     {table_, op_column});
     if (marks.empty()) {
       layout_.columns.erase(layout_.columns.begin() + static_cast<std::ptrdiff_t>(*layout_.sign));
       columns_ = sql_list(layout_.columns, every_column(layout_.columns));
@@ -59,7 +60,8 @@ target_table::target_table(postgres_connection& database, const std::string& nam
     }
   }
   check_columns(database, name);
-  if (layout_.sign) database.run(fmt::format("EXPLAIN DELETE FROM {} WHERE ROW({}) IS NULL", table_, columns_));
+  if (layout_.sign)
+    database.run(fmt::format("EXPLAIN DELETE FROM {} WHERE ROW({}) IS NULL", table_, columns_));
   if (key_.empty()) return;
   try {
     // Planning the statement checks the privileges and finds the unique index.
@@ -131,10 +133,13 @@ void target_table::delete_keys(postgres_connection& database, const net_changes&
   });
   // In arrays nulls are equal, and they can still be hashed.
   const std::string same =
-      with_nulls ? fmt::format("({}) AND {}", sql_list(layout_.columns, layout_.key, "kept.{0} IS NULL", " OR "),
-                               sql_list(layout_.columns, layout_.key, "ARRAY[kept.{0}] = ARRAY[gone.{0}]", " AND "))
+      with_nulls ? fmt::format("({}) AND {}",
+                               sql_list(layout_.columns, layout_.key, "kept.{0} IS NULL", " OR "),
+                               sql_list(layout_.columns, layout_.key,
+                                        "ARRAY[kept.{0}] = ARRAY[gone.{0}]", " AND "))
                  : sql_list(layout_.columns, layout_.key, "kept.{0} = gone.{0}", " AND ");
-  database.run(fmt::format("DELETE FROM {0} kept USING {1} gone WHERE {2}; DELETE FROM {1}", table_, gone, same));
+  database.run(fmt::format("DELETE FROM {0} kept USING {1} gone WHERE {2}; DELETE FROM {1}", table_,
+                           gone, same));
 }
 
 void target_table::apply_whole_rows(postgres_connection& database,
@@ -155,7 +160,8 @@ void target_table::apply_whole_rows(postgres_connection& database,
   const auto copies = [&net](std::int64_t direction) {
     return [&net, direction](const auto& add) {
       for (const auto& entry : net) {
-        for (std::int64_t left = entry.second * direction; left > 0; --left) add(row_view{entry.first});
+        for (std::int64_t left = entry.second * direction; left > 0; --left)
+          add(row_view{entry.first});
       }
     };
   };

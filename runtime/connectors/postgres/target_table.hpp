@@ -21,7 +21,8 @@ public:
 private:
   void check_columns(postgres_connection& database, const std::string& name) const;
   void apply(postgres_connection& database, const net_changes& changes) const;
-  void delete_keys(postgres_connection& database, const net_changes& changes, bool with_nulls) const;
+  void delete_keys(postgres_connection& database, const net_changes& changes,
+                   bool with_nulls) const;
   void apply_whole_rows(postgres_connection& database, const sink_transaction& transaction,
                         std::size_t sign) const;
   [[nodiscard]] std::string insert_from(const std::string& source) const;
