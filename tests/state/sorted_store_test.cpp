@@ -37,6 +37,7 @@ bool reads_agree(sorted_store& store, const state_key& key, const entry_model& m
          is_entry(store.at_or_after(key, subkey), model, model.lower_bound(subkey)) &&
          is_entry(store.after(key, subkey), model, model.upper_bound(subkey)) &&
          is_entry(store.at_or_before(key, subkey), model, previous(model.upper_bound(subkey))) &&
+         is_entry(store.before(key, subkey), model, previous(model.lower_bound(subkey))) &&
          store.count(key) == model.size();
 }
 

@@ -93,6 +93,13 @@ BOOST_FIXTURE_TEST_CASE(built_in_aggregates_fill_a_struct_exactly, shop_job) {
              boost::test_tools::per_element());
 }
 
+BOOST_FIXTURE_TEST_CASE(the_greatest_of_times_is_a_time, shop_job) {
+  const auto last = sales({{"a", true, 1, timestamp{3s}}, {"a", true, 2, timestamp{2s}}})
+                        .key_by(&sale::shop)
+                        .window("last", tumbling(1min), aggregates<timestamp>{"max(at)"});
+  BOOST_TEST(std::ranges::count(written(last), "a,00:00Z,01:00Z,00:03Z") == 1);
+}
+
 BOOST_FIXTURE_TEST_CASE(work_does_not_grow_with_the_overlap_of_windows, shop_job) {
   constexpr int count = 300;
   std::vector<sale> all;
