@@ -1,5 +1,7 @@
 #include <weir/runtime/lowering/lowering.hpp>
 
+#include <weir/runtime/logical/time_formats.hpp>
+
 namespace weir {
 namespace {
 
@@ -38,9 +40,12 @@ private:
 
 aggregation_spec aggregation_of(const logical::window& op, const lowering_site& at) {
   if (op.own) return *op.own;
-  if (!op.typed) return built_in_aggregates(at.job, at.name, at.inputs[0], op.by, op.formulas);
   std::vector<aggregate_formula> formulas = op.formulas;
-  for (aggregate_formula& each : formulas) each.reads_text = true;
+  for (aggregate_formula& each : formulas) {
+    each.reads_text = op.typed.has_value();
+    if (!each.column.empty()) each.times = time_formats_of(at.node.inputs[0], each.column);
+  }
+  if (!op.typed) return built_in_aggregates(at.job, at.name, at.inputs[0], op.by, formulas);
   const auto numbers = built_in_aggregates(at.job, at.name, at.inputs[0], {}, formulas);
   return {op.typed->value, numbers.description, [make = numbers.make, convert = op.typed->convert] {
             return std::make_unique<converted_aggregation>(make(), convert);

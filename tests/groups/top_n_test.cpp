@@ -1,4 +1,6 @@
+#include <weir/actors/operators/groups/group_aggregate.hpp>
 #include <weir/actors/operators/ranks/top_n.hpp>
+#include <weir/actors/operators/windows/built_in_aggregates.hpp>
 #include <weir/tests/groups/table_story.hpp>
 
 #include <boost/test/unit_test.hpp>
@@ -112,6 +114,21 @@ BOOST_AUTO_TEST_CASE(undeclared_cells_sort_as_numbers_then_as_times_then_as_text
   story.give({{{"9"}}, {{"10"}}, {{"-2.5"}}, {{""}}, {{"b"}}, {{"2024-01-01T08:00:00Z"}}, {{"2024-01-01T12:00:00+05:00"}}});
   BOOST_TEST(story.standing(out) == sorted({"b,1", "2024-01-01T08:00:00Z,2", "2024-01-01T12:00:00+05:00,3", "10,4", "9,5", "-2.5,6"}),
              per_element());
+}
+
+BOOST_AUTO_TEST_CASE(a_time_column_is_read_as_its_source_writes_it) {
+  const std::vector<time_format> formats{{.pattern = "%d%m%Y"}};
+  for (const bool retracts : {false, true}) {
+    table_story story{{{"at"}}, retracts};
+    plan& job = story.harness.job();
+    const stream_id first = add_top_n(job, "first", {story.input}, {.order = {{0}}, .limit = 1, .times = {formats}});
+    aggregate_formula greatest = aggregate_formula::parse("last", "max(at)");
+    greatest.times = formats;
+    const stream_id last = add_aggregate(job, "last", {story.input}, {greatest.bind(story.columns)});
+    for (const char* each : {"01022024", "31012024", "15012024"}) story.give({{{each}}});
+    BOOST_TEST(std::ranges::count(story.harness.emitted(first), "+,15012024 @0s") == 1);
+    BOOST_TEST(story.standing(last) == lines{"01022024"}, per_element());
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -52,11 +52,6 @@ private:
 /// Operators emit errors here, with counts like any other row.
 inline constexpr std::size_t error_port = 1;
 
-inline schema error_columns() {
-  return {
-      {"reason", column_type::text}, {"formula", column_type::text}, {"row", column_type::text}};
-}
-
 /// Runs `work`, and turns an error in its arithmetic into one of that call.
 template <class Call, class Work>
 void blame_call(const Call& call, const schema& input, const Work& work) {

@@ -1,5 +1,6 @@
 #include <weir/actors/operators/aggregates/loose_value.hpp>
 
+#include <weir/actors/operators/aggregates/call_family.hpp>
 #include <weir/actors/operators/aggregates/cell_counts.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/values.hpp>
@@ -20,7 +21,18 @@ std::optional<decimal> shortest_decimal(Float value) {
   return decimal::parse({text.begin(), std::to_chars(text.begin(), text.end(), value).ptr});
 }
 
+/// Numbers in a unit sort as their times do, and ISO 8601 in UTC is always read.
+bool needs_parser(const time_format& format) {
+  return !format.unit && !(format.pattern.empty() && format.timezone.empty());
+}
+
 } // namespace
+
+loose_reader::loose_reader(std::span<const time_format> formats) {
+  for (const time_format& each : formats) {
+    if (needs_parser(each)) own_.emplace_back(each);
+  }
+}
 
 bool loose_value::operator<(const loose_value& other) const {
   if (is != other.is) return is < other.is;
@@ -51,11 +63,32 @@ std::optional<decimal> loose_reader::number_in(cell value) {
 }
 
 loose_value loose_reader::read(cell value) const {
+  loose_value found{.is = loose_value::reading::time, .spelled = value};
+  for (const time_parser& each : own_) {
+    if (value.is_textual() && each.parse(value.bytes, found.time)) return found;
+  }
   if (std::optional<decimal> number = number_in(value))
     return {.is = loose_value::reading::number, .number = std::move(*number)};
-  timestamp time;
-  if (!value.is_textual() || !times_.parse(value.bytes, time)) return {.spelled = value};
-  return {.is = loose_value::reading::time, .time = time, .spelled = value};
+  if (value.is_textual() && iso_.parse(value.bytes, found.time)) return found;
+  return {.spelled = value};
+}
+
+void set_time_formats(aggregate_call& call, std::span<const time_format> formats) {
+  if (!is_plain(call) || family_of(call) != call_family::extreme) return;
+  for (const time_format& each : formats) {
+    if (!needs_parser(each)) continue;
+    call.constants.push_back(constant(column_type::text, {cell_kind::text, each.pattern}));
+    call.constants.push_back(constant(column_type::text, {cell_kind::text, each.timezone}));
+  }
+}
+
+std::vector<time_format> time_formats_in(const aggregate_call& call) {
+  std::vector<time_format> formats;
+  for (std::size_t index = 0; is_plain(call) && index + 1 < call.constants.size(); index += 2) {
+    formats.push_back({.pattern = std::string{call.constants[index].value().bytes},
+                       .timezone = std::string{call.constants[index + 1].value().bytes}});
+  }
+  return formats;
 }
 
 void refuse_operand(const std::string& column, cell value, std::string_view wanted) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/actors/operators/aggregates/calls.hpp>
 #include <weir/serialization/numbers/decimal.hpp>
 #include <weir/serialization/rows/row.hpp>
 #include <weir/serialization/text/time_parser.hpp>
@@ -27,6 +28,9 @@ struct loose_value {
 /// Each thread needs its own.
 class loose_reader {
 public:
+  /// Reads numbers and ISO 8601, but first tries the ways in which the column's sources write times.
+  explicit loose_reader(std::span<const time_format> formats = {});
+
   /// A double counts as the shortest decimal that names it.
   static std::optional<decimal> number_in(cell value);
 
@@ -34,8 +38,13 @@ public:
   [[nodiscard]] loose_value read(cell value) const;
 
 private:
-  time_parser times_{time_format{}};
+  std::vector<time_parser> own_;
+  time_parser iso_{time_format{}};
 };
+
+/// A `min` or `max` for which `is_plain` holds has its column's formats as constants.
+void set_time_formats(aggregate_call& call, std::span<const time_format> formats);
+std::vector<time_format> time_formats_in(const aggregate_call& call);
 
 /// Throws `bad_input` about a cell that an aggregate cannot compute with.
 [[noreturn]] void refuse_operand(const std::string& column, cell value, std::string_view wanted);

@@ -66,7 +66,7 @@ struct plain_sum_state {
 struct plain_extreme_state {
   std::string column_name;
   bool greatest = false;
-  loose_reader reader = {};
+  loose_reader reader;
   std::int64_t rows = 0;
   loose_value best = {};
 
@@ -74,9 +74,9 @@ struct plain_extreme_state {
     rows = stored.next<std::int64_t>();
     const cell value = stored.next_cell();
     if (rows == 0) return;
-    std::optional<decimal> number = stored_number(value);
-    best =
-        number ? loose_value{loose_value::reading::number, std::move(*number)} : reader.read(value);
+    best = reader.read(value);
+    if (best.is == loose_value::reading::text)
+      best = {loose_value::reading::number, stored_number(value).value()};
   }
 
   void write(byte_buffer& to) const {
@@ -110,7 +110,7 @@ struct plain_extreme_state {
 std::unique_ptr<accumulator> make_plain_accumulator(const aggregate_call& call,
                                                     const column& argument) {
   if (family_of(call) == call_family::extreme)
-    return accumulator_for(plain_extreme_state{argument.name, call.function == "max"});
+    return accumulator_for(plain_extreme_state{argument.name, call.function == "max", loose_reader{time_formats_in(call)}});
   return accumulator_for(plain_sum_state{argument.name, call.function == "avg"});
 }
 

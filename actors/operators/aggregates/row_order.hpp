@@ -10,18 +10,19 @@ namespace weir {
 class row_order {
 public:
   /// Undeclared columns sort as their `loose_value`s. With `reads_text`, so do those of text.
-  row_order(const schema& input, std::span<const sort_column> order, bool reads_text = false);
+  /// `times` has the formats of each of the order's first columns.
+  row_order(const schema& input, std::span<const sort_column> order,
+            const std::vector<std::vector<time_format>>& times = {}, bool reads_text = false);
 
   void append_key(row_view row, byte_buffer& to) const;
 
 private:
   struct part {
     sort_column by;
-    bool is_loose = false;
+    std::optional<loose_reader> loose = {};
   };
 
   std::vector<part> parts_;
-  loose_reader reader_;
 };
 
 } // namespace weir

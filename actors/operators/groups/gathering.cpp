@@ -76,10 +76,11 @@ private:
   static constexpr std::size_t batches_gathered = 256;
 
   step publish_all() {
-    if (changed_.round_++ == 0 && logic_->has_result_of_nothing() && context_.owns(0)) {
+    if (changed_.round_ == 0 && logic_->has_result_of_nothing() && context_.owns(0)) {
       const row_groups::group nothing{.key = {0, {}}};
       logic_->take({&nothing, 1});
     }
+    if (!queue().empty()) ++changed_.round_;
     return publish_before(end_of_time);
   }
 

@@ -1,6 +1,6 @@
 #include <weir/actors/operators/groups/group_stage.hpp>
 
-#include <weir/actors/operators/aggregates/call_family.hpp>
+#include <weir/actors/operators/error_rows.hpp>
 
 #include <array>
 #include <numeric>
@@ -24,10 +24,8 @@ stream_id add_group_stage(plan& job, const std::string& name, const group_reques
 
   const bool revises = request.when == result_timing::revised;
   std::vector<stream_info> outputs{{name, std::move(own.columns), input.time_unit}};
-  if (request.reports_errors) outputs.push_back({name + "/errors", error_columns()});
-  for (stream_info& each : outputs) {
-    if (revises) each.changelog = changelog_info{};
-  }
+  if (revises) outputs[0].changelog = changelog_info{};
+  if (request.reports_errors) outputs.push_back(error_stream(name, revises));
   return job.add({.name = name,
                   .type = std::move(own.type),
                   .settings = std::move(own.settings),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/actors/operators/groups/group_stage.hpp>
+#include <weir/serialization/text/time_text.hpp>
 
 namespace weir {
 
@@ -13,6 +14,9 @@ struct top_list {
 
   /// If set, names a last column with the row's place.
   std::optional<std::string> place_column = {};
+
+  /// For each undeclared column of the order, how its sources write times.
+  std::vector<std::vector<time_format>> times = {};
 };
 
 stream_id add_top_n(plan& job, const std::string& name, group_request request,

@@ -1,5 +1,6 @@
 #include <weir/actors/operators/windows/built_in_aggregates.hpp>
 
+#include <weir/actors/operators/aggregates/loose_value.hpp>
 #include <weir/actors/operators/windows/call_aggregation.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/base/suggest.hpp>
@@ -11,7 +12,7 @@
 namespace weir {
 namespace {
 
-constexpr std::array<const char*, 6> function_names{"count", "count_distinct", "sum", "min", "max",
+constexpr std::array<const char*, 6> formula_names{"count", "count_distinct", "sum", "min", "max",
                                                     "avg"};
 
 bool holds_numbers(const data_type& type) {
@@ -33,13 +34,13 @@ aggregate_formula aggregate_formula::parse(std::string name, std::string_view te
   text = without_spaces(text);
   const std::size_t open = text.find('(');
   const std::string_view called = without_spaces(text.substr(0, open));
-  const auto* found = std::ranges::find(function_names, called);
-  if (found == function_names.end()) {
-    const std::vector<std::string> known{function_names.begin(), function_names.end()};
+  const auto* found = std::ranges::find(formula_names, called);
+  if (found == formula_names.end()) {
+    const std::vector<std::string> known{formula_names.begin(), formula_names.end()};
     throw error{errc::invalid_job,
                 fmt::format("unknown aggregate '{}'{}", called, suggest(called, known))};
   }
-  aggregate_formula result{std::move(name), static_cast<function>(found - function_names.begin())};
+  aggregate_formula result{std::move(name), static_cast<function>(found - formula_names.begin())};
   if (text == "count") return result;
   if (open != std::string_view::npos && text.ends_with(')')) {
     result.column = without_spaces(text.substr(open + 1, text.size() - open - 2));
@@ -56,7 +57,7 @@ aggregate_formula aggregate_formula::parse(std::string name, std::string_view te
 aggregate_call aggregate_formula::bind(const schema& input) const {
   const bool is_distinct = computes == function::count_distinct;
   aggregate_call call{.function =
-                          function_names.at(is_distinct ? 0 : static_cast<std::size_t>(computes)),
+                          formula_names.at(is_distinct ? 0 : static_cast<std::size_t>(computes)),
                       .distinct = is_distinct,
                       .result = {name}};
   if (column.empty()) return call;
@@ -72,7 +73,10 @@ aggregate_call aggregate_formula::bind(const schema& input) const {
   const data_type& type = input[*operand].type;
   const bool picks = computes == function::min || computes == function::max;
   const bool spells_numbers = type.is(column_type::text) && (!picks || reads_text);
-  if (call.function == "count" || holds_numbers(type) || spells_numbers) return call;
+  if (call.function == "count" || holds_numbers(type) || spells_numbers) {
+    set_time_formats(call, times);
+    return call;
+  }
   if (!picks && !type.is(column_type::interval)) {
     throw error{errc::invalid_job,
                 fmt::format("{}({}) needs numbers, but that column is of type {}", call.function,
@@ -90,7 +94,7 @@ aggregation_spec built_in_aggregates(const plan& job, const std::string& owner, 
   std::vector<aggregate_call> calls;
   for (const aggregate_formula& each : formulas) {
     spec.description += fmt::format("{}{} = {}", calls.empty() ? "" : ", ", each.name,
-                                    function_names.at(static_cast<std::size_t>(each.computes)));
+                                    formula_names.at(static_cast<std::size_t>(each.computes)));
     if (!each.column.empty()) {
       const data_type& type = input[job.column_of(from, each.column, owner)].type;
       const bool is_typed = !is_plain(each.bind(input));

@@ -2,6 +2,7 @@
 
 #include <weir/actors/operators/aggregates/calls.hpp>
 #include <weir/actors/operators/windows/window.hpp>
+#include <weir/serialization/text/time_text.hpp>
 
 namespace weir {
 
@@ -17,6 +18,9 @@ struct aggregate_formula {
 
   /// Whether `min` and `max` read a `text` column as they do an undeclared one.
   bool reads_text = false;
+
+  /// How the sources of an undeclared column write times.
+  std::vector<time_format> times = {};
 
   /// Both throw `invalid_job`.
   static aggregate_formula parse(std::string name, std::string_view text);

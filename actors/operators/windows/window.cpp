@@ -1,6 +1,6 @@
 #include <weir/actors/operators/windows/window.hpp>
 
-#include <weir/actors/operators/aggregates/call_family.hpp>
+#include <weir/actors/operators/error_rows.hpp>
 #include <weir/actors/operators/windows/window_operators.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/time_text.hpp>
@@ -29,7 +29,7 @@ public:
     stage_.inputs = {{.from = request_.from, .route = routing::by_key, .key = layout_.key}};
     stage_.outputs = {output()};
     if (request_.reports_errors)
-      stage_.outputs.push_back({stage_.name + "/errors", error_columns()});
+      stage_.outputs.push_back(error_stream(stage_.name));
     stage_.spec = operator_spec{
         .make = std::visit([this](const auto& kind) { return maker_for(kind); }, request_.windows),
         .stateful = true,

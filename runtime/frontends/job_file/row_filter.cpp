@@ -1,6 +1,7 @@
 #include <weir/runtime/frontends/job_file/row_filter.hpp>
 
 #include <weir/runtime/logical/input_rules.hpp>
+#include <weir/runtime/logical/time_formats.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/order.hpp>
 #include <weir/serialization/rows/values.hpp>
@@ -11,7 +12,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 namespace weir {
 namespace {
@@ -33,44 +33,6 @@ std::string text_of_operand(const filter_operand& operand) {
   return std::get<decimal>(operand).to_string();
 }
 
-/// How the sources behind a column write it, if it is their time column or a window's bound.
-void find_time_formats(const logical::relation& rows, const std::string& name,
-                       std::set<std::pair<logical::relation, std::string>>& visited,
-                       std::vector<time_format>& found) {
-  if (!visited.emplace(rows, name).second) return;
-  if (const auto* source = rows.as<logical::source>()) {
-    const row_format& format = source->rows;
-    if (format.time_column && (name.empty() || format.columns[*format.time_column].name == name)) {
-      found.push_back(name.empty() ? time_format{.unit = format.times.unit} : format.times);
-    }
-    return;
-  }
-  const auto& inputs = rows.from->inputs;
-  const auto has = [](const logical::relation& input, std::string_view column) {
-    return find_column(input->columns, column).has_value();
-  };
-  const bool is_bound = name == "window_start" || name == "window_end";
-  const bool is_union = rows.as<logical::union_by_name>() != nullptr;
-  if (const auto* window = rows.as<logical::window>()) {
-    for (const aggregate_formula& formula : window->formulas) {
-      const bool picks = formula.computes == aggregate_formula::function::min ||
-                         formula.computes == aggregate_formula::function::max;
-      if (formula.name != name) continue;
-      if (picks) find_time_formats(inputs[0], formula.column, visited, found);
-      return;
-    }
-  }
-  for (const logical::relation& input : inputs) {
-    // An empty name stands for the unit in which bounds are written.
-    if (!name.empty() && !is_bound && !has(input, name)) continue;
-    find_time_formats(input, has(input, name) ? name : "", visited, found);
-    if (!is_union) return;
-  }
-  if (constexpr std::string_view suffix = "_right"; inputs.size() == 2 && name.ends_with(suffix)) {
-    find_time_formats(inputs[1], name.substr(0, name.size() - suffix.size()), visited, found);
-  }
-}
-
 /// One condition, with its operands in the form in which cells are compared with them.
 class bound_condition {
 public:
@@ -83,9 +45,7 @@ public:
       return;
     }
     column_ = columns_named(from, std::span{&condition_.column, 1})[0];
-    std::set<std::pair<logical::relation, std::string>> visited;
-    std::vector<time_format> formats;
-    find_time_formats(from, condition_.column, visited, formats);
+    const std::vector<time_format> formats = logical::time_formats_of(from, condition_.column);
     const data_type& type = from->columns[column_].type;
     for (const filter_operand& operand : condition_.operands) {
       if (type != column_type::any) {
