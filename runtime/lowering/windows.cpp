@@ -42,7 +42,6 @@ aggregation_spec aggregation_of(const logical::window& op, const lowering_site& 
   if (op.own) return *op.own;
   std::vector<aggregate_formula> formulas = op.formulas;
   for (aggregate_formula& each : formulas) {
-    each.reads_text = op.typed.has_value();
     if (!each.column.empty()) each.times = time_formats_of(at.node.inputs[0], each.column);
   }
   if (!op.typed) return built_in_aggregates(at.job, at.name, at.inputs[0], op.by, formulas);

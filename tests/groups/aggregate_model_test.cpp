@@ -21,16 +21,21 @@ using lines = operator_harness::lines;
 using boost::test_tools::per_element;
 
 schema model_columns() {
-  return {{"k", column_type::int4}, {"x", column_type::int4}, {"f", column_type::boolean}, {"t", column_type::int4}};
+  return {{"k", column_type::int4},
+          {"x", column_type::int4},
+          {"f", column_type::boolean},
+          {"t", column_type::int4}};
 }
 
 text_row model_row(std::mt19937_64& random, std::int64_t seconds = 0) {
-  return {number_or_null(random, 3), number_or_null(random, 12), random() % 2 == 0 ? "true" : "false",
-          std::to_string(seconds)};
+  return {number_or_null(random, 3), number_or_null(random, 12),
+          random() % 2 == 0 ? "true" : "false", std::to_string(seconds)};
 }
 
-std::vector<aggregate_call> model_calls(std::mt19937_64& random, const table_story& story, bool only_mergeable) {
-  constexpr std::array functions{"count", "sum", "min", "max", "array_agg", "percentile_disc", "mode"};
+std::vector<aggregate_call> model_calls(std::mt19937_64& random, const table_story& story,
+                                        bool only_mergeable) {
+  constexpr std::array functions{"count",           "sum", "min", "max", "array_agg",
+                                 "percentile_disc", "mode"};
   std::vector<aggregate_call> calls{story.call("count")};
   for (std::size_t count = random() % 7; count > 0; --count) {
     const std::size_t choice = random() % (only_mergeable ? 4 : functions.size());
@@ -63,17 +68,20 @@ std::string naive_aggregate(const aggregate_call& call, const text_rows& rows) {
     return items.empty() ? "" : "{" + line_of(items) + "}";
   }
   if (values.empty()) return "";
-  if (call.function == "sum") return std::to_string(std::accumulate(values.begin(), values.end(), 0));
+  if (call.function == "sum")
+    return std::to_string(std::accumulate(values.begin(), values.end(), 0));
   if (call.function == "min") return std::to_string(values.front());
   if (call.function == "max") return std::to_string(values.back());
   if (call.function == "mode") {
     return std::to_string(*std::ranges::max_element(
         values, {}, [&](int each) { return std::ranges::count(values, each); }));
   }
-  return std::to_string(values[static_cast<std::size_t>(std::ceil(0.3 * static_cast<double>(values.size()))) - 1]);
+  return std::to_string(
+      values[static_cast<std::size_t>(std::ceil(0.3 * static_cast<double>(values.size()))) - 1]);
 }
 
-std::string naive_result(text_row label, const std::vector<aggregate_call>& calls, const text_rows& rows) {
+std::string naive_result(text_row label, const std::vector<aggregate_call>& calls,
+                         const text_rows& rows) {
   for (const aggregate_call& each : calls) label.push_back(naive_aggregate(each, rows));
   return line_of(label);
 }
@@ -94,7 +102,8 @@ std::map<std::pair<int, int>, text_rows> naive_windows(const text_rows& rows, bo
     for (int start = time - time % 2; !in_sessions && start + 5 > time; start -= 2)
       windows[{start, start + 5}].push_back(rows[index]);
     session.push_back(rows[index]);
-    if (!in_sessions || (index + 1 < rows.size() && std::stoi(rows[index + 1][3]) <= time + 2)) continue;
+    if (!in_sessions || (index + 1 < rows.size() && std::stoi(rows[index + 1][3]) <= time + 2))
+      continue;
     const int start = std::stoi(session[0][3]);
     windows[{start, time + 2}] = std::exchange(session, {});
   }

@@ -21,7 +21,10 @@ using bound_kind = frame_bound::kind;
 using frame_unit = window_frame::unit;
 
 schema over_columns() {
-  return {{"k", column_type::int4}, {"t", column_type::int4}, {"x", column_type::int4}, {"f", column_type::boolean}};
+  return {{"k", column_type::int4},
+          {"t", column_type::int4},
+          {"x", column_type::int4},
+          {"f", column_type::boolean}};
 }
 
 window_frame random_frame(std::mt19937_64& random) {
@@ -32,13 +35,15 @@ window_frame random_frame(std::mt19937_64& random) {
   };
   const std::uint64_t start = random() % 4;
   const std::uint64_t least_end = std::max<std::uint64_t>(start, 1);
-  return {static_cast<frame_unit>(random() % 3), bound(start), bound(least_end + random() % (5 - least_end)),
+  return {static_cast<frame_unit>(random() % 3), bound(start),
+          bound(least_end + random() % (5 - least_end)),
           static_cast<window_frame::exclusion>(random() % 2 * (random() % 4))};
 }
 
 over_clause random_clause(std::mt19937_64& random, const table_story& story, bool in_time_order) {
-  constexpr std::array functions{"row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead",
-                                 "nth_value", "first_value", "last_value", "sum", "max", "count", "array_agg"};
+  constexpr std::array functions{"row_number", "rank", "dense_rank", "percent_rank", "cume_dist",
+                                 "ntile",      "lag",  "lead",       "nth_value",    "first_value",
+                                 "last_value", "sum",  "max",        "count",        "array_agg"};
   over_clause clause{{{1, !in_time_order && random() % 2 == 0, random() % 2 == 0}}};
   for (const std::size_t count = 1 + random() % 4; clause.calls.size() < count;) {
     const std::size_t choice = random() % functions.size();
@@ -46,7 +51,9 @@ over_clause random_clause(std::mt19937_64& random, const table_story& story, boo
     if (choice >= 5 && choice <= 8)
       next.call.constants = {integer_constant(static_cast<std::int64_t>(1 + random() % 3))};
     if ((choice == 6 || choice == 7) && random() % 2 == 0) next.call.arguments.push_back(0);
-    if (choice >= 8) next.frame = !clause.calls.empty() && random() % 3 == 0 ? clause.calls[0].frame : random_frame(random);
+    if (choice >= 8)
+      next.frame =
+          !clause.calls.empty() && random() % 3 == 0 ? clause.calls[0].frame : random_frame(random);
     if (choice >= 11 && random() % 4 == 0) next.call.filter = 3;
     if (!in_time_order || runs_in_time_order(next)) clause.calls.push_back(next);
   }
@@ -56,21 +63,27 @@ over_clause random_clause(std::mt19937_64& random, const table_story& story, boo
 /// Asks of each pair of rows whether one is in the other's frame.
 class naive_partition {
 public:
-  naive_partition(const text_rows& rows, const std::vector<sort_column>& order) : rows_{rows}, order_{order[0]} {
+  naive_partition(const text_rows& rows, const std::vector<sort_column>& order)
+      : rows_{rows}, order_{order[0]} {
     for (std::size_t index = 0; index < rows.size(); ++index)
-      groups_.push_back(index == 0 ? 0 : groups_.back() + (are_peers(rows[index - 1], rows[index], order) ? 0 : 1));
+      groups_.push_back(index == 0 ? 0
+                                   : groups_.back() +
+                                         (are_peers(rows[index - 1], rows[index], order) ? 0 : 1));
   }
 
   [[nodiscard]] std::string result(const over_call& over, int row) const {
     const std::string& function = over.call.function;
-    const int number = over.call.constants.empty() ? 1 : static_cast<int>(over.call.constants[0].value().integer());
+    const int number = over.call.constants.empty()
+                           ? 1
+                           : static_cast<int>(over.call.constants[0].value().integer());
     const auto size = static_cast<int>(rows_.size());
     const auto before = std::ranges::lower_bound(groups_, groups_[row]) - groups_.begin();
     const auto through = std::ranges::upper_bound(groups_, groups_[row]) - groups_.begin();
     if (function == "row_number") return std::to_string(row + 1);
     if (function == "rank") return std::to_string(before + 1);
     if (function == "dense_rank") return std::to_string(groups_[row] + 1);
-    if (function == "percent_rank") return fmt::format("{}", static_cast<double>(before) / std::max(size - 1, 1));
+    if (function == "percent_rank")
+      return fmt::format("{}", static_cast<double>(before) / std::max(size - 1, 1));
     if (function == "cume_dist") return fmt::format("{}", static_cast<double>(through) / size);
     if (function == "ntile") {
       int tile = 0;
@@ -104,7 +117,8 @@ private:
     }
     if (function == "count") return std::to_string(numbers.size());
     if (numbers.empty()) return "";
-    return std::to_string(function == "max" ? *numbers.rbegin() : std::accumulate(numbers.begin(), numbers.end(), 0));
+    return std::to_string(function == "max" ? *numbers.rbegin()
+                                            : std::accumulate(numbers.begin(), numbers.end(), 0));
   }
 
   [[nodiscard]] int position(frame_unit unit, int row) const {
@@ -133,22 +147,26 @@ private:
 };
 
 /// `time_column` holds the rows' event times, if they keep them.
-lines naive_over(const table_story& story, const over_clause& clause, std::optional<std::size_t> time_column = {}) {
+lines naive_over(const table_story& story, const over_clause& clause,
+                 std::optional<std::size_t> time_column = {}) {
   lines found;
   for (const auto& [name, rows] : sorted_partitions(story, clause.order)) {
     const naive_partition partition{rows, clause.order};
     for (int row = 0; row < std::ssize(rows); ++row) {
       text_row cells = rows[row];
       for (const over_call& each : clause.calls) cells.push_back(partition.result(each, row));
-      found.push_back(time_column ? harness_line(line_of(cells), std::chrono::seconds{std::stoi(cells[*time_column])})
-                                  : line_of(cells));
+      found.push_back(
+          time_column
+              ? harness_line(line_of(cells), std::chrono::seconds{std::stoi(cells[*time_column])})
+              : line_of(cells));
     }
   }
   return sorted(found);
 }
 
 text_row over_row(std::mt19937_64& random, std::string key, std::string order) {
-  return {std::move(key), std::move(order), number_or_null(random, 5), random() % 2 == 0 ? "true" : "false"};
+  return {std::move(key), std::move(order), number_or_null(random, 5),
+          random() % 2 == 0 ? "true" : "false"};
 }
 
 } // namespace
@@ -165,8 +183,11 @@ BOOST_AUTO_TEST_CASE(revised_results_equal_a_recomputation_at_every_barrier) {
     for (int turn = 0; turn < 7; ++turn) {
       const bool has_barrier = random() % 4 != 0;
       story.barriers(has_barrier);
-      story.change(random, [&] { return over_row(random, random() % 5 == 0 ? "1" : "", number_or_null(random, 8)); });
-      if (has_barrier) BOOST_TEST_REQUIRE(story.standing(out) == naive_over(story, clause), per_element());
+      story.change(random, [&] {
+        return over_row(random, random() % 5 == 0 ? "1" : "", number_or_null(random, 8));
+      });
+      if (has_barrier)
+        BOOST_TEST_REQUIRE(story.standing(out) == naive_over(story, clause), per_element());
     }
   }
 }
@@ -178,7 +199,8 @@ BOOST_AUTO_TEST_CASE(results_that_follow_the_watermark_only_append) {
     const bool by_instant = seed % 8 == 0;
     table_story story{over_columns(), false};
     const over_clause clause = random_clause(random, story, !by_instant);
-    const result_timing when = by_instant ? result_timing::by_instant : result_timing::in_time_order;
+    const result_timing when =
+        by_instant ? result_timing::by_instant : result_timing::in_time_order;
     const stream_id out = add_over(story.harness.job(), "over", {story.input, {0}, when}, clause);
     for (int now = 0; now < 12; now += static_cast<int>(random() % 4)) {
       story.watermark(std::chrono::seconds{now});
@@ -194,15 +216,19 @@ BOOST_AUTO_TEST_CASE(results_that_follow_the_watermark_only_append) {
     story.watermark(20s);
     if (by_instant) BOOST_TEST(story.harness.state_rows() == 0U);
     story.harness.finish();
-    BOOST_TEST_REQUIRE(story.standing(out) == naive_over(story, clause, by_instant ? 0 : 1), per_element());
+    BOOST_TEST_REQUIRE(story.standing(out) == naive_over(story, clause, by_instant ? 0 : 1),
+                       per_element());
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_row_that_waits_for_its_lead_holds_the_watermark_back) {
   table_story story{over_columns(), false};
-  const stream_id out = add_over(story.harness.job(), "over", {story.input, {0}, result_timing::in_time_order},
-                                 {{{1}}, {{story.call("lead", {2})}}});
-  story.give({{{"1", "1", "10", ""}, 1, 1s}, {{"2", "2", "20", ""}, 1, 2s}, {{"1", "5", "30", ""}, 1, 5s}});
+  const stream_id out =
+      add_over(story.harness.job(), "over", {story.input, {0}, result_timing::in_time_order},
+               {{{1}}, {{story.call("lead", {2})}}});
+  story.give({{{"1", "1", "10", ""}, 1, 1s},
+              {{"2", "2", "20", ""}, 1, 2s},
+              {{"1", "5", "30", ""}, 1, 5s}});
   story.watermark(4s);
   BOOST_TEST(story.standing(out).empty());
   BOOST_TEST((story.harness.promised(out) == timestamp{1s}));
@@ -213,11 +239,15 @@ BOOST_AUTO_TEST_CASE(a_row_that_waits_for_its_lead_holds_the_watermark_back) {
 
 BOOST_AUTO_TEST_CASE(a_range_in_time_frees_its_rows_and_then_its_key) {
   table_story story{{{"k", column_type::text}, {"ts", column_type::timestamptz}}, false};
-  const window_frame recent{frame_unit::range, {bound_kind::preceding, typed_constant(column_type::interval, "5 seconds")}};
-  const stream_id out = add_over(story.harness.job(), "over", {story.input, {0}, result_timing::in_time_order},
-                                 {{{1}}, {{story.call("count"), recent}}});
+  const window_frame recent{
+      frame_unit::range,
+      {bound_kind::preceding, typed_constant(column_type::interval, "5 seconds")}};
+  const stream_id out =
+      add_over(story.harness.job(), "over", {story.input, {0}, result_timing::in_time_order},
+               {{{1}}, {{story.call("count"), recent}}});
   lines expected;
-  for (const auto& [seconds, count] : {std::pair{10, 1}, {15, 2}, {18, 2}, {19, 3}, {24, 2}, {30, 1}}) {
+  for (const auto& [seconds, count] :
+       {std::pair{10, 1}, {15, 2}, {18, 2}, {19, 3}, {24, 2}, {30, 1}}) {
     const std::chrono::seconds time{seconds};
     const text_row row{"a", fmt::format("1970-01-01T00:00:{}Z", seconds)};
     story.watermark(time);
@@ -234,19 +264,22 @@ BOOST_AUTO_TEST_CASE(a_range_in_time_frees_its_rows_and_then_its_key) {
 
 BOOST_AUTO_TEST_CASE(a_day_in_a_range_is_one_of_the_sessions_zone) {
   table_story story{{{"ts", column_type::timestamptz}}, false};
-  over_call count{story.call("count"),
-                  {frame_unit::range, {bound_kind::preceding, typed_constant(column_type::interval, "1 day")}}};
+  over_call count{
+      story.call("count"),
+      {frame_unit::range, {bound_kind::preceding, typed_constant(column_type::interval, "1 day")}}};
   count.call.timezone = "Europe/Berlin";
   const stream_id out = add_over(story.harness.job(), "over", {story.input}, {{{0}}, {count}});
   story.give({{{"2024-10-26T10:00:00Z"}}, {{"2024-10-27T11:00:00Z"}}});
-  BOOST_TEST(story.standing(out) == (lines{"2024-10-26T10:00:00Z,1", "2024-10-27T11:00:00Z,2"}), per_element());
+  BOOST_TEST(story.standing(out) == (lines{"2024-10-26T10:00:00Z,1", "2024-10-27T11:00:00Z,2"}),
+             per_element());
 }
 
 BOOST_AUTO_TEST_CASE(a_negative_offset_is_refused) {
   table_story story{over_columns(), false};
-  const over_call count{story.call("count"), {frame_unit::rows, {bound_kind::preceding, integer_constant(-1)}}};
-  BOOST_CHECK_EXCEPTION(add_over(story.harness.job(), "over", {story.input}, {{{1}}, {count}}), error,
-                        says("frame starting offset must not be negative"));
+  const over_call count{story.call("count"),
+                        {frame_unit::rows, {bound_kind::preceding, integer_constant(-1)}}};
+  BOOST_CHECK_EXCEPTION(add_over(story.harness.job(), "over", {story.input}, {{{1}}, {count}}),
+                        error, says("frame starting offset must not be negative"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

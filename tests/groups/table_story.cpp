@@ -23,8 +23,12 @@ public:
       : inner_{std::move(inner)}, open_{std::move(open)} {}
 
   step restore(restored_state& from) override { return inner_->restore(from); }
-  step on_batch(std::size_t input, const batch& rows) override { return inner_->on_batch(input, rows); }
-  step on_frontier(std::span<const frontier> inputs) override { return inner_->on_frontier(inputs); }
+  step on_batch(std::size_t input, const batch& rows) override {
+    return inner_->on_batch(input, rows);
+  }
+  step on_frontier(std::span<const frontier> inputs) override {
+    return inner_->on_frontier(inputs);
+  }
   step on_barrier() override { return *open_ ? inner_->on_barrier() : step{}; }
   void save(snapshot& to) override { inner_->save(to); }
   [[nodiscard]] std::size_t state_rows() const override { return inner_->state_rows(); }
@@ -80,7 +84,8 @@ aggregate_call table_story::call(const std::string& function,
   aggregate_call made{.function = function,
                       .arguments = std::move(arguments),
                       .result = {function, resolve_aggregate(function, types).result}};
-  if (function.starts_with("percentile")) made.constants = {typed_constant(column_type::real, "0.3")};
+  if (function.starts_with("percentile"))
+    made.constants = {typed_constant(column_type::real, "0.3")};
   if (function.starts_with("percentile") || function == "mode") made.order = {{made.arguments[0]}};
   return made;
 }
@@ -93,12 +98,13 @@ void table_story::watch(stream_id output, const std::optional<key_columns>& key)
   if (!key) return;
   // The harness's two worlds differ in the size of their batches.
   const auto worlds = std::make_shared<std::map<std::size_t, key_watch::key_counts>>();
-  harness.job().add({.name = "watch",
-                     .type = "watch",
-                     .inputs = {{.from = output, .route = routing::global}},
-                     .spec = operator_spec{.make = [columns = *key, worlds](operator_context& context) {
-                       return std::make_unique<key_watch>(columns, (*worlds)[context.limits().batch_rows]);
-                     }}});
+  harness.job().add(
+      {.name = "watch",
+       .type = "watch",
+       .inputs = {{.from = output, .route = routing::global}},
+       .spec = operator_spec{.make = [columns = *key, worlds](operator_context& context) {
+         return std::make_unique<key_watch>(columns, (*worlds)[context.limits().batch_rows]);
+       }}});
 }
 
 void table_story::give(const std::vector<given_row>& rows) {
@@ -107,7 +113,8 @@ void table_story::give(const std::vector<given_row>& rows) {
     builder.bytes().append(encoded(each.cells));
     builder.finish_row(timestamp{each.time.value_or(watermark_)}, made_rank, each.count);
     for (std::int64_t copy = 0; copy < each.count; ++copy) table.push_back(each.cells);
-    for (std::int64_t copy = 0; copy > each.count; --copy) table.erase(std::ranges::find(table, each.cells));
+    for (std::int64_t copy = 0; copy > each.count; --copy)
+      table.erase(std::ranges::find(table, each.cells));
   }
   harness.rows(input, builder.take());
 }
@@ -180,7 +187,8 @@ std::map<std::string, text_rows> sorted_partitions(const table_story& story,
 }
 
 bool are_peers(const text_row& one, const text_row& other, const std::vector<sort_column>& order) {
-  return std::ranges::all_of(order, [&](const sort_column& by) { return one[by.index] == other[by.index]; });
+  return std::ranges::all_of(
+      order, [&](const sort_column& by) { return one[by.index] == other[by.index]; });
 }
 
 } // namespace weir

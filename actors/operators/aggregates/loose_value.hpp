@@ -28,7 +28,8 @@ struct loose_value {
 /// Each thread needs its own.
 class loose_reader {
 public:
-  /// Reads numbers and ISO 8601, but first tries the ways in which the column's sources write times.
+  /// Reads numbers and ISO 8601, but first tries the ways in which the column's sources write
+  /// times.
   explicit loose_reader(std::span<const time_format> formats = {});
 
   /// A double counts as the shortest decimal that names it.

@@ -110,7 +110,8 @@ struct plain_extreme_state {
 std::unique_ptr<accumulator> make_plain_accumulator(const aggregate_call& call,
                                                     const column& argument) {
   if (family_of(call) == call_family::extreme)
-    return accumulator_for(plain_extreme_state{argument.name, call.function == "max", loose_reader{time_formats_in(call)}});
+    return accumulator_for(plain_extreme_state{argument.name, call.function == "max",
+                                               loose_reader{time_formats_in(call)}});
   return accumulator_for(plain_sum_state{argument.name, call.function == "avg"});
 }
 

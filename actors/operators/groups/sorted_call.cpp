@@ -19,7 +19,8 @@ std::vector<sort_column> order_of_members(const aggregate_call& call) {
 class extreme_call final : public sorted_call {
 public:
   explicit extreme_call(const setup& from)
-      : sorted_call{from, false}, column_name_{from.input.at(call_.arguments.at(0)).name}, reader_{time_formats_in(call_)} {}
+      : sorted_call{from, false},
+        column_name_{from.input.at(call_.arguments.at(0)).name}, reader_{time_formats_in(call_)} {}
 
   void add(const state_key& group, record_list rows) override {
     for (const record* row : is_plain(call_) ? rows : record_list{}) {
@@ -121,8 +122,11 @@ private:
 } // namespace
 
 sorted_call::sorted_call(const setup& from, bool keeps_nulls)
-    : store_{from.store}, call_{from.call}, number_{from.number}, keeps_nulls_{keeps_nulls},
-      order_{from.input, order_of_members(from.call), {time_formats_in(from.call)}, is_plain(from.call)} {}
+    : store_{from.store}, call_{from.call}, number_{from.number},
+      keeps_nulls_{keeps_nulls}, order_{from.input,
+                                        order_of_members(from.call),
+                                        {time_formats_in(from.call)},
+                                        is_plain(from.call)} {}
 
 void sorted_call::add(const state_key& group, record_list rows) {
   const state_key members = tree(group);

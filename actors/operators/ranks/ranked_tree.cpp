@@ -18,8 +18,8 @@ public:
   ranked_tree(operator_context& context, changed_groups& changed, const group_layout& layout,
               const top_list& list)
       : context_{context}, changed_{changed}, retracts_{layout.retracts}, ranking_{list.places},
-        order_{layout.input, list.order, list.times}, places_{list}, partitions_{context.blocks(), "partitions",
-                                                                     keyed_options_for(context)},
+        order_{layout.input, list.order, list.times}, places_{list},
+        partitions_{context.blocks(), "partitions", keyed_options_for(context)},
         rows_{context.blocks(), "rows", keyed_options_for(context)}, cursor_{rows_} {}
 
   void take(group_list groups) override {

@@ -17,8 +17,8 @@ class short_list final : public group_logic {
 public:
   short_list(operator_context& context, changed_groups& changed, const group_layout& layout,
              const top_list& list)
-      : context_{context}, changed_{changed}, order_{layout.input, list.order, list.times}, places_{list},
-        lists_{context.blocks(), "lists", keyed_options_for(context)} {}
+      : context_{context}, changed_{changed}, order_{layout.input, list.order, list.times},
+        places_{list}, lists_{context.blocks(), "lists", keyed_options_for(context)} {}
 
   void take(group_list groups) override {
     if (places_.is_empty()) return;

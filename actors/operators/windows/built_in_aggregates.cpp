@@ -13,7 +13,7 @@ namespace weir {
 namespace {
 
 constexpr std::array<const char*, 6> formula_names{"count", "count_distinct", "sum", "min", "max",
-                                                    "avg"};
+                                                   "avg"};
 
 bool holds_numbers(const data_type& type) {
   using enum column_type;

@@ -28,8 +28,7 @@ public:
     stage_.settings["aggregates"] = request_.aggregate.description;
     stage_.inputs = {{.from = request_.from, .route = routing::by_key, .key = layout_.key}};
     stage_.outputs = {output()};
-    if (request_.reports_errors)
-      stage_.outputs.push_back(error_stream(stage_.name));
+    if (request_.reports_errors) stage_.outputs.push_back(error_stream(stage_.name));
     stage_.spec = operator_spec{
         .make = std::visit([this](const auto& kind) { return maker_for(kind); }, request_.windows),
         .stateful = true,

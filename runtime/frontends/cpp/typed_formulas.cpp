@@ -52,6 +52,7 @@ std::vector<aggregate_formula> typed_formulas(const std::string& owner,
     }
     for (std::size_t index = 0; index < texts.size(); ++index) {
       formulas.push_back(aggregate_formula::parse(results[index].name, texts[index]));
+      formulas.back().reads_text = true;
       check_formula(formulas.back(), input, results[index]);
     }
   } catch (const error& failure) {
