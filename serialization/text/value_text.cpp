@@ -7,12 +7,25 @@
 #include <weir/serialization/text/cell_text.hpp>
 #include <weir/serialization/text/strings.hpp>
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
 
 namespace weir {
 namespace {
+
+/// Whether `text` is exactly halfway between `value` and one of its neighbours.
+template <class Real>
+bool is_halfway(std::string_view text, Real value) {
+  for (const Real toward : {Real(0), 2 * value}) {
+    const long double middle = (static_cast<long double>(value) + std::nextafter(value, toward)) / 2;
+    if (decimal::parse(fmt::format("{:.0f}", middle)) == decimal::parse(text)) return true;
+  }
+  return false;
+}
 
 /// The fewest digits that read back as the value; an exponent only if it is very small or large.
 template <class Real>
@@ -24,7 +37,16 @@ void append_sql_real(Real value, byte_buffer& to) {
   const bool is_plain = value == 0 || (std::abs(value) >= Real(1e-4) && std::abs(value) < large);
   const auto form = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
   char* start = to.room(longest);
-  to.grow_to(std::to_chars(start, start + longest, value, form).ptr);
+  char* end = std::to_chars(start, start + longest, value, form).ptr;
+  // PostgreSQL adds digits to a text that reads back only by the rule for ties. Only whole numbers
+  // of these sizes can have one.
+  constexpr auto first_sparse = static_cast<Real>(std::uint64_t{1} << std::numeric_limits<Real>::digits);
+  if (std::abs(value) >= first_sparse && std::abs(double{value}) < 1e41) {
+    auto places = static_cast<int>(std::string_view{start, end}.find('e')) - (value < 0 ? 2 : 1);
+    for (places = std::max(places, 1); is_halfway({start, end}, value); ++places)
+      end = std::to_chars(start, start + longest, value, form, places).ptr;
+  }
+  to.grow_to(end);
 }
 
 /// Puts what was appended from `start` on in quotes, if an array's reader needs them.

@@ -68,7 +68,7 @@ std::string sampler::value_of(const data_type& type) {
   case column_type::float4:
   case column_type::real:
     return is_usual ? number(3, 3)
-                    : pick("0¦-0¦NaN¦Infinity¦-inf¦1¦0.5¦2.5¦1e-4¦1e-5¦1e6¦3e38¦1e-30¦1e15");
+                    : pick("0¦-0¦NaN¦Infinity¦-inf¦1¦0.5¦2.5¦1e-4¦1e-5¦1e6¦3e38¦1e-30¦1e15¦1e23¦-33554450");
   case column_type::numeric:
     if (below(8) == 0) return number(45, 25);
     return is_usual ? number(3, 4)
@@ -115,6 +115,7 @@ std::string sampler::argument_of(const std::string& function, std::size_t index,
   if ((type.is(column_type::int4) || type.is(column_type::int2)) &&
       (has("pad") || has("repeat") || has("regexp") || has("series")))
     return pick("0¦1¦1¦1¦2¦3¦7¦-2");
+  if (function == "width_bucket" && index < 3) return pick("0¦1¦2.5¦-7¦100¦NaN¦Infinity");
   // PostgreSQL overflows on the least integer here.
   if (function == "right" && index == 1) return pick("0¦2¦-2¦99¦-99");
   if (has("series") && index < 2)

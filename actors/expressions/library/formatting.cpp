@@ -104,10 +104,10 @@ private:
 
   /// For each place of the template its digit, or a space.
   [[nodiscard]] std::string laid_out(text shown) const {
-    text whole = take_while(shown, is_ascii_digit);
+    text whole = take_while(shown, [](char byte) { return byte != '.'; });
     take_byte(shown, '.');
     if (whole == "0" && scale() > 0) whole = "";
-    if (!shown.empty() && !is_ascii_digit(shown.front())) return std::string(digits_.size(), '#');
+    if (whole == "Infinity") return std::string(digits_.size(), '#');
     if (whole.size() > whole_) return std::string(whole_ + shown.size(), '#');
     std::string places = fmt::format("{:>{}}{}", whole, whole_, shown);
     for (std::size_t place = digits_.find('0'); place < whole_ - whole.size(); ++place)
@@ -127,6 +127,17 @@ private:
   bool is_tight_ = false;
   sign_style sign_ = sign_style::plain;
 };
+
+/// Shows no fraction beyond `Digits` significant digits.
+template <int Digits>
+kernel float_as_text() {
+  return total([](frame& call, double value, const number_template& format) {
+    const auto whole = static_cast<int>(fmt::formatted_size("{:.0f}", std::abs(value)));
+    const int scale = std::clamp(Digits - whole, 0, format.scale());
+    format.write(std::isfinite(value) ? fmt::format("{:.{}f}", value, scale) : decimal::from_double(value).to_string(), call.start());
+    return call.keep();
+  });
+}
 
 /// Infinite times and empty templates give null.
 datum time_as_text(frame& call, word at, const time_template& format, const zone_rules* zone) {
@@ -162,14 +173,8 @@ table formatting_functions() {
       // An integer's datum is also that of the same `numeric`.
       {"to_char(int4, text) text", exact},
       {"to_char(int8, text) text", exact},
-      {"to_char(float8, text) text",
-       total([](frame& f, double value, const number_template& format) {
-         // Digits beyond the fifteenth are left out.
-         const auto whole = static_cast<int>(fmt::formatted_size("{:.0f}", std::abs(value)));
-         const int scale = std::clamp(15 - whole, 0, format.scale());
-         format.write(fmt::format("{:.{}f}", value, scale), f.start());
-         return f.keep();
-       })},
+      {"to_char(float4, text) text", float_as_text<6>()},
+      {"to_char(float8, text) text", float_as_text<15>()},
       {"to_timestamp(text, text, zone) timestamptz",
        partial([](text input, layout format, const session_zone& usual) {
          std::optional<zone_rules> own;

@@ -231,7 +231,10 @@ text built(frame& call) {
         fail_row(fmt::format("argument {}: key must not be null", index));
       if (!is_scalar(key) || call.type_at(index - 1).id == column_type::jsonb)
         fail_row("key value must be scalar, not array, composite, or json");
-      if (jsonb_kind_of(key) != jsonb_kind::string) key = as_json_string(call, key);
+      if (jsonb_kind_of(key) != jsonb_kind::string) {
+        append_sql_text(call.cell_at(index - 1), {}, call.start());
+        key = as_json_string(call, call.keep());
+      }
     }
     items.push_back({key, argument_as_json(call, index)});
   }
