@@ -11,8 +11,6 @@ endif()
 weir_sources(sources EXCLUDE ${left_out})
 add_library(weir_runtime STATIC ${sources})
 weir_compile(weir_runtime)
-# The functions of actors/expressions are declared, and not all defined yet.
-target_link_options(weir_runtime INTERFACE LINKER:--unresolved-symbols=ignore-all)
 target_compile_definitions(weir_runtime
   PRIVATE WEIR_VERSION="${PROJECT_VERSION}" WEIR_WITH_HTTP=$<BOOL:${WEIR_WITH_HTTP}>)
 target_link_libraries(weir_runtime
