@@ -39,14 +39,18 @@ public:
     };
     for (const piece& each : pieces_) {
       if (each.role == '9' || each.role == '.') {
-        if (next == digits.size() && (each.role == '9' || (scale() > 0 && !is_tight_))) continue;
+        
         const char digit = each.role == '.' ? '.' : digits[next++];
         if (digit != ' ') begin();
         pad(digit);
-        if (each.role == '9' && next == digits.size() && sign_ == sign_style::trailing)
-          pad(is_negative ? '-' : '+');
-        if (each.role == '9' && next == digits.size() && sign_ == sign_style::brackets)
-          pad(is_negative ? '>' : ' ');
+        if (each.role != '9' || next < digits.size()) continue;
+        // The template ends with the digits of NaN, or of a float that has too few.
+        const bool is_cut = next < digits_.size();
+        if (is_cut && digits.ends_with("NaN")) return;
+        if (is_cut && digits.ends_with('#') && next == whole_) to.push_back('.');
+        if (sign_ == sign_style::trailing) pad(is_negative ? '-' : '+');
+        if (sign_ == sign_style::brackets) pad(is_negative ? '>' : ' ');
+        if (is_cut) return;
       } else if (each.role == ',') {
         pad(has_begun ? ',' : ' ');
       } else if (each.role == '-') {
