@@ -21,7 +21,8 @@ namespace {
 template <class Real>
 bool is_halfway(std::string_view text, Real value) {
   for (const Real toward : {Real(0), 2 * value}) {
-    const long double middle = (static_cast<long double>(value) + std::nextafter(value, toward)) / 2;
+    const long double middle =
+        (static_cast<long double>(value) + std::nextafter(value, toward)) / 2;
     if (decimal::parse(fmt::format("{:.0f}", middle)) == decimal::parse(text)) return true;
   }
   return false;
@@ -40,7 +41,8 @@ void append_sql_real(Real value, byte_buffer& to) {
   char* end = std::to_chars(start, start + longest, value, form).ptr;
   // PostgreSQL adds digits to a text that reads back only by the rule for ties. Only whole numbers
   // of these sizes can have one.
-  constexpr auto first_sparse = static_cast<Real>(std::uint64_t{1} << std::numeric_limits<Real>::digits);
+  constexpr auto first_sparse =
+      static_cast<Real>(std::uint64_t{1} << std::numeric_limits<Real>::digits);
   if (std::abs(value) >= first_sparse && std::abs(double{value}) < 1e41) {
     auto places = static_cast<int>(std::string_view{start, end}.find('e')) - (value < 0 ? 2 : 1);
     for (places = std::max(places, 1); is_halfway({start, end}, value); ++places)

@@ -68,7 +68,8 @@ std::string sampler::value_of(const data_type& type) {
   case column_type::float4:
   case column_type::real:
     return is_usual ? number(3, 3)
-                    : pick("0¦-0¦NaN¦Infinity¦-inf¦1¦0.5¦2.5¦1e-4¦1e-5¦1e6¦3e38¦1e-30¦1e15¦1e23¦-33554450");
+                    : pick("0¦-0¦NaN¦Infinity¦-inf¦1¦0.5¦2.5¦1e-4¦1e-5¦1e6¦3e38¦1e-30¦1e15¦1e23¦-"
+                           "33554450");
   case column_type::numeric:
     if (below(8) == 0) return number(45, 25);
     return is_usual ? number(3, 4)

@@ -39,7 +39,7 @@ public:
     };
     for (const piece& each : pieces_) {
       if (each.role == '9' || each.role == '.') {
-        
+
         const char digit = each.role == '.' ? '.' : digits[next++];
         if (digit != ' ') begin();
         pad(digit);
@@ -111,8 +111,8 @@ private:
     text whole = take_while(shown, [](char byte) { return byte != '.'; });
     take_byte(shown, '.');
     if (whole == "0" && scale() > 0) whole = "";
-    if (whole == "Infinity") return std::string(digits_.size(), '#');
-    if (whole.size() > whole_) return std::string(whole_ + shown.size(), '#');
+    if (whole.size() > whole_ || whole == "Infinity")
+      return std::string(whole_ + shown.size(), '#');
     std::string places = fmt::format("{:>{}}{}", whole, whole_, shown);
     for (std::size_t place = digits_.find('0'); place < whole_ - whole.size(); ++place)
       places[place] = '0';
@@ -132,13 +132,21 @@ private:
   sign_style sign_ = sign_style::plain;
 };
 
+/// NaN or an infinity. The latter overflows as many places as a number at `scale` would.
+std::string spelled_out(const decimal& special, int scale) {
+  return special.is_nan() ? "NaN" : fmt::format("{}.{:0>{}}", special.to_string(), "", scale);
+}
+
 /// Shows no fraction beyond `Digits` significant digits.
 template <int Digits>
 kernel float_as_text() {
   return total([](frame& call, double value, const number_template& format) {
-    const auto whole = static_cast<int>(fmt::formatted_size("{:.0f}", std::abs(value)));
+    const auto whole =
+        static_cast<int>(std::isinf(value) ? 8 : fmt::formatted_size("{:.0f}", std::abs(value)));
     const int scale = std::clamp(Digits - whole, 0, format.scale());
-    format.write(std::isfinite(value) ? fmt::format("{:.{}f}", value, scale) : decimal::from_double(value).to_string(), call.start());
+    format.write(std::isfinite(value) ? fmt::format("{:.{}f}", value, scale)
+                                      : spelled_out(decimal::from_double(value), scale),
+                 call.start());
     return call.keep();
   });
 }
@@ -155,7 +163,11 @@ datum time_as_text(frame& call, word at, const time_template& format, const zone
 table formatting_functions() {
   using layout = const time_template&;
   const kernel exact = total([](frame& f, const decimal& value, const number_template& format) {
-    value.rounded(format.scale()).append_to(f.start());
+    if (value.is_finite()) {
+      value.rounded(format.scale()).append_to(f.start());
+    } else {
+      f.start().append(spelled_out(value, format.scale()));
+    }
     const text shown = f.keep();
     format.write(shown, f.start());
     return f.keep();

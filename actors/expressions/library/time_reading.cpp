@@ -164,7 +164,8 @@ private:
 
   [[nodiscard]] std::int64_t days() const {
     if (has(part::julian)) return get(part::julian) - 2'440'588;
-    if (has(part::iso_year) && !has(part::iso_week)) return days_from_civil({get(part::iso_year), 1, 1});
+    if (has(part::iso_year) && !has(part::iso_week))
+      return days_from_civil({get(part::iso_year), 1, 1});
     if (has(part::iso_week)) {
       if (has(part::year) || has(part::month) || has(part::day))
         fail_row("invalid combination of date conventions");

@@ -32,7 +32,8 @@ bool is_documented(const std::string& found, const std::string& expected) {
   const auto has = [](const std::string& text, std::string_view part) {
     return text.find(part) != std::string::npos;
   };
-  return has(found, "not supported; ") || has(found, "takes only") || has(found, "the options are")  ||
+  return has(found, "not supported; ") || has(found, "takes only") ||
+         has(found, "the options are") ||
          (has(found, "not recognized") && has(expected, "infinity")) ||
          has(expected, "not unique: unknown #>") || has(expected, "not unique: unknown ->") ||
          has(expected, "type unknown") || has(expected, "trunc(unknown)");
