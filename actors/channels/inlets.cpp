@@ -16,7 +16,7 @@ inlets::inlets(const task_place& place, block_manager& blocks, const checkpoint*
     for (std::size_t sender = 0; sender < wires.senders; ++sender) {
       if (!wires.connects(sender, place.instance)) continue;
       channels_.push_back(
-          {.from = place.address_of(inputs[input].from.stage, sender), .input = input});
+          {.from = producer_address{place.address_of(inputs[input].from.stage, sender)}, .input = input});
     }
   }
   for (channel& each : channels_)

@@ -62,7 +62,7 @@ private:
   };
 
   struct channel {
-    address from;
+    producer_address from;
     std::uint32_t input = 0;
     std::uint64_t sequence = 0;
     frontier reached;

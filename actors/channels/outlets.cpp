@@ -32,7 +32,7 @@ void outlets::connect(const task_place& place, std::size_t stage, std::size_t in
               .turn = place.instance};
   for (std::size_t instance = 0; instance < wires.receivers; ++instance) {
     if (!wires.connects(place.instance, instance)) continue;
-    channels_.push_back({.to = place.address_of(stage, instance),
+    channels_.push_back({.to = consumer_address{place.address_of(stage, instance)},
                          .input = static_cast<std::uint32_t>(input),
                          .wants_frontier = !std::holds_alternative<sink_spec>(receiver.spec),
                          .unaligned = place.tasks->unaligned(stage)});

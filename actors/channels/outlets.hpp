@@ -34,7 +34,7 @@ public:
 
 private:
   struct channel {
-    address to;
+    consumer_address to;
     std::uint32_t input = 0;
 
     /// Sinks have no use for watermarks.

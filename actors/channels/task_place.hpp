@@ -19,9 +19,9 @@ struct task_place {
   [[nodiscard]] const tuning& limits() const { return setup->limits; }
   [[nodiscard]] const stage& own_stage() const { return job().stages()[stage_index]; }
   [[nodiscard]] std::size_t instances() const { return tasks->instances(stage_index); }
-  [[nodiscard]] address self() const { return address_of(stage_index, instance); }
+  [[nodiscard]] any_task_address self() const { return address_of(stage_index, instance); }
 
-  [[nodiscard]] address address_of(std::size_t stage, std::size_t which) const {
+  [[nodiscard]] any_task_address address_of(std::size_t stage, std::size_t which) const {
     return task_address(*tasks, tasks->task(stage, which), attempt);
   }
 };

@@ -16,7 +16,7 @@ class cache_actor final : public cache_mailbox {
 public:
   cache_actor(dispatcher& post, block_cache& cache, std::shared_ptr<const job_setup> setup,
               node_id node)
-      : post_{post}, cache_{cache}, setup_{std::move(setup)}, self_{store_address(node)} {}
+      : post_{post}, cache_{cache}, setup_{std::move(setup)}, self_{cache_address(node)} {}
 
   void on(deploy order) override {
     self_.attempt = order.attempt;

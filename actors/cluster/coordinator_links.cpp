@@ -75,7 +75,7 @@ private:
     caller& from = callers_.at(link);
     const bool member = members_.contains(from.node);
     if (auto* mail = std::get_if<remote_mail>(&said); mail != nullptr && member) {
-      post_.send(checked(mail->to), std::move(mail->contents));
+      post_.relay(checked(mail->to), std::move(mail->contents));
     } else if (std::holds_alternative<hello>(said) && from.node == 0) {
       from.node = ++last_node_;
       links_.be_patient(link);

@@ -2,12 +2,12 @@
 
 // What link actors say to each other. A worker joins with hello, welcome, ready.
 
-#include <weir/actors/messaging/messages.hpp>
+#include <weir/actors/messaging/protocol.hpp>
 
 namespace weir {
 
 /// Rises whenever a message between processes changes.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 struct heartbeat {};
 
@@ -67,7 +67,7 @@ using link_message = std::variant<heartbeat, hello, welcome, worker_ready, leave
 bool crosses_nodes(const message& mail);
 
 /// Checkpoints and snapshots go as manifests, without the bytes of their blocks.
-parcel pack(link_message said);
+parcel pack(const link_message& said);
 
 /// `body` must be 8-aligned. The bytes may come from anywhere: this throws `incompatible_state` for
 /// another protocol, and `damaged_state` for anything else that is wrong.

@@ -42,7 +42,7 @@ public:
   void be_patient(link_id link);
 
   void send(link_id link, const parcel& contents);
-  void send(link_id link, link_message said) { send(link, pack(std::move(said))); }
+  void send(link_id link, const link_message& said) { send(link, pack(said)); }
 
   /// Says farewell, ignores what still comes, and waits for the other end to close.
   void part(link_id link, farewell last_words);

@@ -98,7 +98,7 @@ private:
     if (mail != nullptr && mail->to.node == node_ && node_ != 0 &&
         (link == control_ || (callers_.contains(link) && mail->to.kind == role::task))) {
       if (const auto* order = std::get_if<deploy>(&mail->contents)) meet_peers(*order);
-      post_.send(mail->to, std::move(mail->contents));
+      post_.relay(mail->to, std::move(mail->contents));
     } else if (greeting != nullptr && control_ && greeting->job_id == job_id_ &&
                greeting->to == node_) {
       links_.trust(link);
@@ -129,7 +129,7 @@ private:
     paused_ = false;
     last_trouble_.clear();
     profile.seats = cache_.seats();
-    post_.spawn(store_address(node_), make_cache_actor(post_, cache_, setup, node_),
+    post_.spawn(cache_address(node_), make_cache_actor(post_, cache_, setup, node_),
                 threading::own);
     post_.spawn(node_address(node_), make_node(post_, setup, node_), threading::own);
     links_.send(*control_, worker_ready{profile});
@@ -189,7 +189,7 @@ private:
     if (std::exchange(last_trouble_, trouble) != trouble) host_.inform(trouble + "; trying again");
     if (node_ == 0) return retry_.set(std::min(backoff(tries_++), longest_join_pause));
     close_other_links();
-    post_.stop(store_address(node_), false, link_address);
+    post_.stop(cache_address(node_), false, link_address);
   }
 
   void close_other_links() {

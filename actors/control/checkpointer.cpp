@@ -15,6 +15,9 @@ duration later_by(duration time, duration delay) {
   return shifted(timestamp{time}, delay).time_since_epoch();
 }
 
+template <class Spec>
+using mailbox_for = std::conditional_t<std::is_same_v<Spec, source_spec>, source_mailbox, std::conditional_t<std::is_same_v<Spec, sink_spec>, sink_mailbox, operator_mailbox>>;
+
 } // namespace
 
 checkpointer::checkpointer(dispatcher& post, const job_setup& setup,
@@ -22,12 +25,13 @@ checkpointer::checkpointer(dispatcher& post, const job_setup& setup,
     : post_{post}, setup_{setup}, options_{options}, board_{board}, owner_{owner},
       timer_{post, coordinator_address, 1}, patience_{options.checkpoint_timeout} {}
 
-template <class... Specs>
-void checkpointer::tell_tasks(const message& mail) {
+template <class... Specs, class Message>
+void checkpointer::tell_tasks(const Message& mail) {
+  using address_type = typed_address<mailbox_for<Specs>...>;
   for (task_id task = 0; task < tasks_->tasks(); ++task) {
     const auto& spec = setup_.job.stages()[tasks_->stage_of(task)].spec;
     if ((std::holds_alternative<Specs>(spec) || ...))
-      post_.send(task_address(*tasks_, task, job_.attempt), mail);
+      post_.send(address_type{task_address(*tasks_, task, job_.attempt)}, mail);
   }
 }
 
@@ -196,7 +200,7 @@ void checkpointer::after_commits() {
 
 void checkpointer::announce(checkpoint_ended ended) {
   tell_tasks<source_spec, sink_spec>(ended);
-  for (const node_id node : tasks_->workers()) post_.send(store_address(node), ended);
+  for (const node_id node : tasks_->workers()) post_.send(cache_address(node), ended);
 }
 
 void checkpointer::show() {

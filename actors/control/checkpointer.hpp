@@ -64,8 +64,8 @@ private:
   void announce(checkpoint_ended ended);
 
   /// Sends `mail` to every task whose stage is of one of these kinds.
-  template <class... Specs>
-  void tell_tasks(const message& mail);
+  template <class... Specs, class Message>
+  void tell_tasks(const Message& mail);
   [[nodiscard]] bool gathering() const { return round_ && !round_->missing().empty(); }
 
   dispatcher& post_;

@@ -67,7 +67,7 @@ private:
 
   dispatcher& post_;
   std::shared_ptr<const job_setup> setup_;
-  address self_;
+  recipient<wake> self_;
   std::uint32_t attempt_ = 0;
   std::unique_ptr<sink_committer> logic_;
   std::optional<commit_sink> order_;

@@ -215,14 +215,17 @@ private:
     return attempt == job_.attempt && awaited_.erase(node) > 0 && awaited_.empty();
   }
 
-  void tell(task_id task, message mail) {
+  template <class Message>
+  void tell(task_id task, Message mail) {
     post_.send(task_address(tasks_, task, job_.attempt), std::move(mail));
   }
 
   /// Orders for a worker pass through its store, which fetches the blocks that they name.
-  void order(node_id node, message mail) {
+  template <class Message>
+  void order(node_id node, Message mail) {
     awaited_.insert(node);
-    post_.send(node == 0 ? node_address(0) : store_address(node), std::move(mail));
+    if (node == 0) return post_.send(node_address(0), std::move(mail));
+    post_.send(cache_address(node), std::move(mail));
   }
 
   void request_attempt() {

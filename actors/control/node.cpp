@@ -79,15 +79,16 @@ private:
                   const std::shared_ptr<const checkpoint>& restored) {
     const auto& spec = place.own_stage().spec;
     if (std::holds_alternative<source_spec>(spec)) {
-      spawn(place.self(), make_source_host(place, restored.get()), threading::own);
+      spawn(source_address{place.self()}, make_source_host(place, restored.get()), threading::own);
     } else if (std::holds_alternative<sink_spec>(spec)) {
-      spawn(place.self(), make_sink_host(place, restored.get()), threading::own);
+      spawn(typed_address<sink_mailbox>{place.self()}, make_sink_host(place, restored.get()), threading::own);
     } else {
-      spawn(place.self(), make_operator_host(place, memory, restored), threading::shared);
+      spawn(typed_address<operator_mailbox>{place.self()}, make_operator_host(place, memory, restored), threading::shared);
     }
   }
 
-  void spawn(address at, any_actor logic, threading thread) {
+  template <class Mailbox, class Logic>
+  void spawn(typed_address<Mailbox> at, std::unique_ptr<Logic> logic, threading thread) {
     post_.spawn(at, std::move(logic), thread);
     running_.insert(at);
   }

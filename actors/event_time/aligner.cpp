@@ -32,7 +32,7 @@ watermark_aligner::watermark_aligner(dispatcher& post, const plan& job, const la
   for (const std::size_t source : job.sources_of({.stage = stage})) {
     const auto& spec = std::get<source_spec>(job.stages()[source].spec);
     for (std::size_t instance = 0; instance < tasks.instances(source); ++instance) {
-      members_.push_back({.at = task_address(tasks, tasks.task(source, instance), attempt),
+      members_.push_back({.at = source_address{task_address(tasks, tasks.task(source, instance), attempt)},
                           .needed_lead = leads[source],
                           .may_idle = spec.connector->endless() || spec.time.idle_after});
     }

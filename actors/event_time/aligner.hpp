@@ -18,7 +18,7 @@ public:
 
 private:
   struct member {
-    address at;
+    source_address at;
 
     /// The lead that the operators on its way need for all their results to appear. None if they
     /// do not wait for it.

@@ -7,7 +7,7 @@ namespace weir {
 /// A timer that can be set again or cancelled. The timers of one actor each need their own `lane`.
 class actor_timer {
 public:
-  actor_timer(dispatcher& post, address owner, std::uint32_t lane)
+  actor_timer(dispatcher& post, recipient<wake> owner, std::uint32_t lane)
       : post_{&post}, owner_{owner}, token_{std::uint64_t{lane} << 48} {}
 
   void set(duration delay) { post_->wake_after(delay, owner_, wake{++token_}); }
@@ -16,7 +16,7 @@ public:
 
 private:
   dispatcher* post_;
-  address owner_;
+  recipient<wake> owner_;
   std::uint64_t token_;
 };
 

@@ -225,13 +225,13 @@ public:
     if (owned_) system_.clock().cancel_all();
   }
 
-  void spawn(address at, any_actor logic, threading thread) override {
+  void spawn_untyped(address at, any_actor logic, threading thread) override {
     std::visit([&](auto& typed) { spawn_typed(at, std::move(typed), thread); }, logic);
   }
 
-  void send(address to, message mail) override { room_->send(to, std::move(mail)); }
+  void relay(address to, message mail) override { room_->send(to, std::move(mail)); }
 
-  void wake_after(duration delay, address to, wake timer) override {
+  void wake_after(duration delay, recipient<wake> to, wake timer) override {
     const auto found = room_->find(to);
     if (!found) return;
     // Bounded, because CAF adds the delay to its clock unchecked.
@@ -242,7 +242,7 @@ public:
                                   letter<wake>{std::make_shared<message>(timer)}));
   }
 
-  void stop(address which, bool gently, address watcher) override {
+  void stop(address which, bool gently, recipient<actor_stopped> watcher) override {
     room_->stop(which, gently, watcher);
   }
 

@@ -2,53 +2,17 @@
 
 // Everything that one actor says to another. protocol.hpp says who takes what.
 
+#include <weir/actors/messaging/address.hpp>
 #include <weir/actors/messaging/cluster_messages.hpp>
 #include <weir/actors/status/job_status.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/state/checkpoints/checkpoint_store.hpp>
 
-#include <compare>
 #include <memory>
 #include <optional>
 #include <variant>
 
 namespace weir {
-
-enum class role : std::uint8_t { coordinator, store, committer, node, aligner, task, link };
-
-/// Names an actor. Tasks and aligners live for one attempt, and their addresses say which, so
-/// nothing from an earlier attempt can reach a later one.
-struct address {
-  role kind = role::coordinator;
-
-  /// A task's id, or the stage that a committer or an aligner serves.
-  std::uint32_t index = 0;
-  std::uint32_t attempt = 0;
-  node_id node = 0;
-
-  auto operator<=>(const address&) const = default;
-};
-
-inline constexpr address coordinator_address{};
-
-/// Every process of a cluster has its own link actor at this address.
-inline constexpr address link_address{.kind = role::link};
-
-inline address store_address(node_id node = 0) { return {.kind = role::store, .node = node}; }
-
-inline address node_address(node_id node) { return {.kind = role::node, .node = node}; }
-
-inline address committer_address(std::size_t stage) {
-  return {.kind = role::committer, .index = static_cast<std::uint32_t>(stage)};
-}
-
-inline address aligner_address(std::size_t stage, std::uint32_t attempt) {
-  return {.kind = role::aligner, .index = static_cast<std::uint32_t>(stage), .attempt = attempt};
-}
-
-inline address task_address(const layout& tasks, task_id task, std::uint32_t attempt) {
-  return {.kind = role::task, .index = task, .attempt = attempt, .node = tasks.node_of(task)};
-}
 
 /// A timer that an actor set for itself. `token` tells timers apart, and stale ones from live ones.
 struct wake {
@@ -243,13 +207,13 @@ struct marked_published {
   std::uint32_t attempt = 0;
 };
 
-struct spill_blocks {
-  address from;
-  std::vector<block> blocks;
-};
-
 struct blocks_spilled {
   std::vector<block> mapped;
+};
+
+struct spill_blocks {
+  recipient<blocks_spilled> from;
+  std::vector<block> blocks;
 };
 
 // With committers.

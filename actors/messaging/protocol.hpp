@@ -2,6 +2,7 @@
 
 // The typed mailbox of every kind of actor. Each list becomes a `caf::typed_actor` interface in
 // caf_dispatcher.cpp; keeping CAF itself out of here keeps it out of the actors' logic.
+// An address names the mailbox behind it, so a message that is not in the list does not compile.
 // Messages from one sender to one receiver arrive in order.
 
 #include <weir/actors/messaging/messages.hpp>
@@ -17,15 +18,6 @@ public:
 
   /// An exception has left `open` or a handler. Returns whether to go on receiving.
   virtual bool fail(const error& cause) = 0;
-};
-
-template <class Message>
-class handler {
-public:
-  virtual void on(Message received) = 0;
-
-protected:
-  ~handler() = default;
 };
 
 template <class... Messages>
@@ -113,5 +105,48 @@ using any_actor = std::variant<std::unique_ptr<source_mailbox>, std::unique_ptr<
                                std::unique_ptr<committer_mailbox>, std::unique_ptr<store_mailbox>,
                                std::unique_ptr<cache_mailbox>, std::unique_ptr<link_mailbox>,
                                std::unique_ptr<node_mailbox>, std::unique_ptr<coordinator_mailbox>>;
+
+inline constexpr typed_address<coordinator_mailbox> coordinator_address{};
+
+/// Every process of a cluster has its own link actor at this address.
+inline constexpr typed_address<link_mailbox> link_address{address{.kind = role::link}};
+
+/// The job's store.
+inline auto store_address() { return typed_address<store_mailbox>{address{.kind = role::store}}; }
+
+inline auto cache_address(node_id worker) {
+  return typed_address<cache_mailbox>{address{.kind = role::store, .node = worker}};
+}
+
+/// The job's store on the coordinator's node, and the cache on any other.
+inline typed_address<store_mailbox, cache_mailbox> store_address(node_id node) {
+  return cache_address(node);
+}
+
+inline auto node_address(node_id node) {
+  return typed_address<node_mailbox>{address{.kind = role::node, .node = node}};
+}
+
+inline auto committer_address(std::size_t stage) {
+  return typed_address<committer_mailbox>{
+      address{.kind = role::committer, .index = static_cast<std::uint32_t>(stage)}};
+}
+
+inline auto aligner_address(std::size_t stage, std::uint32_t attempt) {
+  return typed_address<aligner_mailbox>{
+      address{role::aligner, static_cast<std::uint32_t>(stage), attempt}};
+}
+
+using source_address = typed_address<source_mailbox>;
+
+/// The two ends of a channel.
+using producer_address = typed_address<source_mailbox, operator_mailbox>;
+using consumer_address = typed_address<operator_mailbox, sink_mailbox>;
+
+using any_task_address = typed_address<source_mailbox, operator_mailbox, sink_mailbox>;
+
+inline any_task_address task_address(const layout& tasks, task_id task, std::uint32_t attempt) {
+  return any_task_address{address{role::task, task, attempt, tasks.node_of(task)}};
+}
 
 } // namespace weir

@@ -277,7 +277,7 @@ private:
 
   void send_back(std::size_t stage, std::size_t instance, batch&& rows) override {
     WEIR_ASSERT(core_.place().job().stages().at(stage).takes_feedback);
-    core_.post().send(core_.place().address_of(stage, instance),
+    core_.post().send(source_address{core_.place().address_of(stage, instance)},
                       feedback{std::make_shared<const batch>(std::move(rows))});
   }
 

@@ -25,7 +25,7 @@ constexpr duration longest_poll = 50ms;
 struct doorbell {
   std::mutex mutex;
   dispatcher* post = nullptr;
-  address host;
+  recipient<wake> host;
   std::atomic<bool> ringing = false;
 
   void ring() {

@@ -39,7 +39,7 @@ void task_core::on(wake timer) {
 void task_core::spill_if_needed() {
   std::vector<block> excess = blocks_.begin_spill();
   if (excess.empty()) return;
-  post().send(store_address(place_.self().node), spill_blocks{place_.self(), std::move(excess)});
+  post().send(store_address(place_.self().node), spill_blocks{consumer_address{place_.self()}, std::move(excess)});
 }
 
 void task_core::apply_spill() {
@@ -55,9 +55,9 @@ task_snapshot task_core::stamp(checkpoint_id id, snapshot state) {
 void task_core::acknowledge(task_snapshot taken) {
   // A worker's store keeps the blocks, and sends on those that the coordinator's lacks.
   const address self = place_.self();
-  post().send(self.node == coordinator_address.node ? coordinator_address
-                                                    : store_address(self.node),
-              snapshot_taken{self, taken.id, std::move(taken.state), std::move(taken.status)});
+  recipient<snapshot_taken> to = coordinator_address;
+  if (self.node != to.node) to = cache_address(self.node);
+  post().send(to, snapshot_taken{self, taken.id, std::move(taken.state), std::move(taken.status)});
 }
 
 void task_core::acknowledge_recorded(inlets& from) {

@@ -163,7 +163,8 @@ struct execution::parts final : job_observer {
   }
 
   /// Requires the mutex.
-  void tell(message mail) const {
+  template <class Message>
+  void tell(Message mail) const {
     if (!ended) post->send(coordinator_address, std::move(mail));
   }
 

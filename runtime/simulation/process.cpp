@@ -28,22 +28,22 @@ void process::bury() {
 }
 
 void process::deliver(address to, message mail) {
-  if (alive_) office_->send(to, std::move(mail));
+  if (alive_) office_->relay(to, std::move(mail));
 }
 
-void process::spawn(address at, any_actor logic, threading thread) {
-  if (alive_) office_->spawn(at, std::move(logic), thread);
+void process::spawn_untyped(address at, any_actor logic, threading thread) {
+  if (alive_) office_->spawn_untyped(at, std::move(logic), thread);
 }
 
-void process::send(address to, message mail) {
+void process::relay(address to, message mail) {
   if (alive_) world_.carry(*this, to, std::move(mail));
 }
 
-void process::wake_after(duration delay, address to, wake timer) {
+void process::wake_after(duration delay, recipient<wake> to, wake timer) {
   if (alive_) office_->wake_after(delay, to, timer);
 }
 
-void process::stop(address which, bool gently, address watcher) {
+void process::stop(address which, bool gently, recipient<actor_stopped> watcher) {
   if (alive_) office_->stop(which, gently, watcher);
 }
 

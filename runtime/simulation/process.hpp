@@ -21,10 +21,10 @@ public:
   /// Puts mail into a mailbox, past any faults.
   void deliver(address to, message mail);
 
-  void spawn(address at, any_actor logic, threading thread) override;
-  void send(address to, message mail) override;
-  void wake_after(duration delay, address to, wake timer) override;
-  void stop(address which, bool gently, address watcher) override;
+  void spawn_untyped(address at, any_actor logic, threading thread) override;
+  void relay(address to, message mail) override;
+  void wake_after(duration delay, recipient<wake> to, wake timer) override;
+  void stop(address which, bool gently, recipient<actor_stopped> watcher) override;
   [[nodiscard]] duration uptime() const override;
   [[nodiscard]] timestamp wall_clock() const override;
 

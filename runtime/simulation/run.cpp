@@ -39,7 +39,9 @@ public:
       after_crash(kind);
     };
     world_.on_stop = [](process& asked) {
-      asked.deliver(asked.node() == any_worker ? link_address : coordinator_address, stop_wanted{});
+      recipient<stop_wanted> owner = coordinator_address;
+      if (asked.node() == any_worker) owner = link_address;
+      asked.deliver(owner, stop_wanted{});
     };
     world_.on_cluster_fault = [this](process& victim, const fault& which) {
       if (cluster_) cluster_->strike(victim, which);

@@ -141,10 +141,10 @@ struct aligned_pair : dispatcher {
     aligner->on({source, activity, timestamp{watermark}});
   }
 
-  void send(address to, message mail) override { told[to.index] = std::get<read_limit>(mail); }
-  void spawn(address /*at*/, any_actor /*logic*/, threading /*thread*/) override {}
-  void wake_after(duration /*delay*/, address /*to*/, wake /*timer*/) override {}
-  void stop(address /*which*/, bool /*gently*/, address /*watcher*/) override {}
+  void relay(address to, message mail) override { told[to.index] = std::get<read_limit>(mail); }
+  void spawn_untyped(address /*at*/, any_actor /*logic*/, threading /*thread*/) override {}
+  void wake_after(duration /*delay*/, recipient<wake> /*to*/, wake /*timer*/) override {}
+  void stop(address /*which*/, bool /*gently*/, recipient<actor_stopped> /*watcher*/) override {}
   [[nodiscard]] duration uptime() const override { return {}; }
   [[nodiscard]] timestamp wall_clock() const override { return {}; }
 

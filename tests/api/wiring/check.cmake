@@ -1,5 +1,5 @@
-# Compiles wrong.cpp once. It must give the errors that its comments name, and no others.
-set(source ${CMAKE_CURRENT_LIST_DIR}/wrong.cpp)
+# Compiles one file of this folder. It must give the errors that its comments name, and no others.
+set(source ${CMAKE_CURRENT_LIST_DIR}/${name}.cpp)
 set(limit "")
 if(compiler_id MATCHES Clang)
   set(limit -ferror-limit=0)
