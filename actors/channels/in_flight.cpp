@@ -101,20 +101,21 @@ bool choose_barriers(const plan& job, const checkpoint* restored, bool unaligned
   }
 
   std::vector<char> affected;
-  bool settles = false;
+  bool must_align = false;
   for (std::size_t index = 0; index < stages.size(); ++index) {
     const stage_state* stored = stored_state_of(restored, stages[index]);
     const bool reroutes = rescales && before[index] > 1 && takes_changelog(job, stages[index]);
     affected.push_back(before[index] != tasks.instances(index) || reroutes ? 1 : 0);
-    settles = settles || (affected[index] != 0 && stored != nullptr && was_overtaken(*stored));
+    must_align =
+        must_align || (affected[index] != 0 && stored != nullptr && was_overtaken(*stored));
   }
 
-  if (settles) tasks = layout{before};
+  if (must_align) tasks = layout{before};
   for (std::size_t index = 0; index < stages.size(); ++index) {
-    if (unaligned && !stages[index].inputs.empty() && (!settles || affected[index] == 0))
+    if (unaligned && !stages[index].inputs.empty() && (!must_align || affected[index] == 0))
       tasks.set_unaligned(index);
   }
-  return settles;
+  return must_align;
 }
 
 } // namespace weir

@@ -6,7 +6,7 @@
 //
 // The instances of a stage then stand at different watermarks, and a changelog's order rests on
 // which instance has which rows, so such snapshots cannot be split or merged. To rescale, a job
-// first settles: it resumes as it was and takes a checkpoint for which the affected stages align.
+// first drains: it resumes as it was and takes a checkpoint for which the affected stages align.
 
 #include <weir/actors/channels/task_place.hpp>
 
@@ -41,7 +41,7 @@ std::vector<replayed_batch> batches_to_replay(const task_place& place, const che
 
 std::uint64_t rows_in_flight(const stage_state& stored);
 
-/// Marks the stages of `tasks` that barriers overtake. If the job must settle first, it gives
+/// Marks the stages of `tasks` that barriers overtake. If the job must drain first, it gives
 /// `tasks` the parallelism of `restored`, which may be null, and returns true.
 bool choose_barriers(const plan& job, const checkpoint* restored, bool unaligned, layout& tasks);
 

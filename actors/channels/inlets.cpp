@@ -8,7 +8,8 @@
 namespace weir {
 
 inlets::inlets(const task_place& place, block_manager& blocks, const checkpoint* restored)
-    : post_{*place.post}, blocks_{blocks}, unaligned_{place.tasks->unaligned(place.stage_index)} {
+    : actors_{*place.actors}, blocks_{blocks}, unaligned_{
+                                                   place.tasks->unaligned(place.stage_index)} {
   const std::vector<edge>& inputs = place.own_stage().inputs;
   for (std::uint32_t input = 0; input < inputs.size(); ++input) {
     const wiring wires = wiring_of(place.job(), *place.tasks, place.stage_index, input);
@@ -16,7 +17,8 @@ inlets::inlets(const task_place& place, block_manager& blocks, const checkpoint*
     for (std::size_t sender = 0; sender < wires.senders; ++sender) {
       if (!wires.connects(sender, place.instance)) continue;
       channels_.push_back(
-          {.from = producer_address{place.address_of(inputs[input].from.stage, sender)}, .input = input});
+          {.from = producer_address{place.address_of(inputs[input].from.stage, sender)},
+           .input = input});
     }
   }
   for (channel& each : channels_)
@@ -113,7 +115,7 @@ bool inlets::finish() {
   const frame done = std::move(on.queue.front().contents);
   on.queue.pop_front();
   if (&on == &replay_) return false;
-  post_.send(on.from, credit{.outlet = done.outlet, .bytes = done.cost});
+  actors_.send(on.from, credit{.outlet = done.outlet, .bytes = done.cost});
   if (done.cut) {
     // Every channel carries every barrier, in order, so only one can be aligning.
     WEIR_ASSERT(channels_at_barrier_ == 0 || aligning_.id == done.cut->id);

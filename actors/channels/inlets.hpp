@@ -80,7 +80,7 @@ private:
   void overtake(channel& on, barrier cut);
   void add_to(recording& open, queued& entry);
 
-  dispatcher& post_;
+  dispatcher& actors_;
   block_manager& blocks_;
   bool unaligned_;
   std::vector<channel> channels_;

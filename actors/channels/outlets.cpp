@@ -13,7 +13,7 @@ constexpr std::uint64_t frame_overhead = 256;
 } // namespace
 
 outlets::outlets(const task_place& place)
-    : post_{*place.post}, instance_{static_cast<std::uint32_t>(place.instance)} {
+    : actors_{*place.actors}, instance_{static_cast<std::uint32_t>(place.instance)} {
   const std::vector<stage>& stages = place.job().stages();
   for (std::size_t stage = place.stage_index + 1; stage < stages.size(); ++stage) {
     for (std::size_t input = 0; input < stages[stage].inputs.size(); ++input) {
@@ -143,7 +143,7 @@ void outlets::send_next(std::uint32_t index) {
   if (!only_overtakes) next.cost += frame_overhead;
   on.credit -= static_cast<std::int64_t>(next.cost);
   queued_batches_ -= next.rows ? 1 : 0;
-  post_.send(on.to, std::move(next));
+  actors_.send(on.to, std::move(next));
   on.queue.pop_front();
 }
 
@@ -155,7 +155,7 @@ void outlets::dispatch() {
   }
   if (blocked() == blocked_since_.has_value()) return;
   blocked_before_ = blocked_time();
-  blocked_since_ = blocked() ? std::optional{post_.uptime()} : std::nullopt;
+  blocked_since_ = blocked() ? std::optional{actors_.uptime()} : std::nullopt;
 }
 
 void outlets::on_credit(credit returned) {
@@ -172,7 +172,7 @@ std::vector<node_id> outlets::nodes_behind(std::size_t port) const {
 }
 
 duration outlets::blocked_time() const {
-  return blocked_since_ ? blocked_before_ + post_.uptime() - *blocked_since_ : blocked_before_;
+  return blocked_since_ ? blocked_before_ + actors_.uptime() - *blocked_since_ : blocked_before_;
 }
 
 } // namespace weir

@@ -68,7 +68,7 @@ private:
   frame& open_frame(channel& on);
   void send_next(std::uint32_t index);
 
-  dispatcher& post_;
+  dispatcher& actors_;
   std::uint32_t instance_;
   std::vector<channel> channels_;
   std::vector<route> routes_;

@@ -7,7 +7,7 @@ namespace weir {
 
 /// One task's place in one attempt.
 struct task_place {
-  dispatcher* post = nullptr;
+  dispatcher* actors = nullptr;
   std::shared_ptr<const job_setup> setup;
   std::shared_ptr<const layout> tasks;
   std::string job_id;

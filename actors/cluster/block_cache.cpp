@@ -9,21 +9,21 @@ namespace {
 /// Starts the job id in a worker's store, so that no job's only copy is ever taken for a cache.
 constexpr std::string_view cache_mark = "cache of ";
 
-/// A cached checkpoint has one stage with one part: the blocks, and a row of the seats.
+/// A cached checkpoint has one stage with one part: the blocks, and a row of the slots.
 constexpr const char* cache_name = "worker cache";
 
 class cache_actor final : public cache_mailbox {
 public:
-  cache_actor(dispatcher& post, block_cache& cache, std::shared_ptr<const job_setup> setup,
+  cache_actor(dispatcher& actors, block_cache& cache, std::shared_ptr<const job_setup> setup,
               node_id node)
-      : post_{post}, cache_{cache}, setup_{std::move(setup)}, self_{cache_address(node)} {}
+      : actors_{actors}, cache_{cache}, setup_{std::move(setup)}, self_{cache_address(node)} {}
 
   void on(deploy order) override {
     self_.attempt = order.attempt;
     const std::set<block_id> needed = cache_.begin_attempt(order, self_.node, setup_->memory / 2);
     const auto held = std::count_if(needed.begin(), needed.end(),
-                                    [&](const block_id& id) { return cache_.stash().has(id); });
-    const std::size_t share = cache_.seats().size();
+                                    [&](const block_id& id) { return cache_.pool().has(id); });
+    const std::size_t share = cache_.slots().size();
     setup_->inform("running " + std::to_string(share) + " of the job's " +
                    std::to_string(order.tasks.tasks()) + " instances");
     if (!needed.empty()) {
@@ -32,31 +32,31 @@ public:
                      std::to_string(std::ssize(needed) - held));
     }
     waiting_ = std::move(order);
-    fetch_.emplace(post_, self_.attempt, self_.node, coordinator_address.node);
-    fetch_->begin(needed, cache_.stash());
+    fetch_.emplace(actors_, self_.attempt, self_.node, coordinator_address.node);
+    fetch_->begin(needed, cache_.pool());
     deploy_if_complete();
   }
 
   void on(block_sent arrived) override {
     if (!fetch_ || arrived.attempt != self_.attempt) return;
-    fetch_->on(std::move(arrived), cache_.stash());
+    fetch_->on(std::move(arrived), cache_.pool());
     deploy_if_complete();
   }
 
   void on(tear_down order) override {
     fetch_.reset();
     waiting_ = {};
-    post_.send(node_address(self_.node), order);
+    actors_.send(node_address(self_.node), order);
   }
 
   void on(snapshot_taken taken) override {
     cache_.note_snapshot(taken);
-    post_.send(store_address(), std::move(taken));
+    actors_.send(store_address(), std::move(taken));
   }
 
   void on(blocks_wanted request) override {
     if (request.attempt != self_.attempt) return;
-    answer_request(post_, self_.node, request, cache_.stash(), setup_->limits.transfer_bytes);
+    answer_request(actors_, self_.node, request, cache_.pool(), setup_->limits.transfer_bytes);
   }
 
   void on(checkpoint_ended ended) override {
@@ -64,12 +64,12 @@ public:
   }
 
   void on(spill_blocks order) override {
-    post_.send(order.from, blocks_spilled{cache_.spill(order.blocks)});
+    actors_.send(order.from, blocks_spilled{cache_.spill(order.blocks)});
   }
 
   bool fail(const error& cause) override {
     fetch_.reset();
-    post_.send(coordinator_address, actor_failed{self_, cause.code(), cause.what()});
+    actors_.send(coordinator_address, actor_failed{self_, cause.code(), cause.what()});
     return true;
   }
 
@@ -77,16 +77,16 @@ private:
   void deploy_if_complete() {
     if (!fetch_->done()) return;
     fetch_.reset();
-    cache_.stash().settle();
+    cache_.pool().spill_overflow();
     if (waiting_.restored) {
       auto filled = std::make_shared<checkpoint>(*waiting_.restored);
-      for_each_block(*filled, [&](block& named) { named = cache_.stash().at(named.id); });
+      for_each_block(*filled, [&](block& named) { named = cache_.pool().at(named.id); });
       waiting_.restored = std::move(filled);
     }
-    post_.send(node_address(self_.node), std::exchange(waiting_, {}));
+    actors_.send(node_address(self_.node), std::exchange(waiting_, {}));
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   block_cache& cache_;
   std::shared_ptr<const job_setup> setup_;
 
@@ -100,7 +100,7 @@ private:
 } // namespace
 
 block_cache::block_cache(checkpoint_store& store, bool lasting)
-    : store_{store}, lasting_{lasting}, stash_{store, 0} {
+    : store_{store}, lasting_{lasting}, pool_{store, 0} {
   if (lasting) load();
 }
 
@@ -120,9 +120,9 @@ void block_cache::load() {
   }
   if (!cached) return;
   const state_part& part = cached->stages.at(0).snapshots.at(0).parts.at(0);
-  for (const block& each : part.blocks) stash_.hold(each);
+  for (const block& each : part.blocks) pool_.hold(each);
   for (cell_reader cells{part.data}; !cells.done();) {
-    seats_.push_back({static_cast<std::uint32_t>(cells.next().integer()),
+    slots_.push_back({static_cast<std::uint32_t>(cells.next().integer()),
                       static_cast<std::uint32_t>(cells.next().integer())});
   }
 }
@@ -136,12 +136,12 @@ std::set<block_id> block_cache::begin_attempt(const deploy& order, node_id node,
   // Ids mean other bytes in another job, or in one whose state was put back from a backup.
   const job_record next{.id = std::string{cache_mark} + order.job_id, .attempt = order.attempt};
   const bool same_history = next.id == job_.id && next.attempt > job_.attempt;
-  stash_.keep_only(same_history ? needed : std::set<block_id>{});
-  stash_.set_heap_budget(heap_budget);
+  pool_.keep_only(same_history ? needed : std::set<block_id>{});
+  pool_.set_heap_budget(heap_budget);
   if (!same_history && !job_.id.empty()) store_.clear();
   if (lasting_) store_.set_job(next);
   job_ = next;
-  seats_ = seats_on(order.tasks, node);
+  slots_ = slots_on(order.tasks, node);
   named_.clear();
   return needed;
 }
@@ -149,7 +149,7 @@ std::set<block_id> block_cache::begin_attempt(const deploy& order, node_id node,
 void block_cache::note_snapshot(const snapshot_taken& taken) {
   for (const state_part& part : taken.state.parts) {
     for (const block& each : part.blocks) {
-      if (!stash_.has(each.id)) stash_.hold(each);
+      if (!pool_.has(each.id)) pool_.hold(each);
       named_[taken.id].insert(each.id);
     }
   }
@@ -159,15 +159,15 @@ void block_cache::note_published(checkpoint_id id) {
   named_.erase(named_.begin(), named_.lower_bound(id));
   std::set<block_id> needed;
   for (const auto& [checkpoint, ids] : named_) needed.insert(ids.begin(), ids.end());
-  stash_.keep_only(needed);
+  pool_.keep_only(needed);
   if (lasting_) save(id);
 }
 
 void block_cache::save(checkpoint_id id) {
   byte_buffer cells;
-  for (const seat& each : seats_) row_writer{cells}.integer(each.stage).integer(each.instance);
+  for (const task_slot& each : slots_) row_writer{cells}.integer(each.stage).integer(each.instance);
   state_part part{.name = cache_name, .data = std::string{cells.view()}};
-  for (const block_id& each : named_[id]) part.blocks.push_back(stash_.at(each));
+  for (const block_id& each : named_[id]) part.blocks.push_back(pool_.at(each));
   stage_state stage{.name = cache_name, .type = cache_name, .stateful = true};
   stage.snapshots.emplace_back().parts.push_back(std::move(part));
   store_.save({.id = id, .stages = {std::move(stage)}});
@@ -176,15 +176,15 @@ void block_cache::save(checkpoint_id id) {
 std::vector<block> block_cache::spill(std::span<const block> blocks) {
   std::vector<block> twins = store_.spill(blocks);
   for (const block& each : twins) {
-    if (stash_.has(each.id)) stash_.hold(each);
+    if (pool_.has(each.id)) pool_.hold(each);
   }
   return twins;
 }
 
-std::unique_ptr<cache_mailbox> make_cache_actor(dispatcher& post, block_cache& cache,
+std::unique_ptr<cache_mailbox> make_cache_actor(dispatcher& actors, block_cache& cache,
                                                 std::shared_ptr<const job_setup> setup,
                                                 node_id node) {
-  return std::make_unique<cache_actor>(post, cache, std::move(setup), node);
+  return std::make_unique<cache_actor>(actors, cache, std::move(setup), node);
 }
 
 } // namespace weir

@@ -14,7 +14,7 @@ public:
   block_cache(checkpoint_store& store, bool lasting);
 
   /// The instances that it has blocks of.
-  [[nodiscard]] const std::vector<seat>& seats() const { return seats_; }
+  [[nodiscard]] const std::vector<task_slot>& slots() const { return slots_; }
 
   /// Drops every block that the new attempt does not need, and returns the ids of those it does.
   std::set<block_id> begin_attempt(const deploy& order, node_id node, std::size_t heap_budget);
@@ -25,7 +25,7 @@ public:
   /// Stores blocks for a task, and holds their mapped twins in their place.
   std::vector<block> spill(std::span<const block> blocks);
 
-  block_stash& stash() { return stash_; }
+  block_pool& pool() { return pool_; }
 
 private:
   void load();
@@ -33,14 +33,14 @@ private:
 
   checkpoint_store& store_;
   bool lasting_;
-  block_stash stash_;
+  block_pool pool_;
   job_record job_;
-  std::vector<seat> seats_;
+  std::vector<task_slot> slots_;
   std::map<checkpoint_id, std::set<block_id>> named_;
 };
 
 /// The store actor of a worker for as long as it is `node`. `cache` must outlive it.
-std::unique_ptr<cache_mailbox> make_cache_actor(dispatcher& post, block_cache& cache,
+std::unique_ptr<cache_mailbox> make_cache_actor(dispatcher& actors, block_cache& cache,
                                                 std::shared_ptr<const job_setup> setup,
                                                 node_id node);
 

@@ -10,10 +10,10 @@ namespace {
 
 class coordinator_links final : public link_mailbox, private link_table::listener {
 public:
-  coordinator_links(dispatcher& post, std::unique_ptr<transport> network,
+  coordinator_links(dispatcher& actors, std::unique_ptr<transport> network,
                     std::shared_ptr<const job_setup> setup, welcome greeting)
-      : post_{post}, setup_{std::move(setup)}, greeting_{std::move(greeting)},
-        links_{post, std::move(network), setup_->limits, *this} {}
+      : actors_{actors}, setup_{std::move(setup)}, greeting_{std::move(greeting)},
+        links_{actors, std::move(network), setup_->limits, *this} {}
 
   void on(start /*unused*/) override {
     started_ = true;
@@ -25,7 +25,7 @@ public:
   void on(link_opened news) override {
     if (!links_.on(news)) return;
     callers_[news.link].remote = std::move(news.remote);
-    if (last_words_) links_.part(news.link, *last_words_);
+    if (last_words_) links_.close_gracefully(news.link, *last_words_);
   }
 
   void on(packet_arrived packet) override { links_.on(packet); }
@@ -41,10 +41,10 @@ public:
     if (!order.node) {
       last_words_ = farewell{order.why, order.reason};
       members_.clear();
-      for (const auto& [link, each] : callers_) links_.part(link, *last_words_);
+      for (const auto& [link, each] : callers_) links_.close_gracefully(link, *last_words_);
       answer_if_alone();
     } else if (const auto found = members_.find(*order.node); found != members_.end()) {
-      links_.part(found->second, {order.why, order.reason});
+      links_.close_gracefully(found->second, {order.why, order.reason});
       forget(found->second, order.reason);
     }
   }
@@ -75,7 +75,7 @@ private:
     caller& from = callers_.at(link);
     const bool member = members_.contains(from.node);
     if (auto* mail = std::get_if<remote_mail>(&said); mail != nullptr && member) {
-      post_.relay(checked(mail->to), std::move(mail->contents));
+      actors_.relay(checked(mail->to), std::move(mail->contents));
     } else if (std::holds_alternative<hello>(said) && from.node == 0) {
       from.node = ++last_node_;
       links_.be_patient(link);
@@ -83,9 +83,9 @@ private:
     } else if (auto* ready = std::get_if<worker_ready>(&said); ready && from.node != 0 && !member) {
       links_.trust(link);
       members_[from.node] = link;
-      post_.send(coordinator_address, worker_joined{from.node, std::move(ready->profile)});
+      actors_.send(coordinator_address, worker_joined{from.node, std::move(ready->profile)});
     } else if (std::holds_alternative<leave_wanted>(said) && member) {
-      post_.send(coordinator_address, worker_leaving{from.node});
+      actors_.send(coordinator_address, worker_leaving{from.node});
     } else if (const auto* last_words = std::get_if<farewell>(&said)) {
       links_.on(link_closed{link, last_words->reason, true});
     } else {
@@ -113,15 +113,15 @@ private:
 
   void answer_if_alone() {
     if (last_words_ && callers_.empty() && !std::exchange(answered_, true))
-      post_.send(coordinator_address, dismissed{});
+      actors_.send(coordinator_address, dismissed{});
   }
 
   void forget(link_id link, const std::string& reason) {
     const node_id node = callers_.at(link).node;
-    if (members_.erase(node) > 0) post_.send(coordinator_address, worker_lost{node, reason});
+    if (members_.erase(node) > 0) actors_.send(coordinator_address, worker_lost{node, reason});
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   std::shared_ptr<const job_setup> setup_;
   welcome greeting_;
   link_table links_;
@@ -136,13 +136,13 @@ private:
 
 } // namespace
 
-std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& post,
+std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& actors,
                                                      std::unique_ptr<transport> network,
                                                      std::shared_ptr<const job_setup> setup,
                                                      std::string job_id, job_offer job) {
   welcome greeting{
-      .job_id = std::move(job_id), .job = std::move(job), .stages = prints_of(setup->job)};
-  return std::make_unique<coordinator_links>(post, std::move(network), std::move(setup),
+      .job_id = std::move(job_id), .job = std::move(job), .stages = fingerprints_of(setup->job)};
+  return std::make_unique<coordinator_links>(actors, std::move(network), std::move(setup),
                                              std::move(greeting));
 }
 

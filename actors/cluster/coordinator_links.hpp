@@ -8,7 +8,7 @@ namespace weir {
 
 /// The coordinator's link actor, which admits workers, numbers them and carries their mail. Spawn
 /// it before its transport listens. It admits nobody until it gets `start`.
-std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& post,
+std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& actors,
                                                      std::unique_ptr<transport> network,
                                                      std::shared_ptr<const job_setup> setup,
                                                      std::string job_id, job_offer job);

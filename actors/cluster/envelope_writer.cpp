@@ -103,9 +103,15 @@ void fill(wire::InstanceStatus::Builder to, const instance_status& from) {
 void put(mail_builder mail, const start& /*unused*/) { mail.setStart(); }
 void put(mail_builder mail, const feedback& /*unused*/) { mail.setFeedback(); }
 void put(mail_builder mail, const report_wanted& /*unused*/) { mail.setReportWanted(); }
-void put(mail_builder mail, const inject_barrier& from) { fill(mail.initInjectBarrier(), from.cut); }
-void put(mail_builder mail, const checkpoint_gathered& from) { mail.setCheckpointGathered(from.id); }
-void put(mail_builder mail, const checkpoint_wanted& from) { mail.setCheckpointWanted(from.ticket); }
+void put(mail_builder mail, const inject_barrier& from) {
+  fill(mail.initInjectBarrier(), from.cut);
+}
+void put(mail_builder mail, const checkpoint_gathered& from) {
+  mail.setCheckpointGathered(from.id);
+}
+void put(mail_builder mail, const checkpoint_wanted& from) {
+  mail.setCheckpointWanted(from.ticket);
+}
 
 void put(mail_builder mail, const frame& from) {
   auto to = mail.initFrame();

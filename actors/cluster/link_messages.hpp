@@ -45,7 +45,7 @@ struct leave_wanted {};
 
 /// Whoever gets it closes the link, so that the sender knows that it has arrived.
 struct farewell {
-  parting why = parting::done;
+  close_reason why = close_reason::done;
   std::string reason;
 };
 

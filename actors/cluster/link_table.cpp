@@ -28,9 +28,10 @@ static_assert(sizeof(packet_header) == packet_header_bytes);
 
 } // namespace
 
-link_table::link_table(dispatcher& post, std::unique_ptr<transport> network, const tuning& limits,
+link_table::link_table(dispatcher& actors, std::unique_ptr<transport> network, const tuning& limits,
                        listener& owner)
-    : network_{std::move(network)}, limits_{limits}, owner_{owner}, timer_{post, link_address, 1} {}
+    : network_{std::move(network)}, limits_{limits}, owner_{owner}, timer_{actors, link_address,
+                                                                           1} {}
 
 link_table::link_state& link_table::add(link_id link) {
   if (links_.empty()) timer_.set(duration{limits_.silence_limit} / ticks_of_silence);
@@ -58,7 +59,7 @@ void link_table::be_patient(link_id link) {
 
 void link_table::send(link_id link, const parcel& contents) {
   const auto found = links_.find(link);
-  if (found == links_.end() || found->second.parting) return;
+  if (found == links_.end() || found->second.closing) return;
   std::string_view envelope = contents.envelope;
   std::string_view body = contents.body.view;
   while (!envelope.empty() || !body.empty()) {
@@ -74,11 +75,11 @@ void link_table::send(link_id link, const parcel& contents) {
   }
 }
 
-void link_table::part(link_id link, farewell last_words) {
+void link_table::close_gracefully(link_id link, farewell last_words) {
   send(link, std::move(last_words));
   const auto found = links_.find(link);
   if (found == links_.end()) return;
-  found->second.parting = true;
+  found->second.closing = true;
   found->second.ticks_left = std::min(found->second.ticks_left, ticks_of_silence);
 }
 
@@ -119,17 +120,17 @@ void link_table::on(const packet_arrived& packet) {
   const auto found = links_.find(packet.link);
   if (found == links_.end()) return;
   link_state& state = found->second;
-  if (state.trusted && !state.parting) state.ticks_left = ticks_of_silence;
+  if (state.trusted && !state.closing) state.ticks_left = ticks_of_silence;
   try {
     std::optional<link_message> said = assemble(state, packet.bytes);
     if (!said || std::holds_alternative<heartbeat>(*said)) return;
-    if (!state.parting) return owner_.on_message(packet.link, std::move(*said));
+    if (!state.closing) return owner_.on_message(packet.link, std::move(*said));
     if (std::holds_alternative<farewell>(*said)) on(link_closed{packet.link, "it has parted too"});
   } catch (const error& cause) {
     const bool other_protocol = cause.code() == errc::incompatible_state;
     // An answer of any kind shows the other end which version this one speaks.
-    if (other_protocol && contains(packet.link) && !state.trusted && !state.parting) {
-      part(packet.link, {parting::refused});
+    if (other_protocol && contains(packet.link) && !state.trusted && !state.closing) {
+      close_gracefully(packet.link, {close_reason::refused});
       return owner_.on_loss({packet.link, cause.what(), true});
     }
     on(link_closed{packet.link, cause.what(), other_protocol});

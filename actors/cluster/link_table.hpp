@@ -25,7 +25,7 @@ public:
     ~listener() = default;
   };
 
-  link_table(dispatcher& post, std::unique_ptr<transport> network, const tuning& limits,
+  link_table(dispatcher& actors, std::unique_ptr<transport> network, const tuning& limits,
              listener& owner);
 
   transport& network() { return *network_; }
@@ -45,7 +45,7 @@ public:
   void send(link_id link, const link_message& said) { send(link, pack(said)); }
 
   /// Says farewell, ignores what still comes, and waits for the other end to close.
-  void part(link_id link, farewell last_words);
+  void close_gracefully(link_id link, farewell last_words);
 
   void close(link_id link);
 
@@ -59,7 +59,7 @@ public:
 private:
   struct link_state {
     bool trusted = false;
-    bool parting = false;
+    bool closing = false;
 
     /// Counted in ticks and not by the clock, so that a process that was frozen blames nobody.
     std::size_t ticks_left = 0;

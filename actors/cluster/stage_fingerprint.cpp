@@ -43,16 +43,16 @@ key_hash hash_record_layout(const stage& which) {
 
 } // namespace
 
-std::vector<stage_fingerprint> prints_of(const plan& job) {
+std::vector<stage_fingerprint> fingerprints_of(const plan& job) {
   std::vector<stage_fingerprint> prints;
   for (const stage& each : job.stages())
     prints.push_back({each.name, hash_definition(each), hash_record_layout(each)});
   return prints;
 }
 
-std::optional<std::string> misfit(const plan& own,
-                                  const std::vector<stage_fingerprint>& coordinators) {
-  const std::vector<stage_fingerprint> workers = prints_of(own);
+std::optional<std::string> mismatch_with(const plan& own,
+                                         const std::vector<stage_fingerprint>& coordinators) {
+  const std::vector<stage_fingerprint> workers = fingerprints_of(own);
   const auto name_at = [](const std::vector<stage_fingerprint>& prints, std::size_t index) {
     return index < prints.size() ? "'" + prints[index].name + "'" : "nothing";
   };

@@ -4,10 +4,10 @@
 
 namespace weir {
 
-std::vector<stage_fingerprint> prints_of(const plan& job);
+std::vector<stage_fingerprint> fingerprints_of(const plan& job);
 
 /// Why a worker whose plan is `own` cannot work for the coordinator, if it cannot.
-std::optional<std::string> misfit(const plan& own,
-                                  const std::vector<stage_fingerprint>& coordinators);
+std::optional<std::string> mismatch_with(const plan& own,
+                                         const std::vector<stage_fingerprint>& coordinators);
 
 } // namespace weir

@@ -18,10 +18,10 @@ constexpr duration longest_join_pause = std::chrono::milliseconds{250};
 
 class worker_links final : public link_mailbox, private link_table::listener {
 public:
-  worker_links(dispatcher& post, std::unique_ptr<transport> network, block_cache& cache,
+  worker_links(dispatcher& actors, std::unique_ptr<transport> network, block_cache& cache,
                worker_terms terms, worker_host& host)
-      : post_{post}, cache_{cache}, terms_{std::move(terms)}, host_{host},
-        links_{post, std::move(network), terms_.limits, *this}, retry_{post, link_address, 0} {}
+      : actors_{actors}, cache_{cache}, terms_{std::move(terms)}, host_{host},
+        links_{actors, std::move(network), terms_.limits, *this}, retry_{actors, link_address, 0} {}
 
   void on(start /*unused*/) override { begin_joining(); }
 
@@ -59,7 +59,7 @@ public:
 
   /// The store goes first, so that it cannot pass on a deployment while the node retires.
   void on(actor_stopped news) override {
-    if (news.which.kind == role::store) return post_.send(node_address(node_), retire{});
+    if (news.which.kind == role::store) return actors_.send(node_address(node_), retire{});
     node_ = 0;
     begin_joining();
   }
@@ -82,7 +82,7 @@ private:
 
   void begin_joining() {
     tries_ = 0;
-    give_up_at_ = post_.uptime() + terms_.limits.join_patience;
+    give_up_at_ = actors_.uptime() + terms_.limits.join_patience;
     try_to_join();
   }
 
@@ -98,7 +98,7 @@ private:
     if (mail != nullptr && mail->to.node == node_ && node_ != 0 &&
         (link == control_ || (callers_.contains(link) && mail->to.kind == role::task))) {
       if (const auto* order = std::get_if<deploy>(&mail->contents)) meet_peers(*order);
-      post_.relay(mail->to, std::move(mail->contents));
+      actors_.relay(mail->to, std::move(mail->contents));
     } else if (greeting != nullptr && control_ && greeting->job_id == job_id_ &&
                greeting->to == node_) {
       links_.trust(link);
@@ -117,21 +117,21 @@ private:
     worker_profile& profile = terms_.profile;
     try {
       setup = host_.set_up(place.job);
-      if (const auto reason = misfit(setup->job, place.stages))
+      if (const auto reason = mismatch_with(setup->job, place.stages))
         throw error{errc::invalid_job, *reason + "; run the same program and job on every node"};
       if (profile.address.empty()) profile.address = host_.listen(links_.network(), local_host_);
     } catch (const error& cause) {
       refusal_ = cause;
-      return links_.part(*control_, {parting::refused, cause.what()});
+      return links_.close_gracefully(*control_, {close_reason::refused, cause.what()});
     }
     node_ = place.node;
     job_id_ = place.job_id;
     paused_ = false;
     last_trouble_.clear();
-    profile.seats = cache_.seats();
-    post_.spawn(cache_address(node_), make_cache_actor(post_, cache_, setup, node_),
-                threading::own);
-    post_.spawn(node_address(node_), make_node(post_, setup, node_), threading::own);
+    profile.slots = cache_.slots();
+    actors_.spawn(cache_address(node_), make_cache_actor(actors_, cache_, setup, node_),
+                  threading::own);
+    actors_.spawn(node_address(node_), make_node(actors_, setup, node_), threading::own);
     links_.send(*control_, worker_ready{profile});
     host_.inform(fmt::format("joined {} as worker {}", terms_.coordinator, node_));
   }
@@ -152,14 +152,15 @@ private:
 
   void on_farewell(const farewell& last_words) {
     switch (last_words.why) {
-    case parting::done: return end(std::nullopt);
-    case parting::refused: return end(error{errc::invalid_job, "refused: " + last_words.reason});
-    case parting::job_failed:
+    case close_reason::done: return end(std::nullopt);
+    case close_reason::refused:
+      return end(error{errc::invalid_job, "refused: " + last_words.reason});
+    case close_reason::job_failed:
       return end(error{errc::unavailable, "the job has failed; the coordinator says why"});
-    case parting::paused:
+    case close_reason::paused:
       paused_ = true;
       return links_.on(link_closed{*control_, "it has stopped"});
-    case parting::expelled:
+    case close_reason::expelled:
       return links_.on(link_closed{*control_, "it has dropped this worker: " + last_words.reason});
     }
   }
@@ -181,7 +182,7 @@ private:
         fmt::format("{} the coordinator at {}: {}", node_ != 0 ? "lost" : "cannot join",
                     terms_.coordinator, loss.reason);
     if (node_ == 0 && loss.hopeless) return end(error{errc::unavailable, trouble});
-    if (node_ == 0 && post_.uptime() >= give_up_at_) {
+    if (node_ == 0 && actors_.uptime() >= give_up_at_) {
       const std::string patience = format_duration(terms_.limits.join_patience);
       if (paused_) return end(std::nullopt);
       return end(error{errc::unavailable, trouble + " (tried for " + patience + ")"});
@@ -189,7 +190,7 @@ private:
     if (std::exchange(last_trouble_, trouble) != trouble) host_.inform(trouble + "; trying again");
     if (node_ == 0) return retry_.set(std::min(backoff(tries_++), longest_join_pause));
     close_other_links();
-    post_.stop(cache_address(node_), false, link_address);
+    actors_.stop(cache_address(node_), false, link_address);
   }
 
   void close_other_links() {
@@ -204,7 +205,7 @@ private:
     host_.on_end(failure);
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   block_cache& cache_;
   worker_terms terms_;
   worker_host& host_;
@@ -238,13 +239,13 @@ private:
 
 } // namespace
 
-void start_worker(dispatcher& post, std::unique_ptr<transport> network, block_cache& cache,
+void start_worker(dispatcher& actors, std::unique_ptr<transport> network, block_cache& cache,
                   worker_terms terms, worker_host& host) {
-  post.spawn(
+  actors.spawn(
       link_address,
-      std::make_unique<worker_links>(post, std::move(network), cache, std::move(terms), host),
+      std::make_unique<worker_links>(actors, std::move(network), cache, std::move(terms), host),
       threading::own);
-  post.send(link_address, start{});
+  actors.send(link_address, start{});
 }
 
 } // namespace weir

@@ -28,7 +28,7 @@ struct worker_terms {
   /// HOST:PORT.
   std::string coordinator;
 
-  /// But for its address and its seats.
+  /// But for its address and its slots.
   worker_profile profile;
 
   tuning limits;
@@ -36,8 +36,8 @@ struct worker_terms {
 
 /// Spawns a worker's link actor, which joins the coordinator, joins again whenever it has lost its
 /// place, and keeps links to other workers. `stop_wanted` to `link_address` has the worker leave.
-/// `cache` and `host` must outlive `post`.
-void start_worker(dispatcher& post, std::unique_ptr<transport> network, block_cache& cache,
+/// `cache` and `host` must outlive `actors`.
+void start_worker(dispatcher& actors, std::unique_ptr<transport> network, block_cache& cache,
                   worker_terms terms, worker_host& host);
 
 } // namespace weir

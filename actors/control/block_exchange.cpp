@@ -6,55 +6,56 @@
 
 namespace weir {
 
-block_exchange::block_exchange(dispatcher& post, checkpoint_store& store, const tuning& limits)
-    : post_{post}, answer_bytes_{limits.transfer_bytes}, stash_{store, 16 * limits.transfer_bytes} {
-}
+block_exchange::block_exchange(dispatcher& actors, checkpoint_store& store, const tuning& limits)
+    : actors_{actors}, answer_bytes_{limits.transfer_bytes}, pool_{store,
+                                                                   16 * limits.transfer_bytes} {}
 
 void block_exchange::begin_attempt(std::uint32_t attempt, const checkpoint* latest) {
   attempt_ = attempt;
   suppliers_.clear();
-  stash_.keep_only({});
-  if (latest != nullptr) for_each_block(*latest, [&](const block& each) { stash_.hold(each); });
+  pool_.keep_only({});
+  if (latest != nullptr) for_each_block(*latest, [&](const block& each) { pool_.hold(each); });
 }
 
 void block_exchange::note_saved(const checkpoint& saved) {
   // The store needs no bytes for what it has. Neither do the sinks: a block of theirs is published
   // with the first saved checkpoint that names it, and no later one does.
-  stash_.keep_only({});
-  for_each_block(saved, [&](const block& each) { stash_.hold({.id = each.id}); });
+  pool_.keep_only({});
+  for_each_block(saved, [&](const block& each) { pool_.hold({.id = each.id}); });
 }
 
 void block_exchange::on(snapshot_taken offer) {
   if (offer.from.attempt != attempt_) return;
   const node_id node = offer.from.node;
-  supplier& from = suppliers_.try_emplace(node, supplier{{post_, attempt_, 0, node}}).first->second;
+  supplier& from =
+      suppliers_.try_emplace(node, supplier{{actors_, attempt_, 0, node}}).first->second;
   from.offers.push_back(std::move(offer));
   if (from.offers.size() > 1) return;
-  from.fetch.begin(block_ids_of(from.offers.front().state), stash_);
+  from.fetch.begin(block_ids_of(from.offers.front().state), pool_);
   pass_on_complete(from);
 }
 
 void block_exchange::on(block_sent arrived) {
   const auto found = suppliers_.find(arrived.from);
   if (arrived.attempt != attempt_ || found == suppliers_.end()) return;
-  found->second.fetch.on(std::move(arrived), stash_);
+  found->second.fetch.on(std::move(arrived), pool_);
   pass_on_complete(found->second);
 }
 
 void block_exchange::pass_on_complete(supplier& from) {
   while (!from.offers.empty() && from.fetch.done()) {
-    stash_.settle();
+    pool_.spill_overflow();
     for (state_part& part : from.offers.front().state.parts) {
-      for (block& named : part.blocks) named = stash_.at(named.id);
+      for (block& named : part.blocks) named = pool_.at(named.id);
     }
-    post_.send(coordinator_address, std::move(from.offers.front()));
+    actors_.send(coordinator_address, std::move(from.offers.front()));
     from.offers.pop_front();
-    if (!from.offers.empty()) from.fetch.begin(block_ids_of(from.offers.front().state), stash_);
+    if (!from.offers.empty()) from.fetch.begin(block_ids_of(from.offers.front().state), pool_);
   }
 }
 
 void block_exchange::on(const blocks_wanted& request) {
-  if (request.attempt == attempt_) answer_request(post_, 0, request, stash_, answer_bytes_);
+  if (request.attempt == attempt_) answer_request(actors_, 0, request, pool_, answer_bytes_);
 }
 
 std::shared_ptr<const checkpoint> share_of(const checkpoint* whole, const plan& job,

@@ -8,7 +8,7 @@ namespace weir {
 /// checkpoint's blocks, and passes a worker's snapshot on once it has every block that is new.
 class block_exchange {
 public:
-  block_exchange(dispatcher& post, checkpoint_store& store, const tuning& limits);
+  block_exchange(dispatcher& actors, checkpoint_store& store, const tuning& limits);
 
   /// `latest` may be null.
   void begin_attempt(std::uint32_t attempt, const checkpoint* latest);
@@ -28,10 +28,10 @@ private:
 
   void pass_on_complete(supplier& from);
 
-  dispatcher& post_;
+  dispatcher& actors_;
   std::size_t answer_bytes_;
   std::uint32_t attempt_ = 0;
-  block_stash stash_;
+  block_pool pool_;
   std::map<node_id, supplier> suppliers_;
 };
 

@@ -12,9 +12,9 @@
 namespace weir {
 
 /// The blocks that a store's actor has at hand.
-class block_stash {
+class block_pool {
 public:
-  block_stash(checkpoint_store& store, std::size_t heap_budget)
+  block_pool(checkpoint_store& store, std::size_t heap_budget)
       : store_{&store}, heap_budget_{heap_budget} {}
 
   [[nodiscard]] bool has(const block_id& id) const { return blocks_.contains(id); }
@@ -27,7 +27,7 @@ public:
   void receive(block arrived);
 
   /// Stores what is over the budget. Call it before handing received blocks on.
-  void settle();
+  void spill_overflow();
 
   void set_heap_budget(std::size_t bytes) { heap_budget_ = bytes; }
 
@@ -46,19 +46,19 @@ private:
 /// Gets blocks from the store of another node.
 class block_fetch {
 public:
-  block_fetch(dispatcher& post, std::uint32_t attempt, node_id self, node_id from)
-      : post_{&post}, attempt_{attempt}, self_{self}, from_{from} {}
+  block_fetch(dispatcher& actors, std::uint32_t attempt, node_id self, node_id from)
+      : actors_{&actors}, attempt_{attempt}, self_{self}, from_{from} {}
 
-  /// Asks for those of `ids` that the stash lacks. Requires `done`.
-  void begin(const std::set<block_id>& ids, const block_stash& stash);
+  /// Asks for those of `ids` that the pool lacks. Requires `done`.
+  void begin(const std::set<block_id>& ids, const block_pool& pool);
 
-  void on(block_sent arrived, block_stash& stash);
+  void on(block_sent arrived, block_pool& pool);
   [[nodiscard]] bool done() const { return lacking_.empty(); }
 
 private:
   void ask();
 
-  dispatcher* post_;
+  dispatcher* actors_;
   std::uint32_t attempt_;
   node_id self_;
   node_id from_;
@@ -66,8 +66,8 @@ private:
 };
 
 /// Sends the first of the wanted blocks, about `most_bytes` of them.
-void answer_request(dispatcher& post, node_id self, const blocks_wanted& request,
-                    const block_stash& stash, std::size_t most_bytes);
+void answer_request(dispatcher& actors, node_id self, const blocks_wanted& request,
+                    const block_pool& pool, std::size_t most_bytes);
 
 std::set<block_id> block_ids_of(const snapshot& state);
 

@@ -16,14 +16,16 @@ duration later_by(duration time, duration delay) {
 }
 
 template <class Spec>
-using mailbox_for = std::conditional_t<std::is_same_v<Spec, source_spec>, source_mailbox, std::conditional_t<std::is_same_v<Spec, sink_spec>, sink_mailbox, operator_mailbox>>;
+using mailbox_for = std::conditional_t<
+    std::is_same_v<Spec, source_spec>, source_mailbox,
+    std::conditional_t<std::is_same_v<Spec, sink_spec>, sink_mailbox, operator_mailbox>>;
 
 } // namespace
 
-checkpointer::checkpointer(dispatcher& post, const job_setup& setup,
+checkpointer::checkpointer(dispatcher& actors, const job_setup& setup,
                            const coordinator_options& options, status_board& board, listener& owner)
-    : post_{post}, setup_{setup}, options_{options}, board_{board}, owner_{owner},
-      timer_{post, coordinator_address, 1}, patience_{options.checkpoint_timeout} {}
+    : actors_{actors}, setup_{setup}, options_{options}, board_{board}, owner_{owner},
+      timer_{actors, coordinator_address, 1}, patience_{options.checkpoint_timeout} {}
 
 template <class... Specs, class Message>
 void checkpointer::tell_tasks(const Message& mail) {
@@ -31,7 +33,7 @@ void checkpointer::tell_tasks(const Message& mail) {
   for (task_id task = 0; task < tasks_->tasks(); ++task) {
     const auto& spec = setup_.job.stages()[tasks_->stage_of(task)].spec;
     if ((std::holds_alternative<Specs>(spec) || ...))
-      post_.send(address_type{task_address(*tasks_, task, job_.attempt)}, mail);
+      actors_.send(address_type{task_address(*tasks_, task, job_.attempt)}, mail);
   }
 }
 
@@ -53,7 +55,7 @@ void checkpointer::start(const layout& tasks, duration first_after) {
   }
   sources_finish_ = true;
   drained_ = flushed_ = false;
-  due_at_ = later_by(post_.uptime(), first_after);
+  due_at_ = later_by(actors_.uptime(), first_after);
   set_timer();
   // One may have been asked for while no attempt was running.
   begin_if_due();
@@ -89,20 +91,20 @@ void checkpointer::on(source_drained news) {
 
 void checkpointer::on(wake timer) {
   if (!timer_.rings(timer)) return;
-  if (gathering() && post_.uptime() >= deadline_) time_out();
+  if (gathering() && actors_.uptime() >= deadline_) time_out();
   set_timer();
   begin_if_due();
 }
 
 void checkpointer::set_timer() {
-  const duration now = post_.uptime();
+  const duration now = actors_.uptime();
   duration next = due_at_ > now || !round_ ? due_at_ : duration::max();
   if (gathering()) next = std::min(next, deadline_);
   if (next != duration::max()) timer_.set(std::max(next - now, duration{0}));
 }
 
 void checkpointer::begin_if_due() {
-  const duration now = post_.uptime();
+  const duration now = actors_.uptime();
   if (tasks_ == nullptr || round_) return;
   // A last checkpoint is aligned. Behind a slow sink it would hold up all commits, so unaligned
   // ones go on until the rows in flight have arrived.
@@ -110,7 +112,7 @@ void checkpointer::begin_if_due() {
   if (!last && !wanted_ && now < due_at_ && wanted_ticket_ <= ticket_) return;
   drained_ = undrained_.empty();
   const barrier cut{.id = next_id_++, .last = last, .published = published_};
-  round_.emplace(setup_.job, *tasks_, cut, last && finished(), post_.wall_clock());
+  round_.emplace(setup_.job, *tasks_, cut, last && finished(), actors_.wall_clock());
   began_ = now;
   deadline_ = later_by(now, patience_);
   ticket_ = wanted_ticket_;
@@ -131,7 +133,7 @@ void checkpointer::time_out() {
                           fmt::join(shown.waiting_for, ", "),
                           cut.last ? "still waiting" : "giving it up for the next one"));
   patience_ = later_by(patience_, patience_);
-  deadline_ = later_by(post_.uptime(), patience_);
+  deadline_ = later_by(actors_.uptime(), patience_);
   if (cut.last) return;
   ++shown.timed_out;
   round_.reset();
@@ -143,7 +145,7 @@ void checkpointer::on(snapshot_taken news) {
   if (!round_ || round_->cut().id != news.id) return;
   board_.note_at_barrier(news.from.index, std::move(news.status));
   if (!round_->add(news.from.index, std::move(news.state))) return;
-  post_.send(store_address(), save_checkpoint{job_.attempt, round_->result()});
+  actors_.send(store_address(), save_checkpoint{job_.attempt, round_->result()});
   tell_tasks<sink_spec>(checkpoint_gathered{news.id});
 }
 
@@ -159,7 +161,7 @@ void checkpointer::on(checkpoint_saved news) {
   ++shown.completed;
   shown.latest = round_->cut().id;
   shown.latest_bytes = news.bytes;
-  shown.latest_duration = post_.uptime() - began_;
+  shown.latest_duration = actors_.uptime() - began_;
   shown.in_flight_rows += in_flight;
   // Only now: sinks that published first would be ahead of the sources after a crash.
   commit_sinks(round_->result());
@@ -173,8 +175,8 @@ void checkpointer::commit_sinks(const std::shared_ptr<const checkpoint>& durable
     transaction.published =
         recovering && (transaction.id == job_.published || transaction.id == committed_);
     committing_.insert(stage);
-    post_.send(committer_address(stage),
-               commit_sink{job_.attempt, job_.id, recovering, std::move(transaction)});
+    actors_.send(committer_address(stage),
+                 commit_sink{job_.attempt, job_.id, recovering, std::move(transaction)});
   }
   if (committing_.empty()) after_commits();
 }
@@ -200,13 +202,13 @@ void checkpointer::after_commits() {
 
 void checkpointer::announce(checkpoint_ended ended) {
   tell_tasks<source_spec, sink_spec>(ended);
-  for (const node_id node : tasks_->workers()) post_.send(cache_address(node), ended);
+  for (const node_id node : tasks_->workers()) actors_.send(cache_address(node), ended);
 }
 
 void checkpointer::show() {
   job_status& status = board_.status();
   checkpoint_status& shown = status.checkpoints;
-  shown.pending_for = round_ ? post_.uptime() - began_ : duration{0};
+  shown.pending_for = round_ ? actors_.uptime() - began_ : duration{0};
   shown.waiting_for.clear();
   if (round_) {
     for (const task_id task : round_->missing()) shown.waiting_for.push_back(board_.name_of(task));

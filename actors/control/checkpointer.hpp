@@ -20,7 +20,7 @@ public:
     ~listener() = default;
   };
 
-  checkpointer(dispatcher& post, const job_setup& setup, const coordinator_options& options,
+  checkpointer(dispatcher& actors, const job_setup& setup, const coordinator_options& options,
                status_board& board, listener& owner);
 
   /// Begins an attempt: has the sinks finish publishing `restored`, which may be null.
@@ -68,7 +68,7 @@ private:
   void tell_tasks(const Message& mail);
   [[nodiscard]] bool gathering() const { return round_ && !round_->missing().empty(); }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   const job_setup& setup_;
   const coordinator_options& options_;
   status_board& board_;

@@ -7,8 +7,8 @@ namespace {
 
 class committer final : public committer_mailbox {
 public:
-  committer(dispatcher& post, std::shared_ptr<const job_setup> setup, std::size_t stage)
-      : post_{post}, setup_{std::move(setup)}, self_{committer_address(stage)} {}
+  committer(dispatcher& actors, std::shared_ptr<const job_setup> setup, std::size_t stage)
+      : actors_{actors}, setup_{std::move(setup)}, self_{committer_address(stage)} {}
 
   void on(commit_sink order) override {
     if (order.recovering) logic_.reset();
@@ -26,7 +26,7 @@ public:
     order_.reset();
     address from = self_;
     from.attempt = attempt_;
-    post_.send(coordinator_address, actor_failed{from, cause.code(), cause.what()});
+    actors_.send(coordinator_address, actor_failed{from, cause.code(), cause.what()});
     return true;
   }
 
@@ -43,21 +43,21 @@ private:
       }
     } catch (const error& cause) {
       if (cause.code() != errc::unavailable) throw;
-      post_.send(coordinator_address, commit_delayed{self_.index, cause.what()});
-      post_.wake_after(backoff(++failures_), self_, wake{retry_token_});
+      actors_.send(coordinator_address, commit_delayed{self_.index, cause.what()});
+      actors_.wake_after(backoff(++failures_), self_, wake{retry_token_});
       return;
     }
     const std::uint64_t written = order_->recovering
                                       ? transaction.first_row + transaction.rows
                                       : connector().rows_published(transaction, true);
-    post_.send(coordinator_address, sink_committed{attempt_, self_.index, written});
+    actors_.send(coordinator_address, sink_committed{attempt_, self_.index, written});
     order_.reset();
   }
 
   void open_logic() {
     connector_context context = setup_->context_of(self_.index, order_->job_id, attempt_);
-    context.now = [post = &post_] { return post->wall_clock(); };
-    context.uptime = [post = &post_] { return post->uptime(); };
+    context.now = [actors = &actors_] { return actors->wall_clock(); };
+    context.uptime = [actors = &actors_] { return actors->uptime(); };
     logic_ = connector().open_committer(context);
   }
 
@@ -65,7 +65,7 @@ private:
     return *std::get<sink_spec>(setup_->job.stages()[self_.index].spec).connector;
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   std::shared_ptr<const job_setup> setup_;
   recipient<wake> self_;
   std::uint32_t attempt_ = 0;
@@ -78,8 +78,8 @@ private:
 } // namespace
 
 std::unique_ptr<committer_mailbox>
-make_committer(dispatcher& post, std::shared_ptr<const job_setup> setup, std::size_t stage) {
-  return std::make_unique<committer>(post, std::move(setup), stage);
+make_committer(dispatcher& actors, std::shared_ptr<const job_setup> setup, std::size_t stage) {
+  return std::make_unique<committer>(actors, std::move(setup), stage);
 }
 
 } // namespace weir

@@ -32,12 +32,13 @@ bool is_transient(errc code) {
 
 class coordinator final : public coordinator_mailbox, private checkpointer::listener {
 public:
-  coordinator(dispatcher& post, std::shared_ptr<const job_setup> setup, coordinator_options options,
-              job_observer& observer)
-      : post_{post}, setup_{std::move(setup)}, options_{std::move(options)}, observer_{observer},
-        board_{setup_->job}, checkpoints_{post, *setup_, options_, board_, *this},
-        membership_{post, *setup_, options_, board_.status()}, timer_{post, coordinator_address, 0},
-        started_at_{post.uptime()} {}
+  coordinator(dispatcher& actors, std::shared_ptr<const job_setup> setup,
+              coordinator_options options, job_observer& observer)
+      : actors_{actors}, setup_{std::move(setup)}, options_{std::move(options)},
+        observer_{observer}, board_{setup_->job}, checkpoints_{actors, *setup_, options_, board_,
+                                                               *this},
+        membership_{actors, *setup_, options_, board_.status()},
+        timer_{actors, coordinator_address, 0}, started_at_{actors.uptime()} {}
 
   // From the application.
 
@@ -114,28 +115,28 @@ public:
     if (step_ != step::deploying || !was_last_answer(news.attempt, news.node)) return;
     step_ = step::running;
     board_.status().phase = job_phase::running;
-    running_since_ = post_.uptime();
+    running_since_ = actors_.uptime();
     for (task_id task = 0; task < tasks_.tasks(); ++task) tell(task, start{});
     const duration every = options_.checkpoint_every;
     const bool hurry = std::exchange(lost_work_, false);
-    checkpoints_.start(tasks_, settling_ ? duration{0}
-                               : hurry   ? std::min(every, early_checkpoint)
-                                         : every);
+    checkpoints_.start(tasks_, aligning_first_ ? duration{0}
+                               : hurry         ? std::min(every, early_checkpoint)
+                                               : every);
     steer();
   }
 
   void on(torn_down news) override {
     if (step_ != step::tearing_down || !was_last_answer(news.attempt, news.node)) return;
     timer_.cancel();
-    membership_.unseat_all();
+    membership_.unassign_all();
     step_ = after_teardown_;
     if (step_ == step::numbering) return request_attempt();
     if (step_ == step::backing_off) return timer_.set(backoff(failures_ + outages_));
     if (!options_.cluster) return on(dismissed{});
-    const parting why = failure_                  ? parting::job_failed
-                        : stopping_ && !finished_ ? parting::paused
-                                                  : parting::done;
-    post_.send(link_address, dismiss{.why = why});
+    const close_reason why = failure_                  ? close_reason::job_failed
+                             : stopping_ && !finished_ ? close_reason::paused
+                                                       : close_reason::done;
+    actors_.send(link_address, dismiss{.why = why});
   }
 
   // From the link actor.
@@ -191,7 +192,7 @@ public:
     if (step_ == step::backing_off) return request_attempt();
     for (const node_id node : tasks_.workers()) {
       if (awaited_.contains(node))
-        post_.send(link_address, dismiss{node, parting::expelled, "its tasks do not stop"});
+        actors_.send(link_address, dismiss{node, close_reason::expelled, "its tasks do not stop"});
     }
   }
 
@@ -217,20 +218,20 @@ private:
 
   template <class Message>
   void tell(task_id task, Message mail) {
-    post_.send(task_address(tasks_, task, job_.attempt), std::move(mail));
+    actors_.send(task_address(tasks_, task, job_.attempt), std::move(mail));
   }
 
   /// Orders for a worker pass through its store, which fetches the blocks that they name.
   template <class Message>
   void order(node_id node, Message mail) {
     awaited_.insert(node);
-    if (node == 0) return post_.send(node_address(0), std::move(mail));
-    post_.send(cache_address(node), std::move(mail));
+    if (node == 0) return actors_.send(node_address(0), std::move(mail));
+    actors_.send(cache_address(node), std::move(mail));
   }
 
   void request_attempt() {
     step_ = step::numbering;
-    post_.send(store_address(), begin_attempt{options_.job_id});
+    actors_.send(store_address(), begin_attempt{options_.job_id});
   }
 
   void on_sinks_recovered() override {
@@ -244,7 +245,7 @@ private:
       if (stopping_ && options_.cluster) return tear_down_for(step::ended, true);
       if (membership_.ready()) deploy_tasks();
     } else if (step_ == step::running) {
-      // A checkpoint at a stop is aligned, and so settles all that a first one would.
+      // A checkpoint at a stop is aligned, and so does all that a first one would.
       if (stopping_ || membership_.wants_change(tasks_)) checkpoints_.close();
     }
     show();
@@ -252,8 +253,8 @@ private:
 
   void deploy_tasks() {
     tasks_ = layout{setup_->job, membership_.parallelism()};
-    settling_ = choose_barriers(setup_->job, restored_.get(), options_.unaligned, tasks_);
-    membership_.seat_tasks(tasks_);
+    aligning_first_ = choose_barriers(setup_->job, restored_.get(), options_.unaligned, tasks_);
+    membership_.assign_tasks(tasks_);
     board_.begin_attempt(tasks_);
     board_.show_stored(setup_->job, restored_.get());
     step_ = step::deploying;
@@ -270,8 +271,8 @@ private:
     outages_ = 0;
     show();
     observer_.on_published(cut.id, ticket);
-    if (cut.last) return post_.send(store_address(), mark_published{job_.attempt, cut.id});
-    if (settling_) tear_down_for(step::numbering, false);
+    if (cut.last) return actors_.send(store_address(), mark_published{job_.attempt, cut.id});
+    if (aligning_first_) tear_down_for(step::numbering, false);
   }
 
   [[nodiscard]] std::string blame(const address& actor) const {
@@ -330,7 +331,7 @@ private:
   }
 
   const job_status& current_status() {
-    board_.status().elapsed = post_.uptime() - started_at_;
+    board_.status().elapsed = actors_.uptime() - started_at_;
     checkpoints_.show();
     return board_.status();
   }
@@ -339,7 +340,7 @@ private:
     if (step_ != step::ended) observer_.on_status(current_status());
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   std::shared_ptr<const job_setup> setup_;
   coordinator_options options_;
   job_observer& observer_;
@@ -369,27 +370,28 @@ private:
   std::set<node_id> awaited_;
 
   /// It runs at the restored checkpoint's parallelism, until it has one that can be rescaled.
-  bool settling_ = false;
+  bool aligning_first_ = false;
 };
 
 } // namespace
 
-void start_job(dispatcher& post, const std::shared_ptr<const job_setup>& setup,
+void start_job(dispatcher& actors, const std::shared_ptr<const job_setup>& setup,
                checkpoint_store& store, coordinator_options options, job_observer& observer) {
   auto exchange =
-      options.cluster ? std::make_unique<block_exchange>(post, store, setup->limits) : nullptr;
-  post.spawn(store_address(), make_store_actor(post, store, std::move(exchange)), threading::own);
+      options.cluster ? std::make_unique<block_exchange>(actors, store, setup->limits) : nullptr;
+  actors.spawn(store_address(), make_store_actor(actors, store, std::move(exchange)),
+               threading::own);
   for (std::size_t stage = 0; stage < setup->job.stages().size(); ++stage) {
     if (!std::holds_alternative<sink_spec>(setup->job.stages()[stage].spec)) continue;
-    post.spawn(committer_address(stage), make_committer(post, setup, stage), threading::own);
+    actors.spawn(committer_address(stage), make_committer(actors, setup, stage), threading::own);
   }
   // These two have threads of their own so that busy operators cannot delay a barrier or a
   // rollback.
-  post.spawn(node_address(0), make_node(post, setup, 0), threading::own);
-  post.spawn(coordinator_address,
-             std::make_unique<coordinator>(post, setup, std::move(options), observer),
-             threading::own);
-  post.send(coordinator_address, start{});
+  actors.spawn(node_address(0), make_node(actors, setup, 0), threading::own);
+  actors.spawn(coordinator_address,
+               std::make_unique<coordinator>(actors, setup, std::move(options), observer),
+               threading::own);
+  actors.send(coordinator_address, start{});
 }
 
 } // namespace weir

@@ -50,8 +50,8 @@ struct coordinator_options {
 };
 
 /// Spawns the coordinator, with the store's actor, the committers and the node of its own process,
-/// and starts the job. `store` and `observer` must outlive `post`.
-void start_job(dispatcher& post, const std::shared_ptr<const job_setup>& setup,
+/// and starts the job. `store` and `observer` must outlive `actors`.
+void start_job(dispatcher& actors, const std::shared_ptr<const job_setup>& setup,
                checkpoint_store& store, coordinator_options options, job_observer& observer);
 
 } // namespace weir

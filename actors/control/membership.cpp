@@ -19,14 +19,15 @@ bool has_label(const std::vector<std::string>& labels, const std::string& label)
 
 } // namespace
 
-membership::membership(dispatcher& post, const job_setup& setup, const coordinator_options& options,
-                       job_status& status)
-    : post_{post}, setup_{setup}, options_{options}, status_{status}, timer_{post,
-                                                                             coordinator_address,
-                                                                             2} {}
+membership::membership(dispatcher& actors, const job_setup& setup,
+                       const coordinator_options& options, job_status& status)
+    : actors_{actors}, setup_{setup}, options_{options}, status_{status}, timer_{
+                                                                              actors,
+                                                                              coordinator_address,
+                                                                              2} {}
 
 void membership::on(worker_joined news) {
-  std::sort(news.profile.seats.begin(), news.profile.seats.end());
+  std::sort(news.profile.slots.begin(), news.profile.slots.end());
   status_.workers.push_back(
       {.node = news.node, .address = news.profile.address, .connected = true});
   members_[news.node].profile = std::move(news.profile);
@@ -52,8 +53,8 @@ std::optional<std::string> membership::on(const worker_lost& news) {
   if (!gone) return std::nullopt;
   const std::string loss = fmt::format("{} is lost: {}", name, news.reason);
   // Its peers may have noticed first, and the attempt that it belonged to may already be over.
-  if (!gone.mapped().leaving && !gone.mapped().profile.seats.empty()) await_replacement();
-  if (gone.mapped().seated) return loss;
+  if (!gone.mapped().leaving && !gone.mapped().profile.slots.empty()) await_replacement();
+  if (gone.mapped().assigned) return loss;
   setup_.inform(gone.mapped().leaving ? name + " has left" : loss);
   return std::nullopt;
 }
@@ -62,14 +63,14 @@ std::string membership::on(const peer_unreachable& news) {
   const auto found = members_.find(news.peer);
   if (found != members_.end() && ++found->second.strikes > 1) {
     const std::size_t doublings = std::min<std::size_t>(found->second.strikes - 2, 6);
-    found->second.benched_until = post_.uptime() + first_benching * (1 << doublings);
+    found->second.benched_until = actors_.uptime() + first_benching * (1 << doublings);
     await_replacement();
   }
   return fmt::format("{} cannot reach {}: {}", name_of(news.from), name_of(news.peer), news.reason);
 }
 
 void membership::await_replacement() {
-  replace_until_ = post_.uptime() + setup_.limits.replacement_wait;
+  replace_until_ = actors_.uptime() + setup_.limits.replacement_wait;
   set_timer();
 }
 
@@ -80,7 +81,7 @@ bool membership::on(wake timer) {
 }
 
 void membership::set_timer() {
-  const duration now = post_.uptime();
+  const duration now = actors_.uptime();
   duration next = replace_until_ > now ? replace_until_ : duration::max();
   for (const auto& [node, each] : members_) {
     if (each.benched_until > now) next = std::min(next, each.benched_until);
@@ -95,8 +96,8 @@ std::vector<candidate> membership::candidates(const std::string& label) const {
   const auto gather = [&](std::size_t most, const auto& suits) {
     for (const auto& [node, each] : members_) {
       if (found.size() < most && !each.leaving && has_label(each.profile.labels, label) &&
-          suits(each.profile.spare, each.benched_until > post_.uptime()))
-        found.push_back({node, each.profile.seats});
+          suits(each.profile.spare, each.benched_until > actors_.uptime()))
+        found.push_back({node, each.profile.slots});
     }
   };
   gather(members_.size(), [](bool spare, bool benched) { return !spare && !benched; });
@@ -116,9 +117,9 @@ std::optional<std::string> membership::unmet_label() const {
 }
 
 std::string membership::shortage() const {
-  const std::size_t wanted = !started_                         ? options_.cluster->workers
-                             : post_.uptime() < replace_until_ ? strength_
-                                                               : 1;
+  const std::size_t wanted = !started_                           ? options_.cluster->workers
+                             : actors_.uptime() < replace_until_ ? strength_
+                                                                 : 1;
   const std::size_t present = candidates("").size();
   if (present < wanted) {
     return fmt::format("{} {}worker{}", wanted - present, present > 0 ? "more " : "",
@@ -153,7 +154,7 @@ void membership::place(layout& tasks) const {
 bool membership::wants_change(const layout& running) const {
   if (!options_.cluster) return false;
   for (const auto& [node, each] : members_) {
-    if (each.seated && each.leaving) return true;
+    if (each.assigned && each.leaving) return true;
   }
   if (unmet_label()) return false;
   layout better{setup_.job, parallelism()};
@@ -163,37 +164,38 @@ bool membership::wants_change(const layout& running) const {
   return !std::includes(now.begin(), now.end(), then.begin(), then.end());
 }
 
-void membership::seat_tasks(layout& tasks) {
+void membership::assign_tasks(layout& tasks) {
   if (!options_.cluster) return;
   parallelism_ = parallelism();
   place(tasks);
   for (auto& [node, each] : members_) {
-    each.profile.seats = seats_on(tasks, node);
-    each.seated = !each.profile.seats.empty();
+    each.profile.slots = slots_on(tasks, node);
+    each.assigned = !each.profile.slots.empty();
   }
   started_ = true;
   strength_ = tasks.workers().size();
   replace_until_ = {};
 }
 
-void membership::unseat_all() {
+void membership::unassign_all() {
   status_.awaited_workers.clear();
-  for (auto& [node, each] : members_) each.seated = false;
+  for (auto& [node, each] : members_) each.assigned = false;
   release_leavers();
 }
 
 void membership::release_leavers() {
   for (const auto& [node, each] : members_) {
-    if (each.leaving && !each.seated) post_.send(link_address, dismiss{node, parting::done});
+    if (each.leaving && !each.assigned)
+      actors_.send(link_address, dismiss{node, close_reason::done});
   }
 }
 
 std::vector<peer_address> membership::peers() const {
-  std::vector<peer_address> seated;
+  std::vector<peer_address> assigned;
   for (const auto& [node, each] : members_) {
-    if (each.seated) seated.push_back({node, each.profile.address});
+    if (each.assigned) assigned.push_back({node, each.profile.address});
   }
-  return seated;
+  return assigned;
 }
 
 std::string membership::name_of(node_id node) const {

@@ -12,7 +12,7 @@ namespace weir {
 /// what. Outside a cluster it is always ready, and leaves every task on node 0.
 class membership {
 public:
-  membership(dispatcher& post, const job_setup& setup, const coordinator_options& options,
+  membership(dispatcher& actors, const job_setup& setup, const coordinator_options& options,
              job_status& status);
 
   void on(worker_joined news);
@@ -36,10 +36,10 @@ public:
   [[nodiscard]] std::size_t parallelism() const;
 
   /// Places the tasks of an attempt. Requires `ready`.
-  void seat_tasks(layout& tasks);
+  void assign_tasks(layout& tasks);
 
   /// The attempt's tasks have stopped. Workers that were waiting for that may go.
-  void unseat_all();
+  void unassign_all();
 
   /// The workers that have tasks of the attempt, and are still there.
   [[nodiscard]] std::vector<peer_address> peers() const;
@@ -49,7 +49,7 @@ public:
 private:
   struct member {
     worker_profile profile;
-    bool seated = false;
+    bool assigned = false;
     bool leaving = false;
     std::size_t strikes = 0;
     duration benched_until{0};
@@ -63,7 +63,7 @@ private:
   void release_leavers();
   void set_timer();
 
-  dispatcher& post_;
+  dispatcher& actors_;
   const job_setup& setup_;
   const coordinator_options& options_;
   job_status& status_;

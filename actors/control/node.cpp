@@ -12,8 +12,8 @@ namespace {
 
 class node final : public node_mailbox {
 public:
-  node(dispatcher& post, std::shared_ptr<const job_setup> setup, node_id id)
-      : post_{post}, setup_{std::move(setup)}, id_{id} {}
+  node(dispatcher& actors, std::shared_ptr<const job_setup> setup, node_id id)
+      : actors_{actors}, setup_{std::move(setup)}, id_{id} {}
 
   void on(deploy order) override {
     WEIR_ASSERT(running_.empty());
@@ -28,17 +28,17 @@ public:
       stateful += is_stateful_operator(stages[tasks->stage_of(task)]) ? 1 : 0;
     }
     for (const task_id task : own) {
-      spawn_task({&post_, setup_, tasks, order.job_id, attempt_, tasks->stage_of(task),
+      spawn_task({&actors_, setup_, tasks, order.job_id, attempt_, tasks->stage_of(task),
                   tasks->instance_of(task)},
                  setup_->memory / std::max<std::size_t>(stateful, 1), order.restored);
     }
     for (std::size_t stage = 0; id_ == coordinator_address.node && stage < stages.size(); ++stage) {
       if (!is_stateful_operator(stages[stage])) continue;
       spawn(aligner_address(stage, attempt_),
-            std::make_unique<watermark_aligner>(post_, setup_->job, *tasks, stage, attempt_),
+            std::make_unique<watermark_aligner>(actors_, setup_->job, *tasks, stage, attempt_),
             threading::shared);
     }
-    post_.send(coordinator_address, deployed{attempt_, id_});
+    actors_.send(coordinator_address, deployed{attempt_, id_});
   }
 
   void on(tear_down order) override {
@@ -58,7 +58,7 @@ public:
 
   bool fail(const error& cause) override {
     const address from{.kind = role::node, .attempt = attempt_, .node = id_};
-    post_.send(coordinator_address, actor_failed{from, cause.code(), cause.what()});
+    actors_.send(coordinator_address, actor_failed{from, cause.code(), cause.what()});
     return true;
   }
 
@@ -66,13 +66,13 @@ private:
   void stop_all(bool gently) {
     if (running_.empty()) return after_last_stop();
     if (std::exchange(stopping_, true)) return;
-    for (const address& each : running_) post_.stop(each, gently, node_address(id_));
+    for (const address& each : running_) actors_.stop(each, gently, node_address(id_));
   }
 
   void after_last_stop() {
     stopping_ = false;
-    if (retiring_) return post_.stop(node_address(id_), false, link_address);
-    post_.send(coordinator_address, torn_down{attempt_, id_});
+    if (retiring_) return actors_.stop(node_address(id_), false, link_address);
+    actors_.send(coordinator_address, torn_down{attempt_, id_});
   }
 
   void spawn_task(const task_place& place, std::size_t memory,
@@ -81,19 +81,21 @@ private:
     if (std::holds_alternative<source_spec>(spec)) {
       spawn(source_address{place.self()}, make_source_host(place, restored.get()), threading::own);
     } else if (std::holds_alternative<sink_spec>(spec)) {
-      spawn(typed_address<sink_mailbox>{place.self()}, make_sink_host(place, restored.get()), threading::own);
+      spawn(typed_address<sink_mailbox>{place.self()}, make_sink_host(place, restored.get()),
+            threading::own);
     } else {
-      spawn(typed_address<operator_mailbox>{place.self()}, make_operator_host(place, memory, restored), threading::shared);
+      spawn(typed_address<operator_mailbox>{place.self()},
+            make_operator_host(place, memory, restored), threading::shared);
     }
   }
 
   template <class Mailbox, class Logic>
   void spawn(typed_address<Mailbox> at, std::unique_ptr<Logic> logic, threading thread) {
-    post_.spawn(at, std::move(logic), thread);
+    actors_.spawn(at, std::move(logic), thread);
     running_.insert(at);
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   std::shared_ptr<const job_setup> setup_;
   node_id id_;
   std::uint32_t attempt_ = 0;
@@ -104,9 +106,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<node_mailbox> make_node(dispatcher& post, std::shared_ptr<const job_setup> setup,
+std::unique_ptr<node_mailbox> make_node(dispatcher& actors, std::shared_ptr<const job_setup> setup,
                                         node_id node) {
-  return std::make_unique<weir::node>(post, std::move(setup), node);
+  return std::make_unique<weir::node>(actors, std::move(setup), node);
 }
 
 } // namespace weir

@@ -21,9 +21,9 @@ void spread_stage(layout& tasks, std::size_t stage, std::span<const candidate> n
 
   std::vector<std::uint32_t> homeless;
   for (std::uint32_t instance = 0; instance < tasks.instances(stage); ++instance) {
-    const seat wanted{static_cast<std::uint32_t>(stage), instance};
+    const task_slot wanted{static_cast<std::uint32_t>(stage), instance};
     const auto holder = std::find_if(nodes.begin(), nodes.end(), [&](const candidate& each) {
-      return std::binary_search(each.seats.begin(), each.seats.end(), wanted);
+      return std::binary_search(each.slots.begin(), each.slots.end(), wanted);
     });
     const auto index = static_cast<std::size_t>(holder - nodes.begin());
     if (holder == nodes.end() || load[index] >= even_share + std::min<std::size_t>(extras, 1)) {
@@ -38,14 +38,14 @@ void spread_stage(layout& tasks, std::size_t stage, std::span<const candidate> n
         static_cast<std::size_t>(std::min_element(load.begin(), load.end()) - load.begin()));
 }
 
-std::vector<seat> seats_on(const layout& tasks, node_id node) {
-  std::vector<seat> seats;
+std::vector<task_slot> slots_on(const layout& tasks, node_id node) {
+  std::vector<task_slot> slots;
   for (task_id task = 0; task < tasks.tasks(); ++task) {
     if (tasks.node_of(task) != node) continue;
-    seats.push_back({static_cast<std::uint32_t>(tasks.stage_of(task)),
+    slots.push_back({static_cast<std::uint32_t>(tasks.stage_of(task)),
                      static_cast<std::uint32_t>(tasks.instance_of(task))});
   }
-  return seats;
+  return slots;
 }
 
 } // namespace weir

@@ -13,7 +13,7 @@ struct candidate {
   node_id node = 0;
 
   /// Ascending.
-  std::span<const seat> seats;
+  std::span<const task_slot> slots;
 };
 
 /// Spreads the instances of a stage evenly over `nodes`. As far as that allows, an instance stays
@@ -21,6 +21,6 @@ struct candidate {
 void spread_stage(layout& tasks, std::size_t stage, std::span<const candidate> nodes);
 
 /// The instances that `tasks` places on a node, ascending.
-std::vector<seat> seats_on(const layout& tasks, node_id node);
+std::vector<task_slot> slots_on(const layout& tasks, node_id node);
 
 } // namespace weir

@@ -7,8 +7,8 @@ namespace {
 
 class store_actor final : public store_mailbox {
 public:
-  store_actor(dispatcher& post, checkpoint_store& store, std::unique_ptr<block_exchange> exchange)
-      : post_{post}, store_{store}, exchange_{std::move(exchange)} {}
+  store_actor(dispatcher& actors, checkpoint_store& store, std::unique_ptr<block_exchange> exchange)
+      : actors_{actors}, store_{store}, exchange_{std::move(exchange)} {}
 
   void on(begin_attempt order) override {
     self_.attempt = 0;
@@ -18,12 +18,13 @@ public:
     store_.set_job(job);
     std::shared_ptr<const checkpoint> latest = store_.latest();
     if (exchange_) exchange_->begin_attempt(job.attempt, latest.get());
-    post_.send(coordinator_address, attempt_begun{job, std::move(latest)});
+    actors_.send(coordinator_address, attempt_begun{job, std::move(latest)});
   }
 
   void on(save_checkpoint order) override {
     self_.attempt = order.attempt;
-    post_.send(coordinator_address, checkpoint_saved{order.attempt, store_.save(*order.complete)});
+    actors_.send(coordinator_address,
+                 checkpoint_saved{order.attempt, store_.save(*order.complete)});
     if (exchange_) exchange_->note_saved(*order.complete);
   }
 
@@ -32,12 +33,12 @@ public:
     job_record job = store_.job();
     job.published = order.id;
     store_.set_job(job);
-    post_.send(coordinator_address, marked_published{order.attempt});
+    actors_.send(coordinator_address, marked_published{order.attempt});
   }
 
   void on(spill_blocks order) override {
     self_.attempt = order.from.attempt;
-    post_.send(order.from, blocks_spilled{store_.spill(order.blocks)});
+    actors_.send(order.from, blocks_spilled{store_.spill(order.blocks)});
   }
 
   void on(snapshot_taken offer) override {
@@ -56,12 +57,12 @@ public:
   }
 
   bool fail(const error& cause) override {
-    post_.send(coordinator_address, actor_failed{self_, cause.code(), cause.what()});
+    actors_.send(coordinator_address, actor_failed{self_, cause.code(), cause.what()});
     return true;
   }
 
 private:
-  dispatcher& post_;
+  dispatcher& actors_;
   checkpoint_store& store_;
   std::unique_ptr<block_exchange> exchange_;
 
@@ -71,9 +72,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<store_mailbox> make_store_actor(dispatcher& post, checkpoint_store& store,
+std::unique_ptr<store_mailbox> make_store_actor(dispatcher& actors, checkpoint_store& store,
                                                 std::unique_ptr<block_exchange> exchange) {
-  return std::make_unique<store_actor>(post, store, std::move(exchange));
+  return std::make_unique<store_actor>(actors, store, std::move(exchange));
 }
 
 } // namespace weir

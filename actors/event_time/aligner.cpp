@@ -24,17 +24,18 @@ std::vector<std::optional<duration>> needed_leads(const plan& job, std::size_t t
 
 } // namespace
 
-watermark_aligner::watermark_aligner(dispatcher& post, const plan& job, const layout& tasks,
+watermark_aligner::watermark_aligner(dispatcher& actors, const plan& job, const layout& tasks,
                                      std::size_t stage, std::uint32_t attempt)
-    : post_{post}, self_{aligner_address(stage, attempt)},
+    : actors_{actors}, self_{aligner_address(stage, attempt)},
       align_{std::get<operator_spec>(job.stages()[stage].spec).align} {
   const auto leads = needed_leads(job, stage);
   for (const std::size_t source : job.sources_of({.stage = stage})) {
     const auto& spec = std::get<source_spec>(job.stages()[source].spec);
     for (std::size_t instance = 0; instance < tasks.instances(source); ++instance) {
-      members_.push_back({.at = source_address{task_address(tasks, tasks.task(source, instance), attempt)},
-                          .needed_lead = leads[source],
-                          .may_idle = spec.connector->endless() || spec.time.idle_after});
+      members_.push_back(
+          {.at = source_address{task_address(tasks, tasks.task(source, instance), attempt)},
+           .needed_lead = leads[source],
+           .may_idle = spec.connector->endless() || spec.time.idle_after});
     }
   }
 }
@@ -62,7 +63,7 @@ void watermark_aligner::on(source_progress news) {
         next.limit = shifted(next.limit, *each.needed_lead);
     }
     if (!each.needed_lead) next.idle_watermark = start_of_time;
-    if (is_news_to(each, next)) post_.send(each.at, *(each.told = next));
+    if (is_news_to(each, next)) actors_.send(each.at, *(each.told = next));
   }
 }
 
@@ -75,7 +76,7 @@ bool watermark_aligner::is_news_to(const member& source, const read_limit& next)
 }
 
 bool watermark_aligner::fail(const error& cause) {
-  post_.send(coordinator_address, actor_failed{self_, cause.code(), cause.what()});
+  actors_.send(coordinator_address, actor_failed{self_, cause.code(), cause.what()});
   return false;
 }
 

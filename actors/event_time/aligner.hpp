@@ -10,7 +10,7 @@ namespace weir {
 /// forward.
 class watermark_aligner final : public aligner_mailbox {
 public:
-  watermark_aligner(dispatcher& post, const plan& job, const layout& tasks, std::size_t stage,
+  watermark_aligner(dispatcher& actors, const plan& job, const layout& tasks, std::size_t stage,
                     std::uint32_t attempt);
 
   void on(source_progress news) override;
@@ -33,7 +33,7 @@ private:
 
   static bool is_news_to(const member& source, const read_limit& next);
 
-  dispatcher& post_;
+  dispatcher& actors_;
   address self_;
   alignment align_;
   std::vector<member> members_;

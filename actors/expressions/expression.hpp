@@ -44,7 +44,7 @@ struct expression {
   /// Of a constant.
   [[nodiscard]] cell value() const { return row_view{text}[0]; }
 
-  /// A name and the types of the arguments settle the overload.
+  /// A name and the types of the arguments decide the overload.
   bool operator==(const expression& other) const {
     return what == other.what && type == other.type && index == other.index &&
            depth == other.depth && text == other.text && arguments == other.arguments;

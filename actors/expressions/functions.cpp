@@ -142,7 +142,7 @@ data_type fit_special(std::string_view name, argument_list& arguments,
   return column_type::boolean;
 }
 
-/// Settles what the tables of overloads cannot say about an operator's arguments.
+/// Decides what the tables of overloads cannot say about an operator's arguments.
 void prepare_operands(std::string_view sign, expression& left, expression& right,
                       const function_scope& scope) {
   if (left.type.is_array && right.type.is_array && left.type.id != right.type.id &&

@@ -19,33 +19,33 @@ namespace {
 
 /// A message as CAF carries it. CAF copies what it carries, so the contents sit behind a pointer.
 template <class Message>
-struct letter {
+struct boxed {
   std::shared_ptr<message> contents;
 };
 
 } // namespace
 } // namespace weir
 
-/// Letters never leave the process; links send Cap'n Proto frames instead.
+/// These never leave the process; links send Cap'n Proto frames instead.
 template <class Message>
-struct caf::allowed_unsafe_message_type<weir::letter<Message>> : std::true_type {};
+struct caf::allowed_unsafe_message_type<weir::boxed<Message>> : std::true_type {};
 
 namespace weir {
 namespace {
 
-class post_room;
+class actor_registry;
 
-/// One actor, as the post room and the CAF shell around it share it.
-struct resident {
+/// One actor, as the registry and the CAF shell around it share it.
+struct local_actor {
   address at;
-  std::shared_ptr<post_room> room;
+  std::shared_ptr<actor_registry> registry;
   std::unique_ptr<actor_logic> logic;
   bool opened = false;
 
   /// An exit waits behind the mailbox; this makes the wait short.
   std::atomic<bool> deaf = false;
 
-  /// Guarded by the room's mutex.
+  /// Guarded by the registry's mutex.
   std::optional<address> watcher;
 
   void deliver(message& mail, void (*handle)(actor_logic&, message&));
@@ -53,16 +53,16 @@ struct resident {
 };
 
 struct registration {
-  std::shared_ptr<resident> actor;
+  std::shared_ptr<local_actor> actor;
   caf::actor handle;
-  void (*post)(const caf::actor&, message&&) = nullptr;
+  void (*send_to)(const caf::actor&, message&&) = nullptr;
 };
 
 /// The directory of a node's actors. Actors know addresses, never handles, so no cycle of handles
 /// can keep one alive.
-class post_room {
+class actor_registry {
 public:
-  explicit post_room(dispatcher_options chosen) : options{std::move(chosen)} {}
+  explicit actor_registry(dispatcher_options chosen) : options{std::move(chosen)} {}
 
   void add(address at, registration entry) {
     const std::lock_guard lock{mutex_};
@@ -77,7 +77,7 @@ public:
   }
 
   void send(address to, message&& mail) {
-    if (const auto found = find(to)) return found->post(found->handle, std::move(mail));
+    if (const auto found = find(to)) return found->send_to(found->handle, std::move(mail));
     if (to.node != options.node && options.send_remote && !closed_)
       options.send_remote(to, std::move(mail));
   }
@@ -93,7 +93,7 @@ public:
     send(watcher, actor_stopped{which});
   }
 
-  void note_exit(resident& actor) {
+  void note_exit(local_actor& actor) {
     std::unique_lock lock{mutex_};
     const std::optional<address> watcher = actor.watcher;
     lock.unlock();
@@ -127,11 +127,11 @@ private:
 };
 
 /// CAF would drop an exception's text, so none may reach it.
-void resident::deliver(message& mail, void (*handle)(actor_logic&, message&)) {
+void local_actor::deliver(message& mail, void (*handle)(actor_logic&, message&)) {
   if (deaf) return;
   std::optional<error> failure;
   try {
-    if (room->options.before_delivery) room->options.before_delivery(at, mail);
+    if (registry->options.before_delivery) registry->options.before_delivery(at, mail);
     if (deaf) return;
     if (!std::exchange(opened, true)) logic->open();
     handle(*logic, mail);
@@ -145,32 +145,32 @@ void resident::deliver(message& mail, void (*handle)(actor_logic&, message&)) {
   if (failure && !deaf && !logic->fail(*failure)) deaf = true;
 }
 
-void resident::leave() {
+void local_actor::leave() {
   deaf = true;
   logic.reset();
-  room->note_exit(*this);
+  registry->note_exit(*this);
 }
 
 /// The CAF typed actor for one mailbox.
 template <class... Messages>
-class shell final : public caf::typed_actor<caf::reacts_to<letter<Messages>>...>::base {
+class shell final : public caf::typed_actor<caf::reacts_to<boxed<Messages>>...>::base {
 public:
-  using handle = caf::typed_actor<caf::reacts_to<letter<Messages>>...>;
+  using handle = caf::typed_actor<caf::reacts_to<boxed<Messages>>...>;
 
-  shell(caf::actor_config& config, std::shared_ptr<resident> actor)
+  shell(caf::actor_config& config, std::shared_ptr<local_actor> actor)
       : handle::base{config}, actor_{std::move(actor)} {}
 
   typename handle::behavior_type make_behavior() override {
-    return {[this](const letter<Messages>& mail) {
+    return {[this](const boxed<Messages>& mail) {
       actor_->deliver(*mail.contents, &call<Messages>);
     }...};
   }
 
   void on_exit() override { actor_->leave(); }
 
-  static void post(const caf::actor& to, message&& mail) {
+  static void send_to(const caf::actor& to, message&& mail) {
     const auto typed = caf::actor_cast<handle>(to);
-    const bool in_protocol = (post_as<Messages>(typed, mail) || ...);
+    const bool in_protocol = (enqueue_as<Messages>(typed, mail) || ...);
     WEIR_ASSERT(in_protocol);
   }
 
@@ -182,13 +182,13 @@ private:
   }
 
   template <class Message>
-  static bool post_as(const handle& to, message& mail) {
+  static bool enqueue_as(const handle& to, message& mail) {
     if (!std::holds_alternative<Message>(mail)) return false;
-    caf::anon_send(to, letter<Message>{std::make_shared<message>(std::move(mail))});
+    caf::anon_send(to, boxed<Message>{std::make_shared<message>(std::move(mail))});
     return true;
   }
 
-  std::shared_ptr<resident> actor_;
+  std::shared_ptr<local_actor> actor_;
 };
 
 /// A thread that makes an actor system, or spawns in one, is left holding its logger, and the
@@ -217,11 +217,11 @@ class caf_dispatcher final : public dispatcher {
 public:
   caf_dispatcher(caf::actor_system& system, dispatcher_options options,
                  std::unique_ptr<own_system> owned)
-      : owned_{std::move(owned)}, system_{system}, room_{std::make_shared<post_room>(
+      : owned_{std::move(owned)}, system_{system}, registry_{std::make_shared<actor_registry>(
                                                        std::move(options))} {}
 
   ~caf_dispatcher() override {
-    room_->close();
+    registry_->close();
     if (owned_) system_.clock().cancel_all();
   }
 
@@ -229,21 +229,21 @@ public:
     std::visit([&](auto& typed) { spawn_typed(at, std::move(typed), thread); }, logic);
   }
 
-  void relay(address to, message mail) override { room_->send(to, std::move(mail)); }
+  void relay(address to, message mail) override { registry_->send(to, std::move(mail)); }
 
   void wake_after(duration delay, recipient<wake> to, wake timer) override {
-    const auto found = room_->find(to);
+    const auto found = registry_->find(to);
     if (!found) return;
     // Bounded, because CAF adds the delay to its clock unchecked.
     const duration bounded = std::min<duration>(delay, std::chrono::years{100});
     system_.clock().schedule_message(
         system_.clock().now() + bounded, caf::actor_cast<caf::strong_actor_ptr>(found->handle),
         caf::make_mailbox_element(nullptr, caf::make_message_id(), {},
-                                  letter<wake>{std::make_shared<message>(timer)}));
+                                  boxed<wake>{std::make_shared<message>(timer)}));
   }
 
   void stop(address which, bool gently, recipient<actor_stopped> watcher) override {
-    room_->stop(which, gently, watcher);
+    registry_->stop(which, gently, watcher);
   }
 
   [[nodiscard]] duration uptime() const override {
@@ -251,7 +251,7 @@ public:
   }
 
   [[nodiscard]] timestamp wall_clock() const override {
-    const std::optional<timestamp>& origin = room_->options.simulated_from;
+    const std::optional<timestamp>& origin = registry_->options.simulated_from;
     return origin ? *origin + uptime() : std::chrono::system_clock::now();
   }
 
@@ -259,21 +259,21 @@ private:
   template <class... Messages>
   void spawn_typed(address at, std::unique_ptr<mailbox<Messages...>> logic, threading thread) {
     using actor_type = shell<Messages...>;
-    auto actor = std::make_shared<resident>();
+    auto actor = std::make_shared<local_actor>();
     actor->at = at;
-    actor->room = room_;
+    actor->registry = registry_;
     actor->logic = std::move(logic);
-    const bool detach = thread == threading::own && !room_->options.simulated_from;
+    const bool detach = thread == threading::own && !registry_->options.simulated_from;
     const auto handle =
         detach ? system_.spawn<actor_type, caf::detached>(actor) : system_.spawn<actor_type>(actor);
     if (owned_) release_logger();
-    if (room_->options.on_spawn) room_->options.on_spawn(at, handle.id());
-    room_->add(at, {actor, caf::actor_cast<caf::actor>(handle), &actor_type::post});
+    if (registry_->options.on_spawn) registry_->options.on_spawn(at, handle.id());
+    registry_->add(at, {actor, caf::actor_cast<caf::actor>(handle), &actor_type::send_to});
   }
 
   std::unique_ptr<own_system> owned_;
   caf::actor_system& system_;
-  std::shared_ptr<post_room> room_;
+  std::shared_ptr<actor_registry> registry_;
 };
 
 } // namespace

@@ -14,11 +14,11 @@ namespace weir {
 // Between the coordinator and its link actor.
 
 /// An instance of a stage. Unlike a task's id, it means the same at any parallelism.
-struct seat {
+struct task_slot {
   std::uint32_t stage = 0;
   std::uint32_t instance = 0;
 
-  auto operator<=>(const seat&) const = default;
+  auto operator<=>(const task_slot&) const = default;
 };
 
 struct worker_profile {
@@ -31,7 +31,7 @@ struct worker_profile {
   bool spare = false;
 
   /// The instances whose blocks it holds.
-  std::vector<seat> seats;
+  std::vector<task_slot> slots;
 };
 
 /// A worker that joins again is a new node.
@@ -58,7 +58,7 @@ struct peer_unreachable {
 };
 
 /// Why a link ends. The numbers cross the network.
-enum class parting : std::uint8_t {
+enum class close_reason : std::uint8_t {
   /// The job has no more use for the worker.
   done,
   /// The coordinator has stopped cleanly, and may be started again.
@@ -73,7 +73,7 @@ enum class parting : std::uint8_t {
 struct dismiss {
   /// Without one, every worker goes, and `dismissed` answers.
   std::optional<node_id> node;
-  parting why = parting::done;
+  close_reason why = close_reason::done;
   std::string reason;
 };
 

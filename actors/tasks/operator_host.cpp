@@ -277,8 +277,8 @@ private:
 
   void send_back(std::size_t stage, std::size_t instance, batch&& rows) override {
     WEIR_ASSERT(core_.place().job().stages().at(stage).takes_feedback);
-    core_.post().send(source_address{core_.place().address_of(stage, instance)},
-                      feedback{std::make_shared<const batch>(std::move(rows))});
+    core_.actors().send(source_address{core_.place().address_of(stage, instance)},
+                        feedback{std::make_shared<const batch>(std::move(rows))});
   }
 
   [[nodiscard]] std::vector<bool> receivers(std::size_t port) const override {
@@ -289,7 +289,7 @@ private:
   }
 
   block_manager& blocks() override { return core_.blocks(); }
-  [[nodiscard]] timestamp now() const override { return core_.post().wall_clock(); }
+  [[nodiscard]] timestamp now() const override { return core_.actors().wall_clock(); }
 
   task_core core_;
   inlets inlets_;

@@ -86,7 +86,7 @@ private:
     // even after it has reached this task, in an operator that is in the middle of a batch.
     if (newest_gathered_ > newest_ended_) return false;
     if (!std::exchange(asked_for_checkpoint_, true))
-      core_.post().send(coordinator_address, checkpoint_wanted{});
+      core_.actors().send(coordinator_address, checkpoint_wanted{});
     return true;
   }
 
@@ -96,7 +96,7 @@ private:
     if (next == nullptr) return false;
     if (next->rows) {
       const auto rest = std::span{next->rows->records}.subspan(taken_of_frame_);
-      const std::size_t allowed = pace_.allowance(core_.post().uptime(), rest.size());
+      const std::size_t allowed = pace_.allowance(core_.actors().uptime(), rest.size());
       pace_.spend(allowed);
       if (allowed > 0) write(rest.first(allowed));
       taken_of_frame_ = allowed < rest.size() ? taken_of_frame_ + allowed : 0;

@@ -24,14 +24,14 @@ constexpr duration longest_poll = 50ms;
 /// Lets a connector's threads wake the host, and outlives it so that they need not know its fate.
 struct doorbell {
   std::mutex mutex;
-  dispatcher* post = nullptr;
+  dispatcher* actors = nullptr;
   recipient<wake> host;
   std::atomic<bool> ringing = false;
 
   void ring() {
     if (ringing.exchange(true)) return;
     const std::lock_guard lock{mutex};
-    if (post != nullptr) post->send(host, wake{task_core::new_data});
+    if (actors != nullptr) actors->send(host, wake{task_core::new_data});
   }
 };
 
@@ -50,7 +50,7 @@ public:
 
   ~source_host() override {
     const std::lock_guard lock{bell_->mutex};
-    bell_->post = nullptr;
+    bell_->actors = nullptr;
   }
 
   bool fail(const error& cause) override { return core_.fail(cause); }
@@ -100,7 +100,7 @@ public:
 
 private:
   connector_context context_with_doorbell() {
-    bell_->post = &core_.post();
+    bell_->actors = &core_.actors();
     bell_->host = core_.place().self();
     connector_context made = core_.context();
     made.wake = [bell = bell_] { bell->ring(); };
@@ -109,7 +109,7 @@ private:
 
   /// Reads about one batch. Between turns the mailbox is read, so barriers are never kept waiting.
   void take_turn() {
-    const duration now = core_.post().uptime();
+    const duration now = core_.actors().uptime();
     if (now < retry_at_) return core_.set_alarm(retry_at_ - now);
     try {
       look_around(now);
@@ -222,7 +222,7 @@ private:
                               to_string(found.next_time), name())};
     }
     if (from.status == read_status::waiting && !result_.unfinished)
-      from.clock.trust(core_.post().wall_clock());
+      from.clock.trust(core_.actors().wall_clock());
     from.clock.promise(std::min(result_.watermark, end_of_time - 1ns));
 
     const auto stray = std::exchange(sifted_.stray, std::nullopt);
@@ -279,7 +279,7 @@ private:
 
   /// Tells downstream, the aligners and the coordinator what has changed.
   void announce(duration now) {
-    const frontier reached = partitions_.advance(now, core_.post().wall_clock(), ahead_);
+    const frontier reached = partitions_.advance(now, core_.actors().wall_clock(), ahead_);
     core_.status().watermark = reached.watermark;
     outlets_.advance(reached);
     outlets_.dispatch();
@@ -288,12 +288,12 @@ private:
     progress.task = core_.place().self().index;
     if (std::exchange(announced_, progress) != progress) {
       for (const std::size_t stage : aligned_stages_) {
-        core_.post().send(aligner_address(stage, core_.place().attempt), progress);
+        core_.actors().send(aligner_address(stage, core_.place().attempt), progress);
       }
     }
     if (partitions_.drained() && !std::exchange(drained_, true)) {
-      core_.post().send(coordinator_address,
-                        source_drained{core_.place().self(), !spec_.connector->endless()});
+      core_.actors().send(coordinator_address,
+                          source_drained{core_.place().self(), !spec_.connector->endless()});
     }
   }
 
@@ -318,7 +318,7 @@ private:
     status.counters = totals_.counts();
     status.delays = sifted_.delays;
     status.blocked = outlets_.blocked_time();
-    status.partitions = partitions_.slowest(core_.post().uptime(), ahead_);
+    status.partitions = partitions_.slowest(core_.actors().uptime(), ahead_);
   }
 
   [[nodiscard]] const std::string& name() const { return core_.place().own_stage().name; }

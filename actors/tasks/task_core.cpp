@@ -13,22 +13,22 @@ connector_context task_core::context() const {
       place_.setup->context_of(place_.stage_index, place_.job_id, place_.attempt);
   made.instance = place_.instance;
   made.instances = place_.instances();
-  made.now = [post = place_.post] { return post->wall_clock(); };
-  made.uptime = [post = place_.post] { return post->uptime(); };
+  made.now = [actors = place_.actors] { return actors->wall_clock(); };
+  made.uptime = [actors = place_.actors] { return actors->uptime(); };
   return made;
 }
 
 void task_core::nudge() {
-  if (!std::exchange(nudge_pending_, true)) post().send(place_.self(), wake{nudged});
+  if (!std::exchange(nudge_pending_, true)) actors().send(place_.self(), wake{nudged});
 }
 
 void task_core::set_alarm(duration delay) {
   // A wall-clock timer far ahead is checked now and then, since that clock may be set meanwhile.
   delay = std::clamp<duration>(delay, std::chrono::microseconds{1}, std::chrono::minutes{1});
-  const auto due = static_cast<std::uint64_t>((post().uptime() + delay).count());
+  const auto due = static_cast<std::uint64_t>((actors().uptime() + delay).count());
   if (!alarms_.empty() && *alarms_.begin() <= due) return;
   alarms_.insert(due);
-  post().wake_after(delay, place_.self(), wake{due});
+  actors().wake_after(delay, place_.self(), wake{due});
 }
 
 void task_core::on(wake timer) {
@@ -39,7 +39,8 @@ void task_core::on(wake timer) {
 void task_core::spill_if_needed() {
   std::vector<block> excess = blocks_.begin_spill();
   if (excess.empty()) return;
-  post().send(store_address(place_.self().node), spill_blocks{consumer_address{place_.self()}, std::move(excess)});
+  actors().send(store_address(place_.self().node),
+                spill_blocks{consumer_address{place_.self()}, std::move(excess)});
 }
 
 void task_core::apply_spill() {
@@ -57,7 +58,8 @@ void task_core::acknowledge(task_snapshot taken) {
   const address self = place_.self();
   recipient<snapshot_taken> to = coordinator_address;
   if (self.node != to.node) to = cache_address(self.node);
-  post().send(to, snapshot_taken{self, taken.id, std::move(taken.state), std::move(taken.status)});
+  actors().send(to,
+                snapshot_taken{self, taken.id, std::move(taken.state), std::move(taken.status)});
 }
 
 void task_core::acknowledge_recorded(inlets& from) {
@@ -67,11 +69,11 @@ void task_core::acknowledge_recorded(inlets& from) {
 
 void task_core::report() {
   status_.state_bytes = blocks_.total_bytes();
-  post().send(coordinator_address, task_report{place_.self(), status_});
+  actors().send(coordinator_address, task_report{place_.self(), status_});
 }
 
 bool task_core::fail(const error& cause) {
-  post().send(coordinator_address, actor_failed{place_.self(), cause.code(), cause.what()});
+  actors().send(coordinator_address, actor_failed{place_.self(), cause.code(), cause.what()});
   return false;
 }
 

@@ -17,7 +17,7 @@ public:
   task_core(task_place place, std::size_t memory);
 
   [[nodiscard]] const task_place& place() const { return place_; }
-  [[nodiscard]] dispatcher& post() const { return *place_.post; }
+  [[nodiscard]] dispatcher& actors() const { return *place_.actors; }
   [[nodiscard]] connector_context context() const;
   instance_status& status() { return status_; }
   block_manager& blocks() { return blocks_; }
@@ -54,9 +54,9 @@ public:
   /// Runs `work`, and counts its time as busy.
   template <class Work>
   void busy_with(Work work) {
-    const duration began = post().uptime();
+    const duration began = actors().uptime();
     work();
-    status_.busy += post().uptime() - began;
+    status_.busy += actors().uptime() - began;
   }
 
 private:

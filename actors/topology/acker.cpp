@@ -16,7 +16,7 @@ public:
       cells.skip(1);
       const cell edges = cells.next();
       const cell failure = cells.next();
-      for_each_packed<tree_edge>(edges, [&](tree_edge edge) { settle(edge, failure); });
+      for_each_packed<tree_edge>(edges, [&](tree_edge edge) { apply_ack(edge, failure); });
     }
     send_verdicts();
     return {};
@@ -59,7 +59,7 @@ private:
     batch_builder rows;
   };
 
-  void settle(tree_edge edge, cell failure) {
+  void apply_ack(tree_edge edge, cell failure) {
     const auto found = trees_.try_emplace(edge.root).first;
     tree& followed = found->second;
     followed.ids ^= edge.ids;

@@ -226,10 +226,10 @@ private:
     if (!acks_ && !held_.empty()) {
       throw error{errc::invalid_job,
                   fmt::format("the input has ended, and it has neither acked nor failed {} of the "
-                              "tuples that it holds; settle them in tick()",
+                              "tuples that it holds; ack or fail them in tick()",
                               held_.size())};
     }
-    // The spouts have ended, so they have settled these already.
+    // The spouts have ended, so they have resolved these already.
     held_.clear();
   }
 
@@ -300,16 +300,16 @@ private:
   }
 
   void ack(held_tuple which) override {
-    const auto settled = held_.extract(which);
-    if (settled && acks_) acks_->ack(settled.mapped().trees);
+    const auto released = held_.extract(which);
+    if (released && acks_) acks_->ack(released.mapped().trees);
   }
 
   void fail(std::optional<held_tuple> which, std::string_view reason) override {
     if (!which) {
       tuple_in_hand();
       failure_ = reason;
-    } else if (const auto settled = held_.extract(*which)) {
-      report_failure(settled.mapped().trees, reason);
+    } else if (const auto released = held_.extract(*which)) {
+      report_failure(released.mapped().trees, reason);
     }
   }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 // How a tree of tuples is followed in constant space. Each copy of a tuple gets a random id, which
-// reaches the tree's acker twice: when the tuple that it is anchored to is settled, and when it is
-// settled itself. The XOR of all that has arrived is zero when the tree is done, and before that
-// with a chance of 2^-64, whatever the order of arrival.
+// reaches the tree's acker twice: when the tuple that it is anchored to is completed, and when it
+// is completed itself. The XOR of all that has arrived is zero when the tree is done, and before
+// that with a chance of 2^-64, whatever the order of arrival.
 
 #include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/topology/components.hpp>
@@ -51,15 +51,15 @@ void for_each_packed(cell packed, Visit visit) {
     visit(load<T>(packed.bytes.data() + at));
 }
 
-/// Tells the ackers of settled tuples, in rows of an acker's number, many edges and, if they have
+/// Tells the ackers of completed tuples, in rows of an acker's number, many edges and, if they have
 /// failed, the reason.
 class ack_writer {
 public:
   ack_writer(operator_context& context, std::size_t port)
       : out_{context.out(port)}, unsent_(context.receivers(port).size()) {}
 
-  void ack(const tuple_trees& settled) {
-    for (const tree_edge& edge : settled) {
+  void ack(const tuple_trees& trees) {
+    for (const tree_edge& edge : trees) {
       tuple_trees& share = unsent_[acker_of(edge.root)];
       if (!share.empty() && share.back().root == edge.root) {
         share.back().ids ^= edge.ids;
@@ -69,8 +69,8 @@ public:
     }
   }
 
-  void fail(const tuple_trees& settled, std::string_view reason) {
-    for (const tree_edge& edge : settled)
+  void fail(const tuple_trees& trees, std::string_view reason) {
+    for (const tree_edge& edge : trees)
       write(acker_of(edge.root), {&edge, 1}, {cell_kind::text, reason});
   }
 

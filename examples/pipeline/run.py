@@ -40,20 +40,20 @@ class Deployment:
     def _billed_count(self) -> int:
         return int(sql(self._url, "SELECT count(*) FROM billed")[0])
 
-    def run_and_kill(self, dice: random.Random) -> int:
+    def run_and_kill(self, random_source: random.Random) -> int:
         """Most kills come just after a commit, and the rest during recovery."""
         before = self._billed_count()
         deadline = time.monotonic() + PATIENCE_SECONDS
-        with self._start(JOB, dice.randint(1, 3)) as job:
+        with self._start(JOB, random_source.randint(1, 3)) as job:
             try:
-                if dice.random() < 0.25:
-                    time.sleep(dice.uniform(0, 1.5))
+                if random_source.random() < 0.25:
+                    time.sleep(random_source.uniform(0, 1.5))
                 else:
                     while job.poll() is None and self._billed_count() == before:
                         if time.monotonic() > deadline:
                             sys.exit("the job has stopped making progress")
                         time.sleep(0.05)
-                    time.sleep(dice.uniform(0, 0.3))
+                    time.sleep(random_source.uniform(0, 0.3))
                 if job.poll() is not None:
                     sys.exit(f"the job ended with status {job.returncode} before it was killed")
             finally:
@@ -92,9 +92,9 @@ def main() -> int:
         places = (arguments.weir, Path(folder), server, brokers)
         undisturbed = Deployment("undisturbed", *places).run_to_end()
         victim = Deployment("killed", *places)
-        dice = random.Random(arguments.seed)
+        random_source = random.Random(arguments.seed)
         for kill in range(1, arguments.kills + 1):
-            print(f"kill -9 number {kill}: {victim.run_and_kill(dice):,} rows so far", flush=True)
+            print(f"kill -9 number {kill}: {victim.run_and_kill(random_source):,} rows so far", flush=True)
         killed = victim.run_to_end()
 
     model = {"table billed": shop.billed, "table customers": shop.customers(), "topic": shop.billed}

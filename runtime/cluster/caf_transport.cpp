@@ -207,8 +207,8 @@ caf::actor_system_config& with_networking(caf::actor_system_config& config,
 
 class caf_transport final : public transport {
 public:
-  caf_transport(dispatcher& post, link_security security, const tuning& limits)
-      : post_{post}, security_{std::move(security)}, limits_{limits},
+  caf_transport(dispatcher& actors, link_security security, const tuning& limits)
+      : actors_{actors}, security_{std::move(security)}, limits_{limits},
         system_{with_networking(config_, security_)}, loop_{dynamic_cast<default_multiplexer&>(
                                                           system_.middleman().backend())} {
     // The system's destructor waits for every thread that still holds its logger.
@@ -310,8 +310,8 @@ private:
   }
 
   void open(link_id link, owned_socket socket, bool accepted) {
-    post_.send(link_address, link_opened{link, accepted, local_end_of(socket.get()).host,
-                                         remote_end_of(socket.get()).text()});
+    actors_.send(link_address, link_opened{link, accepted, local_end_of(socket.get()).host,
+                                           remote_end_of(socket.get()).text()});
     caf::openssl::session_ptr tls;
     if (!security_.tls_dir.empty()) {
       try {
@@ -330,7 +330,7 @@ private:
     state.socket = std::make_unique<link_socket>(
         loop_, std::move(socket), std::move(tls), limits_.packet_bytes + packet_header_bytes,
         link_socket::hooks{[this, link](shared_bytes packet) {
-                             post_.send(link_address, packet_arrived{link, std::move(packet)});
+                             actors_.send(link_address, packet_arrived{link, std::move(packet)});
                            },
                            [this, link](std::string reason, bool hopeless) {
                              end(link, std::move(reason), hopeless);
@@ -339,7 +339,7 @@ private:
   }
 
   void end(link_id link, std::string reason, bool hopeless) {
-    if (forget(link)) post_.send(link_address, link_closed{link, std::move(reason), hopeless});
+    if (forget(link)) actors_.send(link_address, link_closed{link, std::move(reason), hopeless});
   }
 
   bool forget(link_id link) {
@@ -357,7 +357,7 @@ private:
     return true;
   }
 
-  dispatcher& post_;
+  dispatcher& actors_;
   link_security security_;
   tuning limits_;
   std::atomic<link_id> last_link_ = 0;
@@ -376,9 +376,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> make_caf_transport(dispatcher& post, link_security security,
+std::unique_ptr<transport> make_caf_transport(dispatcher& actors, link_security security,
                                               const tuning& limits) {
-  return std::make_unique<caf_transport>(post, std::move(security), limits);
+  return std::make_unique<caf_transport>(actors, std::move(security), limits);
 }
 
 std::unique_ptr<dispatcher> make_linked_dispatcher(node_id node) {
@@ -387,9 +387,9 @@ std::unique_ptr<dispatcher> make_linked_dispatcher(node_id node) {
     if (auto packed = pack_mail(to, std::move(mail)))
       (*made)->send(link_address, std::move(*packed));
   };
-  auto post = make_dispatcher(usable_cores(), {.node = node, .send_remote = send_remote});
-  *made = post.get();
-  return post;
+  auto actors = make_dispatcher(usable_cores(), {.node = node, .send_remote = send_remote});
+  *made = actors.get();
+  return actors;
 }
 
 } // namespace weir

@@ -6,8 +6,8 @@
 namespace weir {
 
 /// TCP or mutual TLS on CAF's I/O loop, on a thread of its own. It reports to the link actor of
-/// `post`, which must outlive it. Any thread may call.
-std::unique_ptr<transport> make_caf_transport(dispatcher& post, link_security security,
+/// `actors`, which must outlive it. Any thread may call.
+std::unique_ptr<transport> make_caf_transport(dispatcher& actors, link_security security,
                                               const tuning& limits);
 
 /// A dispatcher that hands the mail for other nodes to its link actor.

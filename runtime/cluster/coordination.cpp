@@ -29,22 +29,23 @@ public:
                                                  const std::string& job_id,
                                                  const run_options& run) const override {
     check_labels(setup->job);
-    std::unique_ptr<dispatcher> post = make_linked_dispatcher(coordinator_address.node);
+    std::unique_ptr<dispatcher> actors = make_linked_dispatcher(coordinator_address.node);
     std::unique_ptr<transport> network =
-        make_caf_transport(*post, options_.security, setup->limits);
+        make_caf_transport(*actors, options_.security, setup->limits);
     transport& door = *network;
-    post->spawn(link_address,
-                make_coordinator_links(*post, std::move(network), setup, job_id,
-                                       {.bundle = bundle_, .memory = run.memory, .once = run.once}),
-                threading::own);
+    actors->spawn(
+        link_address,
+        make_coordinator_links(*actors, std::move(network), setup, job_id,
+                               {.bundle = bundle_, .memory = run.memory, .once = run.once}),
+        threading::own);
     const std::string where = door.listen(options_.listen);
     if (options_.on_listening) options_.on_listening(where);
-    return post;
+    return actors;
   }
 
   void send_workers_home(const std::shared_ptr<const job_setup>& setup) const override {
-    const std::unique_ptr<dispatcher> post = open(setup, "", {});
-    post->send(link_address, dismiss{.why = parting::done});
+    const std::unique_ptr<dispatcher> actors = open(setup, "", {});
+    actors->send(link_address, dismiss{.why = close_reason::done});
     std::this_thread::sleep_for(time_to_come_home);
   }
 

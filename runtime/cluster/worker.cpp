@@ -71,7 +71,7 @@ struct worker::parts final : worker_host {
   std::optional<block_cache> cache;
 
   /// Last, so that the actors stop before what they use is destroyed.
-  std::unique_ptr<dispatcher> post;
+  std::unique_ptr<dispatcher> actors;
 };
 
 worker::worker(const graph& job, worker_options options)
@@ -92,9 +92,9 @@ worker::worker(std::function<plan(const std::string&)> build, worker_options opt
   own.options = std::move(options);
   own.limits = limits;
   own.open_cache();
-  own.post = make_linked_dispatcher(any_worker);
-  start_worker(*own.post, make_caf_transport(*own.post, own.options.security, limits), *own.cache,
-               std::move(terms), own);
+  own.actors = make_linked_dispatcher(any_worker);
+  start_worker(*own.actors, make_caf_transport(*own.actors, own.options.security, limits),
+               *own.cache, std::move(terms), own);
 }
 
 worker::~worker() = default;
@@ -111,6 +111,6 @@ bool worker::wait_for(duration patience) {
                                   [&] { return parts_->ended; });
 }
 
-void worker::leave() { parts_->post->send(link_address, stop_wanted{}); }
+void worker::leave() { parts_->actors->send(link_address, stop_wanted{}); }
 
 } // namespace weir

@@ -165,14 +165,14 @@ struct execution::parts final : job_observer {
   /// Requires the mutex.
   template <class Message>
   void tell(Message mail) const {
-    if (!ended) post->send(coordinator_address, std::move(mail));
+    if (!ended) actors->send(coordinator_address, std::move(mail));
   }
 
   /// Frees the state folder for another run. Requires that the job has ended, and not the mutex:
   /// this waits for actors that may need it.
   void release() {
     std::call_once(released, [this] {
-      post.reset();
+      actors.reset();
       store.reset();
     });
   }
@@ -190,7 +190,7 @@ struct execution::parts final : job_observer {
   std::unique_ptr<checkpoint_store> store;
 
   /// Last, so that the actors stop before what they use is destroyed.
-  std::unique_ptr<dispatcher> post;
+  std::unique_ptr<dispatcher> actors;
 };
 
 execution::execution(plan job, const run_options& options, tuning limits)
@@ -214,8 +214,9 @@ execution::execution(plan job, const run_options& options, tuning limits)
   const std::string job_id =
       record.id.empty() ? to_string(boost::uuids::random_generator{}()) : record.id;
   const std::shared_ptr<const cluster_role>& cluster = options.cluster;
-  parts_->post = cluster ? cluster->open(setup, job_id, options) : make_dispatcher(usable_cores());
-  start_job(*parts_->post, setup, *parts_->store,
+  parts_->actors =
+      cluster ? cluster->open(setup, job_id, options) : make_dispatcher(usable_cores());
+  start_job(*parts_->actors, setup, *parts_->store,
             {.job_id = job_id,
              .parallelism = cluster ? options.parallelism : parallelism_of(options),
              .checkpoint_every = options.checkpoint_every,
@@ -224,7 +225,7 @@ execution::execution(plan job, const run_options& options, tuning limits)
              .resume_from = std::move(point.from),
              .cluster = cluster ? std::optional{cluster->needs()} : std::nullopt},
             *parts_);
-  if (cluster) parts_->post->send(link_address, start{});
+  if (cluster) parts_->actors->send(link_address, start{});
 }
 
 execution::~execution() = default;

@@ -15,7 +15,7 @@ namespace weir::simulation {
 class cluster::worker final : worker_host {
 public:
   worker(cluster& owner, network::machine at, bool spare)
-      : owner_{owner}, at_{at}, spare_{spare}, lasting_{owner.roll_.one_in(2)} {}
+      : owner_{owner}, at_{at}, spare_{spare}, lasting_{owner.random_.one_in(2)} {}
 
   [[nodiscard]] const process* running() const { return process_; }
 
@@ -66,27 +66,27 @@ private:
 
 cluster::cluster(world& home, std::uint64_t seed, const tuning& limits,
                  std::function<std::shared_ptr<job_setup>()> set_up)
-    : world_{home}, roll_{seed, cluster_dice}, limits_{limits}, set_up_{std::move(set_up)},
-      network_{home, seed}, wanted_{seed == 0 ? 2 : roll_.between(1, 3)} {
+    : world_{home}, random_{seed, cluster_stream}, limits_{limits}, set_up_{std::move(set_up)},
+      network_{home, seed}, wanted_{seed == 0 ? 2 : random_.between(1, 3)} {
   world_.network = [](process& from, address to, message mail) {
     if (auto packed = pack_mail(to, std::move(mail)))
       from.deliver(link_address, std::move(*packed));
   };
   for (std::size_t count = 0; count < wanted_; ++count) add_worker(false);
-  if (roll_.one_in(4)) add_worker(true);
+  if (random_.one_in(4)) add_worker(true);
 }
 
 cluster::~cluster() = default;
 
 void cluster::add_worker(bool spare) {
   workers_.push_back(std::make_unique<worker>(*this, workers_.size() + 1, spare));
-  world_.clock().after(turn_length * static_cast<int>(roll_.below(50)),
+  world_.clock().after(turn_length * static_cast<int>(random_.below(50)),
                        [added = workers_.back().get()] { added->start(false); });
 }
 
 /// Some come back in time to replace themselves, and others find that the job has gone on.
 void cluster::start_later(worker& which, bool disk_lost) {
-  const duration pause = std::chrono::milliseconds{roll_.scale(1, 1023)};
+  const duration pause = std::chrono::milliseconds{random_.scale(1, 1023)};
   world_.clock().after(pause, [&which, disk_lost] { which.start(disk_lost); });
 }
 
@@ -118,9 +118,9 @@ void cluster::strike(process& victim, const fault& which) {
   // The machine is cut off from all others, or from one.
   const network::machine at = machine_of(victim);
   const network::machine machines = workers_.size() + 1;
-  const network::machine only = roll_.one_in(2) ? at : roll_.below(machines);
+  const network::machine only = random_.one_in(2) ? at : random_.below(machines);
   const bool both_ways = which.kind == fault_kind::partition;
-  const bool outward = roll_.one_in(2);
+  const bool outward = random_.one_in(2);
   for (network::machine other = 0; other < machines; ++other) {
     if (other == at || (only != at && other != only)) continue;
     if (both_ways || outward) network_.cut(at, other, which.length);

@@ -35,7 +35,7 @@ private:
   [[nodiscard]] network::machine machine_of(const process& running) const;
 
   world& world_;
-  dice roll_;
+  random_source random_;
   tuning limits_;
   std::function<std::shared_ptr<job_setup>()> set_up_;
   network network_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weir/runtime/simulation/dice.hpp>
 #include <weir/runtime/simulation/fault.hpp>
+#include <weir/runtime/simulation/random_source.hpp>
 
 #include <map>
 #include <optional>
@@ -45,7 +45,7 @@ private:
     duration length{0};
   };
 
-  dice roll_{0};
+  random_source random_{0};
   std::vector<fault> script_;
   std::vector<intent> intents_;
   std::vector<fault> struck_;

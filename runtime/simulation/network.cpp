@@ -51,8 +51,8 @@ private:
 };
 
 network::network(world& home, std::uint64_t seed)
-    : world_{home}, roll_{seed, network_dice},
-      longest_delay_{turn_length * static_cast<int>(roll_.scale(1, 127))} {}
+    : world_{home}, random_{seed, network_stream},
+      longest_delay_{turn_length * static_cast<int>(random_.scale(1, 127))} {}
 
 std::unique_ptr<transport> network::attach(process& user, machine at) {
   return std::make_unique<socket_set>(*this, user, at);
@@ -66,7 +66,7 @@ void network::cut(machine from, machine to, duration length) {
 void network::carry(link_id from, std::function<void()> arrival) {
   link_end& end = ends_[from];
   const duration now = world_.clock().now();
-  const duration delay{roll_.between(1, static_cast<std::uint64_t>(longest_delay_.count()))};
+  const duration delay{random_.between(1, static_cast<std::uint64_t>(longest_delay_.count()))};
   end.last_arrival =
       std::max(end.last_arrival, std::max(now, cut_until_[{end.at, end.other_at}]) + delay);
   world_.clock().after(end.last_arrival - now, std::move(arrival));

@@ -51,7 +51,7 @@ private:
   void carry(link_id from, std::function<void()> arrival);
 
   world& world_;
-  dice roll_;
+  random_source random_;
   duration longest_delay_;
   std::deque<link_end> ends_;
   std::map<std::string, door> doors_;

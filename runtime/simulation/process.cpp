@@ -11,7 +11,7 @@ process::process(world& home, node_id node) : world_{home}, node_{node} {
   const auto before_delivery = [this](address /*to*/, const message& mail) {
     world_.receive(mail);
   };
-  office_ = world_.clock().open_dispatcher(
+  actors_ = world_.clock().open_dispatcher(
       {.node = node, .send_remote = send_remote, .before_delivery = before_delivery},
       [this](address at) { return world_.describe(this, at); });
 }
@@ -23,16 +23,16 @@ void process::die() {
 }
 
 void process::bury() {
-  office_.reset();
+  actors_.reset();
   world_.clock().bury(*this);
 }
 
 void process::deliver(address to, message mail) {
-  if (alive_) office_->relay(to, std::move(mail));
+  if (alive_) actors_->relay(to, std::move(mail));
 }
 
 void process::spawn_untyped(address at, any_actor logic, threading thread) {
-  if (alive_) office_->spawn_untyped(at, std::move(logic), thread);
+  if (alive_) actors_->spawn_untyped(at, std::move(logic), thread);
 }
 
 void process::relay(address to, message mail) {
@@ -40,11 +40,11 @@ void process::relay(address to, message mail) {
 }
 
 void process::wake_after(duration delay, recipient<wake> to, wake timer) {
-  if (alive_) office_->wake_after(delay, to, timer);
+  if (alive_) actors_->wake_after(delay, to, timer);
 }
 
 void process::stop(address which, bool gently, recipient<actor_stopped> watcher) {
-  if (alive_) office_->stop(which, gently, watcher);
+  if (alive_) actors_->stop(which, gently, watcher);
 }
 
 duration process::uptime() const { return world_.clock().now(); }

@@ -34,7 +34,7 @@ private:
   world& world_;
   node_id node_;
   bool alive_ = true;
-  std::unique_ptr<dispatcher> office_;
+  std::unique_ptr<dispatcher> actors_;
 };
 
 } // namespace weir::simulation

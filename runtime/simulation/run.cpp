@@ -28,10 +28,8 @@ public:
                 fault_injector& faults)
       : subject_{job}, options_{options}, order_{order}, faults_{faults}, wired_{job.job},
         files_{job.files ? job.files : std::make_shared<memory_file_system>()},
-        disk_roll_{order.seed, disk_dice}, result_{.seed = order.seed}, world_{
-                                                                            job.job, order.seed,
-                                                                            conditions_of(0).limits,
-                                                                            faults, order.trace} {
+        disk_random_{order.seed, disk_stream}, result_{.seed = order.seed},
+        world_{job.job, order.seed, conditions_of(0).limits, faults, order.trace} {
     store_ = with_faults(world_, durable_);
     for (std::size_t stage = 0; stage < wired_.stages().size(); ++stage) wire_up(stage);
     world_.on_crash = [this](process& victim, fault_kind kind) {
@@ -91,7 +89,7 @@ private:
     } else if (auto* sink = std::get_if<sink_spec>(&each.spec)) {
       const bool compared = order_.against != nullptr && !options_.unrepeatable.contains(each.name);
       const row_counts* wanted = compared ? &order_.against->rows.at(each.name) : nullptr;
-      sink->connector = sinks_.emplace_back(subject_, index, wanted, disk_roll_).connect(world_);
+      sink->connector = sinks_.emplace_back(subject_, index, wanted, disk_random_).connect(world_);
       result_.published[each.name];
     }
   }
@@ -139,7 +137,7 @@ private:
   void after_crash(fault_kind kind) {
     look(false);
     if (kind == fault_kind::power_cut || kind == fault_kind::node_loss) {
-      for (sink_watch& each : sinks_) each.cut_power(disk_roll_.next());
+      for (sink_watch& each : sinks_) each.cut_power(disk_random_.next());
       look(false);
     }
     start();
@@ -182,7 +180,7 @@ private:
 
   void judge_end() {
     // A job that has said that it is done must not lose its output to a power cut.
-    for (sink_watch& each : sinks_) each.cut_power(disk_roll_.next());
+    for (sink_watch& each : sinks_) each.cut_power(disk_random_.next());
     look(true);
     if (!options_.state_empties || result_.status.phase != job_phase::finished) return;
     for (const stage_status& each : result_.status.stages) {
@@ -232,7 +230,7 @@ private:
   // What survives a crash.
   plan wired_;
   std::shared_ptr<memory_file_system> files_;
-  dice disk_roll_;
+  random_source disk_random_;
   memory_store durable_;
   std::unique_ptr<checkpoint_store> store_;
   std::deque<sink_watch> sinks_;

@@ -35,9 +35,10 @@ struct scheduler::parts {
   };
 
   explicit parts(std::uint64_t seed)
-      : roll{seed, schedule_dice}, in_turn{seed == 0 || roll.one_in(6)}, heaviest{roll.one_in(2)
-                                                                                      ? 1U
-                                                                                      : 63U} {}
+      : random{seed, schedule_stream}, in_turn{seed == 0 || random.one_in(6)}, heaviest{
+                                                                                   random.one_in(2)
+                                                                                       ? 1U
+                                                                                       : 63U} {}
 
   [[nodiscard]] duration now() const { return queue.clock().now() - began; }
 
@@ -62,7 +63,7 @@ struct scheduler::parts {
     };
     std::uint64_t total = 0;
     for (const runnable& each : ready) total += weight(each);
-    std::uint64_t left = in_turn || total == 0 ? 0 : roll.below(total);
+    std::uint64_t left = in_turn || total == 0 ? 0 : random.below(total);
     auto chosen = ready.begin();
     for (; chosen != ready.end() && weight(*chosen) <= left; ++chosen) left -= weight(*chosen);
     return chosen;
@@ -106,7 +107,7 @@ struct scheduler::parts {
       dynamic_cast<caf::scheduler::test_coordinator&>(system.scheduler());
   caf::actor_clock::time_point began = queue.clock().now();
 
-  dice roll;
+  random_source random;
   bool in_turn;
   std::uint64_t heaviest;
   std::map<std::uint64_t, known_actor> actors;
@@ -131,7 +132,7 @@ scheduler::open_dispatcher(dispatcher_options options,
     // A link actor that is always slow would be a fault without end.
     parts_->actors[id] = {describe(at), at.kind == role::link
                                             ? 4 * parts_->heaviest
-                                            : parts_->roll.scale(1, parts_->heaviest)};
+                                            : parts_->random.scale(1, parts_->heaviest)};
   };
   return make_dispatcher(parts_->system, std::move(options));
 }

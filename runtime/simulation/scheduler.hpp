@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weir/actors/messaging/caf_dispatcher.hpp>
-#include <weir/runtime/simulation/dice.hpp>
+#include <weir/runtime/simulation/random_source.hpp>
 
 namespace weir::simulation {
 

@@ -48,7 +48,8 @@ bool is_recorded(const subject& job, const stage& sink) {
          (!std::get<sink_spec>(sink.spec).connector->confined() || (changes && changes->op));
 }
 
-sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* wanted, dice& roll)
+sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* wanted,
+                       random_source& random)
     : name_{job.job.stages()[stage].name}, wanted_{wanted}, judge_{std::nullopt, wanted},
       connector_{std::get<sink_spec>(job.job.stages()[stage].spec).connector} {
   const auto& changes = job.job.stream(job.job.stages()[stage].inputs[0].from).changelog;
@@ -57,7 +58,7 @@ sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* 
     outside_ = given->second;
   } else if (is_recorded(job, job.job.stages()[stage])) {
     recorded_ = std::make_shared<recording>();
-    connector_ = recorder(recorded_, roll.one_in(2));
+    connector_ = recorder(recorded_, random.one_in(2));
     judge_ = {op, wanted};
   }
 }

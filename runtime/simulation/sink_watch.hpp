@@ -13,8 +13,9 @@ bool is_recorded(const subject& job, const stage& sink);
 /// One sink of a run: where it writes, and whether what has arrived there is right.
 class sink_watch {
 public:
-  /// `wanted` is the fault-free output, or null. `roll` picks the sort of recorder.
-  sink_watch(const subject& job, std::size_t stage, const row_counts* wanted, dice& roll);
+  /// `wanted` is the fault-free output, or null. `random` picks the sort of recorder.
+  sink_watch(const subject& job, std::size_t stage, const row_counts* wanted,
+             random_source& random);
 
   /// The connector that runs in the place of the plan's. The watch must not move afterwards.
   std::shared_ptr<const sink_connector> connect(world& home);

@@ -55,7 +55,7 @@ void stepped_job::come_to_rest() {
   run_while(took_a_turn, step_patience);
 }
 
-void stepped_job::settle() {
+void stepped_job::run_until_idle() {
   come_to_rest();
   process_->deliver(coordinator_address, checkpoint_wanted{++last_ticket_});
   run_while([&] { return served_ticket_ < last_ticket_; }, step_patience);

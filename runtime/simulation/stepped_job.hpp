@@ -14,7 +14,7 @@ public:
   explicit stepped_job(plan job);
 
   /// Runs until the sources have nothing more, and what that led to is published.
-  void settle();
+  void run_until_idle();
 
   /// Lets virtual time pass.
   void wait(duration length);

@@ -69,7 +69,7 @@ private:
   void carry(process& from, address to, message mail);
   std::optional<fault> fault_at(fault_site site, std::string_view what, checkpoint_id checkpoint);
   void strike(const fault& which);
-  void mix(std::uint64_t value) { digest_ = dice{digest_, value}.next(); }
+  void mix(std::uint64_t value) { digest_ = random_source{digest_, value}.next(); }
 
   const plan& job_;
   fault_injector& faults_;

@@ -5,8 +5,9 @@
 namespace weir::testing {
 namespace {
 
-mishap mishap_of(simulation::fault_kind kind, const std::string& who = {}, duration length = {}) {
-  return mishap{fault{{.kind = kind, .who = who, .length = length}}};
+fault_action action_of(simulation::fault_kind kind, const std::string& who = {},
+                       duration length = {}) {
+  return fault_action{fault{{.kind = kind, .who = who, .length = length}}};
 }
 
 } // namespace
@@ -14,8 +15,8 @@ mishap mishap_of(simulation::fault_kind kind, const std::string& who = {}, durat
 fault::fault(simulation::fault planned)
     : planned_{std::make_shared<const simulation::fault>(std::move(planned))} {}
 
-fault mishap::when(const std::string& event, const std::string& who, std::uint64_t nth,
-                   std::uint64_t checkpoint) const {
+fault fault_action::when(const std::string& event, const std::string& who, std::uint64_t nth,
+                         std::uint64_t checkpoint) const {
   simulation::fault planned = outline_.planned();
   if (!who.empty()) planned.who = who;
   planned.what = event;
@@ -24,65 +25,71 @@ fault mishap::when(const std::string& event, const std::string& who, std::uint64
   return fault{std::move(planned)};
 }
 
-fault mishap::on_batch(std::uint64_t nth, const std::string& who) const {
+fault fault_action::on_batch(std::uint64_t nth, const std::string& who) const {
   return when("rows", who, nth, 0);
 }
 
-fault mishap::at_barrier(std::uint64_t checkpoint, const std::string& who) const {
+fault fault_action::at_barrier(std::uint64_t checkpoint, const std::string& who) const {
   return when("barrier", who, 1, checkpoint);
 }
 
-fault mishap::before_acknowledging(std::uint64_t checkpoint, const std::string& who) const {
+fault fault_action::before_acknowledging(std::uint64_t checkpoint, const std::string& who) const {
   return when("send snapshot_taken", who, 1, checkpoint);
 }
 
-fault mishap::before_saving(std::uint64_t checkpoint) const {
+fault fault_action::before_saving(std::uint64_t checkpoint) const {
   return when("save", {}, 1, checkpoint);
 }
 
-fault mishap::after_saving(std::uint64_t checkpoint) const {
+fault fault_action::after_saving(std::uint64_t checkpoint) const {
   return when("saved", {}, 1, checkpoint);
 }
 
-fault mishap::before_committing(std::uint64_t checkpoint, const std::string& who) const {
+fault fault_action::before_committing(std::uint64_t checkpoint, const std::string& who) const {
   return when("commit", who, 1, checkpoint);
 }
 
-fault mishap::after_committing(std::uint64_t checkpoint, const std::string& who) const {
+fault fault_action::after_committing(std::uint64_t checkpoint, const std::string& who) const {
   return when("committed", who, 1, checkpoint);
 }
 
-fault mishap::during_recovery(const std::string& sink, std::uint64_t nth) const {
+fault fault_action::during_recovery(const std::string& sink, std::uint64_t nth) const {
   // Sinks also recover when the job first starts.
   return when("recovered", sink, nth + 1, 0);
 }
 
-fault mishap::at(const std::string& event, std::uint64_t nth, const std::string& who) const {
+fault fault_action::at(const std::string& event, std::uint64_t nth, const std::string& who) const {
   return when(event, who, nth, 0);
 }
 
-mishap crash(const std::string& who) { return mishap_of(simulation::fault_kind::actor_crash, who); }
-
-mishap throw_in(const std::string& who) {
-  return mishap_of(simulation::fault_kind::exception, who);
+fault_action crash(const std::string& who) {
+  return action_of(simulation::fault_kind::actor_crash, who);
 }
 
-mishap stall(const std::string& who, duration length) {
-  return mishap_of(simulation::fault_kind::stall, who, length);
+fault_action throw_in(const std::string& who) {
+  return action_of(simulation::fault_kind::exception, who);
 }
 
-mishap outage(const std::string& who) { return mishap_of(simulation::fault_kind::outage, who); }
-mishap kill_process() { return mishap_of(simulation::fault_kind::process_crash); }
-mishap cut_power() { return mishap_of(simulation::fault_kind::power_cut); }
-mishap stop_job() { return mishap_of(simulation::fault_kind::stop); }
-mishap fill_disk() { return mishap_of(simulation::fault_kind::disk_full); }
-mishap fail_io() { return mishap_of(simulation::fault_kind::io_error); }
-
-mishap cut_network(duration length) {
-  return mishap_of(simulation::fault_kind::partition, {}, length);
+fault_action stall(const std::string& who, duration length) {
+  return action_of(simulation::fault_kind::stall, who, length);
 }
 
-mishap freeze(duration length) { return mishap_of(simulation::fault_kind::freeze, {}, length); }
-mishap lose_machine() { return mishap_of(simulation::fault_kind::node_loss); }
+fault_action outage(const std::string& who) {
+  return action_of(simulation::fault_kind::outage, who);
+}
+fault_action kill_process() { return action_of(simulation::fault_kind::process_crash); }
+fault_action cut_power() { return action_of(simulation::fault_kind::power_cut); }
+fault_action stop_job() { return action_of(simulation::fault_kind::stop); }
+fault_action fill_disk() { return action_of(simulation::fault_kind::disk_full); }
+fault_action fail_io() { return action_of(simulation::fault_kind::io_error); }
+
+fault_action cut_network(duration length) {
+  return action_of(simulation::fault_kind::partition, {}, length);
+}
+
+fault_action freeze(duration length) {
+  return action_of(simulation::fault_kind::freeze, {}, length);
+}
+fault_action lose_machine() { return action_of(simulation::fault_kind::node_loss); }
 
 } // namespace weir::testing

@@ -1,6 +1,6 @@
 #pragma once
 
-// Scripted faults. Each is a mishap and its moment:
+// Scripted faults. Each is an action and its moment:
 //
 //   crash("touches").before_acknowledging(2)
 //   cut_power().after_committing(1, "report")
@@ -18,7 +18,7 @@ struct fault;
 
 namespace weir::testing {
 
-/// A mishap with its moment.
+/// An action with its moment.
 class fault {
 public:
   explicit fault(simulation::fault planned);
@@ -30,10 +30,10 @@ private:
 };
 
 /// What is to go wrong. `who`, where it can be given, is a source, operator or sink; by default it
-/// is the one that the mishap names, or else any.
-class mishap {
+/// is the one that the action names, or else any.
+class fault_action {
 public:
-  explicit mishap(fault outline) : outline_{std::move(outline)} {}
+  explicit fault_action(fault outline) : outline_{std::move(outline)} {}
 
   /// As its `nth` batch of rows arrives.
   [[nodiscard]] fault on_batch(std::uint64_t nth, const std::string& who = {}) const;
@@ -69,39 +69,39 @@ private:
 };
 
 /// An instance of a source, operator or sink dies, and the job rolls back.
-mishap crash(const std::string& who);
+fault_action crash(const std::string& who);
 
 /// A `std::exception` leaves it.
-mishap throw_in(const std::string& who);
+fault_action throw_in(const std::string& who);
 
 /// It does nothing for this much virtual time.
-mishap stall(const std::string& who, duration length);
+fault_action stall(const std::string& who, duration length);
 
 /// A source or sink finds its server down, once.
-mishap outage(const std::string& who);
+fault_action outage(const std::string& who);
 
 /// The process is killed, and started again.
-mishap kill_process();
+fault_action kill_process();
 
 /// The same, and files lose what was not synced.
-mishap cut_power();
+fault_action cut_power();
 
 /// The job is asked to stop, and is started again.
-mishap stop_job();
+fault_action stop_job();
 
 /// A call to the store or the file system fails.
-mishap fill_disk();
-mishap fail_io();
+fault_action fill_disk();
+fault_action fail_io();
 
 // These need `simulator_options::cluster`, and strike the machine on which their moment comes.
 
 /// It is cut off from the others, or from one of them, for this long.
-mishap cut_network(duration length);
+fault_action cut_network(duration length);
 
 /// Its process does nothing for this long.
-mishap freeze(duration length);
+fault_action freeze(duration length);
 
 /// It dies without closing its links. A worker's comes back with an empty disk.
-mishap lose_machine();
+fault_action lose_machine();
 
 } // namespace weir::testing

@@ -63,29 +63,29 @@ struct harness::parts {
   bool finished = false;
 };
 
-harness::harness(const graph& job) : parts_{std::make_unique<parts>(job)} { settle(); }
+harness::harness(const graph& job) : parts_{std::make_unique<parts>(job)} { run_until_idle(); }
 
 harness::~harness() = default;
 
-void harness::settle() {
+void harness::run_until_idle() {
   if (parts_->finished) throw error{errc::invalid_job, "the harness takes no input after finish()"};
   parts_->wake_sources();
-  parts_->undisturbed.settle();
-  parts_->restored.settle();
+  parts_->undisturbed.run_until_idle();
+  parts_->restored.run_until_idle();
   parts_->compare();
   parts_->restored.restart(++parts_->restores % 3 + 1);
-  parts_->restored.settle();
+  parts_->restored.run_until_idle();
 }
 
 void harness::watermark(const record_log& of, timestamp watermark, std::size_t partition) {
   of.add_watermark(watermark, partition);
-  settle();
+  run_until_idle();
 }
 
 void harness::wait(duration length) {
   parts_->undisturbed.wait(length);
   parts_->restored.wait(length);
-  settle();
+  run_until_idle();
 }
 
 void harness::finish() {

@@ -22,7 +22,7 @@ public:
   template <class T>
   void push(const records<T>& to, const std::type_identity_t<T>& value, std::size_t partition = 0) {
     to.add(value, partition);
-    settle();
+    run_until_idle();
   }
 
   /// Promises that no later record of the partition is older.
@@ -42,7 +42,7 @@ public:
   [[nodiscard]] std::uint64_t state_rows() const;
 
 private:
-  void settle();
+  void run_until_idle();
 
   struct parts;
   std::unique_ptr<parts> parts_;

@@ -5,7 +5,7 @@
 namespace weir {
 namespace {
 
-/// False for the kinds whose size alone does not settle it.
+/// False for the kinds whose size alone does not decide it.
 constexpr bool is_valid_size(cell_kind kind, std::size_t size) {
   switch (kind) {
   case cell_kind::null: return size == 0;

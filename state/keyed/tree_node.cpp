@@ -5,7 +5,7 @@
 namespace weir {
 namespace {
 
-/// Most subkeys start with a time or a number, which settles the order without a call.
+/// Most subkeys start with a time or a number, which decides the order without a call.
 bool subkey_less(std::string_view one, std::string_view other) {
   if (one.size() >= 8 && other.size() >= 8) {
     const std::uint64_t first = load_sortable(one.data());

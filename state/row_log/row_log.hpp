@@ -60,16 +60,16 @@ public:
   void index_appended();
 
   /// Starts many searches at once, so that their cache misses overlap. The log must not change, but
-  /// for `settle`, until the search is over.
+  /// for `mark_matched`, until the search is over.
   void begin_search(std::span<const query> queries);
 
   /// Takes every search one step further; false once all are over. Keys still need comparing.
   bool continue_search(std::span<const query> queries, std::vector<hit>& hits);
 
   /// The row has found a match. Returns whether that is its first.
-  bool settle(row_number number) { return chunk_of(number).unmatched.settle(number & row_mask_); }
+  bool discard(row_number number) { return chunk_of(number).unmatched.discard(number & row_mask_); }
 
-  /// Settles and yields some of the unmatched rows older than `horizon`; false once none is left.
+  /// Discards and yields some of the unmatched rows older than `horizon`; false once none is left.
   bool take_unmatched(timestamp horizon, std::vector<hit>& rows);
 
   /// Frees rows older than `horizon`. Call `take_unmatched` first.

@@ -21,7 +21,7 @@ void unmatched_rows::add(const row_chunk& rows, std::size_t index) {
   std::push_heap(by_time_.begin(), by_time_.end(), later_in(rows));
 }
 
-bool unmatched_rows::settle(std::size_t index) {
+bool unmatched_rows::discard(std::size_t index) {
   if (!is_set(flags_, index)) return false;
   flags_[index / 8] = static_cast<char>(flags_[index / 8] ^ 1 << index % 8);
   stored_.reset();
@@ -39,7 +39,7 @@ void unmatched_rows::take(const row_chunk& rows, timestamp horizon,
     const std::size_t index = by_time_.back();
     by_time_.pop_back();
     if (is_set(flags_, index)) into.push_back(index);
-    settle(index);
+    discard(index);
   }
 }
 

@@ -14,12 +14,12 @@ public:
   void add(const row_chunk& rows, std::size_t index);
 
   /// Returns whether the row was owed.
-  bool settle(std::size_t index);
+  bool discard(std::size_t index);
 
   /// No row that is owed is older than this.
   [[nodiscard]] timestamp earliest(const row_chunk& rows) const;
 
-  /// Settles the rows that are owed and older than `horizon`, and appends their indexes.
+  /// Discards the rows that are owed and older than `horizon`, and appends their indexes.
   void take(const row_chunk& rows, timestamp horizon, std::vector<std::size_t>& into);
 
   /// One bit for each row, set if it is owed. A new block only if a bit has changed.
@@ -37,7 +37,7 @@ public:
 private:
   std::string flags_;
 
-  /// A heap of indexes, oldest row on top. Rows that were settled leave it only in their turn.
+  /// A heap of indexes, oldest row on top. Rows that were discarded leave it only in their turn.
   std::vector<std::uint16_t> by_time_;
 
   held_block stored_;

@@ -37,7 +37,7 @@ std::vector<link_message> sample_messages() {
       heartbeat{},
       hello{},
       leave_wanted{},
-      farewell{parting::expelled, "silent"},
+      farewell{close_reason::expelled, "silent"},
       peer_hello{"job", 7},
       remote_mail{to, start{}},
       remote_mail{to, report_wanted{}},
@@ -102,17 +102,17 @@ BOOST_AUTO_TEST_CASE(placement_is_even_and_a_loss_moves_only_the_lost_workers_in
 
     const node_id lost = nodes[random() % nodes.size()].node;
     std::erase_if(nodes, [&](const candidate& each) { return each.node == lost; });
-    std::map<node_id, std::vector<seat>> held;
-    for (candidate& each : nodes) each.seats = held[each.node] = seats_on(before, each.node);
+    std::map<node_id, std::vector<task_slot>> held;
+    for (candidate& each : nodes) each.slots = held[each.node] = slots_on(before, each.node);
     layout after = before;
     spread_stage(after, 0, nodes);
 
     for (const candidate& each : nodes) {
-      const std::vector<seat> seats = seats_on(after, each.node);
-      BOOST_TEST(seats.size() - after.tasks() / nodes.size() <= 1U);
-      BOOST_TEST(std::ranges::includes(seats, each.seats));
+      const std::vector<task_slot> slots = slots_on(after, each.node);
+      BOOST_TEST(slots.size() - after.tasks() / nodes.size() <= 1U);
+      BOOST_TEST(std::ranges::includes(slots, each.slots));
     }
-    BOOST_TEST(seats_on(after, lost).empty());
+    BOOST_TEST(slots_on(after, lost).empty());
   }
 }
 

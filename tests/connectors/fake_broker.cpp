@@ -121,7 +121,7 @@ private:
 };
 
 fake_broker::fake_broker(std::size_t partitions, std::uint64_t seed)
-    : logs(partitions), roll_{seed} {}
+    : logs(partitions), random_{seed} {}
 
 std::unique_ptr<kafka_consumer> fake_broker::consumer(const std::string& /*group*/) const {
   return std::make_unique<reader>(self());
@@ -130,7 +130,7 @@ std::unique_ptr<kafka_consumer> fake_broker::consumer(const std::string& /*group
 std::unique_ptr<kafka_producer> fake_broker::producer(const std::string& id) const {
   const auto broker = self();
   broker->request();
-  if (crowded && logs.size() < 5 && broker->roll_.one_in(3)) broker->logs.emplace_back();
+  if (crowded && logs.size() < 5 && broker->random_.one_in(3)) broker->logs.emplace_back();
   return std::make_unique<writer>(broker, id);
 }
 
@@ -162,12 +162,12 @@ void fake_broker::compact() {
 }
 
 void fake_broker::request() {
-  if (foreign_ && roll_.one_in(3)) {
-    *std::exchange(foreign_, nullptr) = roll_.one_in(2) ? fate::committed : fate::aborted;
-  } else if (crowded && !foreign_ && roll_.one_in(12)) {
-    foreign_ = append(roll_.below(logs.size()), "foreign", fate::open);
+  if (foreign_ && random_.one_in(3)) {
+    *std::exchange(foreign_, nullptr) = random_.one_in(2) ? fate::committed : fate::aborted;
+  } else if (crowded && !foreign_ && random_.one_in(12)) {
+    foreign_ = append(random_.below(logs.size()), "foreign", fate::open);
   }
-  if (failure_odds != 0 && roll_.one_in(failure_odds))
+  if (failure_odds != 0 && random_.one_in(failure_odds))
     throw error{errc::unavailable, "the broker does not answer"};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weir/runtime/connectors/kafka/kafka_client.hpp>
-#include <weir/runtime/simulation/dice.hpp>
+#include <weir/runtime/simulation/random_source.hpp>
 
 namespace weir::test {
 
@@ -72,7 +72,7 @@ private:
   [[nodiscard]] std::int64_t stable_end(std::int32_t partition) const;
   [[nodiscard]] std::shared_ptr<fake_broker> self() const;
 
-  simulation::dice roll_;
+  simulation::random_source random_;
   std::map<std::string, producer_state> producers_;
   std::shared_ptr<fate> foreign_;
 };

@@ -31,19 +31,19 @@ std::vector<std::string> values_in(const fake_broker& topic) {
 
 /// Copies a topic with aborted records to one that fails, grows and has other producers.
 simulation::subject copying_job(std::uint64_t number, std::vector<std::string>* expected) {
-  simulation::dice roll{number};
-  const auto input = std::make_shared<fake_broker>(roll.between(1, 3));
+  simulation::random_source random{number};
+  const auto input = std::make_shared<fake_broker>(random.between(1, 3));
   input->settings.until_end = true;
   for (int index = 0; index < 40; ++index) {
     const std::string value = fmt::format(R"({{"id":{}}})", index);
-    const fate outcome = roll.one_in(4) ? fate::aborted : fate::committed;
-    input->append(roll.below(input->logs.size()), value, outcome);
+    const fate outcome = random.one_in(4) ? fate::aborted : fate::committed;
+    input->append(random.below(input->logs.size()), value, outcome);
     if (expected != nullptr && outcome == fate::committed) expected->push_back(value);
   }
-  const auto output = std::make_shared<fake_broker>(roll.between(1, 3), number);
+  const auto output = std::make_shared<fake_broker>(random.between(1, 3), number);
   output->failure_odds = 40;
   output->crowded = true;
-  if (roll.one_in(2)) output->settings.key = {"id"};
+  if (random.one_in(2)) output->settings.key = {"id"};
 
   simulation::subject made;
   add_sink(made.job, "out", add_source(made.job, ids, {.connector = source_on(input)}),

@@ -55,9 +55,9 @@ BOOST_AUTO_TEST_CASE(a_folder_holds_a_whole_checkpoint_wherever_the_power_is_cut
   disk.make_folder("/mirror");
   const auto mirror = make_folder_mirror("/mirror", disk);
   const auto store = run_on(*mirror);
-  simulation::dice roll{1};
+  simulation::random_source random{1};
   for (checkpoint_id id = 1; id <= 120; ++id) {
-    std::uint64_t changes_left = roll.below(30);
+    std::uint64_t changes_left = random.below(30);
     disk.before_change([&](std::string_view, const std::filesystem::path&) {
       if (changes_left-- == 0) throw error{errc::io, "the power is cut"};
     });

@@ -33,7 +33,7 @@ public:
     }
   }
 
-  void settle() {
+  void catch_up() {
     while (!steps_.empty()) step();
   }
 
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(rotation_neither_repeats_nor_skips_a_row) {
       for (auto steps = random() % 20; steps > 0; --steps) log.step();
       source.start({"n"});
     }
-    log.settle();
+    log.catch_up();
     BOOST_TEST(source.drain() == log.written, per_element());
     source.now += 1min;
     source.drain();

@@ -36,12 +36,13 @@ struct retry {
 
 /// Up to five seconds out of order, with ties and null ids.
 std::vector<retry> random_retries(std::uint64_t seed, int count) {
-  simulation::dice roll{seed};
+  simulation::random_source random{seed};
   std::vector<retry> rows;
   rows.reserve(static_cast<std::size_t>(count));
   for (int index = 0; index < count; ++index) {
-    rows.push_back({(index / 3 + static_cast<int>(roll.below(6))) * 1s,
-                    roll.one_in(15) ? "" : std::to_string(roll.below(30)), std::to_string(index)});
+    rows.push_back({(index / 3 + static_cast<int>(random.below(6))) * 1s,
+                    random.one_in(15) ? "" : std::to_string(random.below(30)),
+                    std::to_string(index)});
   }
   return rows;
 }

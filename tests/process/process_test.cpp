@@ -198,13 +198,14 @@ BOOST_FIXTURE_TEST_CASE(a_state_struct_can_gain_a_field, job_folder) {
 BOOST_AUTO_TEST_CASE(under_faults_state_and_timers_act_as_in_a_naive_model) {
   test::check_seeds(
       [](std::uint64_t number) {
-        simulation::dice roll{number};
+        simulation::random_source random{number};
         std::vector<simulation::input_partition> partitions(2);
         std::map<std::string, std::multiset<duration>> times;
         for (int index = 0; index < 80; ++index) {
-          const std::string user = "u" + std::to_string(roll.below(6));
-          const duration time = *times[user].insert((index + static_cast<int>(roll.below(6))) * 1s);
-          partitions[roll.below(2)].entries.emplace_back(
+          const std::string user = "u" + std::to_string(random.below(6));
+          const duration time =
+              *times[user].insert((index + static_cast<int>(random.below(6))) * 1s);
+          partitions[random.below(2)].entries.emplace_back(
               simulation::text_row(timestamp{time}, {"0", user, ""}));
         }
         lines expected;

@@ -116,7 +116,7 @@ struct holdings {
 };
 BOOST_DESCRIBE_STRUCT(holdings, (), (lots, quote))
 
-/// A job whose operator `keeper` has a `Stay` as its state, or else as its input.
+/// A job whose operator `holder` has a `Stay` as its state, or else as its input.
 template <class Stay>
 struct stay_job {
   explicit stay_job(bool as_input) {
@@ -124,13 +124,13 @@ struct stay_job {
     if (as_input) {
       events.map([](const event&) { return Stay{}; })
           .key_by([](const Stay&) { return 0; })
-          .dedup("keeper", 1s)
+          .dedup("holder", 1s)
           .sink("out", on_commit{[](const Stay&, std::uint64_t) {}});
       return;
     }
     events.key_by(&event::user)
         .template process<Stay>(
-            "keeper",
+            "holder",
             [kept = value_state<Stay>{"kept"}](const event& /*each*/, auto& context) {
               context.emit(kept.get(context).value_or(Stay{}));
               kept.set(context, {});

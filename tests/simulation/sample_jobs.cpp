@@ -21,14 +21,14 @@ struct sample_event {
 };
 
 stream_id add_sample_source(plan& job, const std::string& name, std::size_t rows,
-                            simulation::dice& roll, std::vector<sample_event>& events) {
-  std::vector<simulation::input_partition> partitions(roll.between(1, 3));
+                            simulation::random_source& random, std::vector<sample_event>& events) {
+  std::vector<simulation::input_partition> partitions(random.between(1, 3));
   std::vector<std::int64_t> newest(partitions.size());
   for (std::size_t index = 0; index < rows; ++index) {
-    const std::size_t partition = roll.below(partitions.size());
+    const std::size_t partition = random.below(partitions.size());
     sample_event next{.id = name + std::to_string(index),
-                      .key = std::to_string(roll.below(4)),
-                      .time = static_cast<std::int64_t>(2 * index + roll.below(9))};
+                      .key = std::to_string(random.below(4)),
+                      .time = static_cast<std::int64_t>(2 * index + random.below(9))};
     next.late = next.time < newest[partition] - sample_delay;
     newest[partition] = std::max(newest[partition], next.time);
     partitions[partition].entries.emplace_back(
@@ -43,16 +43,16 @@ stream_id add_sample_source(plan& job, const std::string& name, std::size_t rows
 } // namespace
 
 sample_join make_sample_join(std::uint64_t number, std::size_t rows_per_side) {
-  simulation::dice roll{number};
+  simulation::random_source random{number};
   sample_join made;
   std::vector<sample_event> lefts;
   std::vector<sample_event> rights;
-  const stream_id left = add_sample_source(made.job, "a", rows_per_side, roll, lefts);
-  const stream_id right = add_sample_source(made.job, "b", rows_per_side, roll, rights);
+  const stream_id left = add_sample_source(made.job, "a", rows_per_side, random, lefts);
+  const stream_id right = add_sample_source(made.job, "b", rows_per_side, random, rights);
   const join_kind how =
       std::array{join_kind::full, join_kind::inner, join_kind::left, join_kind::right}[number % 4];
-  const std::int64_t lower = static_cast<std::int64_t>(roll.below(10)) - 8;
-  const std::int64_t upper = lower + static_cast<std::int64_t>(roll.between(2, 12));
+  const std::int64_t lower = static_cast<std::int64_t>(random.below(10)) - 8;
+  const std::int64_t upper = lower + static_cast<std::int64_t>(random.between(2, 12));
   const stream_id joined = add_interval_join(
       made.job, "join",
       {.left = left, .right = right, .left_on = {"key"}, .right_on = {"key"}, .how = how},

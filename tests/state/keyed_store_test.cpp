@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(two_stores_hold_ten_times_the_budget_that_they_share) {
     put_numbered(number % 3 == 0 ? second : task.state, number);
     if (number % 50 != 0) continue;
     task.compact();
-    while (second.compact()) task.settle();
+    while (second.compact()) task.finish_step();
   }
   BOOST_TEST(task.manager.total_bytes() > 10 * budget);
   BOOST_TEST(task.peak_heap < budget + budget / 4);

@@ -18,7 +18,7 @@ struct keyed_task {
   keyed_task(memory_store& shared, block_id first, std::size_t budget, keyed_options options)
       : store{&shared}, manager{first, budget}, state{manager, "state", options} {}
 
-  void settle() {
+  void finish_step() {
     peak_heap = std::max(peak_heap, manager.heap_bytes());
     for (auto round = manager.begin_spill(); !round.empty(); round = manager.begin_spill()) {
       manager.finish_spill(store->spill(round));
@@ -26,8 +26,8 @@ struct keyed_task {
   }
 
   void compact() {
-    while (state.compact()) settle();
-    settle();
+    while (state.compact()) finish_step();
+    finish_step();
   }
 
   memory_store* store;
@@ -97,7 +97,7 @@ public:
     }
   }
 
-  /// Now and then tidies, takes a checkpoint, or crashes and rolls `model` back with the job.
+  /// Now and then compacts, takes a checkpoint, or crashes and rolls `model` back with the job.
   template <class Model, class AddSuffix>
   void disturb(std::mt19937_64& random, Model& model, Model& saved, AddSuffix add_suffix) {
     const std::uint64_t choice = random() % 600;

@@ -116,7 +116,7 @@ public:
   frontier& reached(std::size_t stage) { return stages_[stage].reached; }
 
   /// Passes frontiers and a barrier down the plan, fires timers, and in the rough world restarts.
-  void settle() {
+  void finish_step() {
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) advance(stage);
     if (!rough_) return;
     checkpoint saved{.id = restarts_ + 1};
@@ -234,7 +234,7 @@ void operator_harness::play(Event event) {
   for (std::size_t index = 0; index < worlds_.size(); ++index) {
     if (!worlds_[index]) worlds_[index] = std::make_unique<world>(job_, index == 1);
     event(*worlds_[index]);
-    worlds_[index]->settle();
+    worlds_[index]->finish_step();
   }
 }
 

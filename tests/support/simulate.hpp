@@ -6,7 +6,7 @@
 //                         0.1 in any other or under a sanitizer.
 //   WEIR_SEED=7           runs only that seed, and WEIR_TRACE=1 prints its events.
 
-#include <weir/runtime/simulation/dice.hpp>
+#include <weir/runtime/simulation/random_source.hpp>
 #include <weir/runtime/simulation/simulator.hpp>
 
 namespace weir::test {

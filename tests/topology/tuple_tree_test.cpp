@@ -81,9 +81,9 @@ BOOST_AUTO_TEST_CASE(a_tree_is_acked_with_its_last_tuple_and_failed_with_its_fir
     std::mt19937 random{seed};
     std::vector<tuple_trees> tuples = random_forest(random);
     std::shuffle(tuples.begin(), tuples.end(), random);
-    std::map<std::uint64_t, int> unsettled;
+    std::map<std::uint64_t, int> pending;
     for (const tuple_trees& tuple : tuples) {
-      for (const tree_edge& edge : tuple) ++unsettled[edge.root];
+      for (const tree_edge& edge : tuple) ++pending[edge.root];
     }
 
     bare_context context;
@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_tree_is_acked_with_its_last_tuple_and_failed_with_its_fir
       acker->on_batch(0, context.out().take()).rethrow_failure();
       for (const tree_edge& edge : tuple) {
         if (fails) expected.try_emplace(edge.root, "failed");
-        if (--unsettled[edge.root] == 0) expected.try_emplace(edge.root, "acked");
+        if (--pending[edge.root] == 0) expected.try_emplace(edge.root, "acked");
       }
       BOOST_REQUIRE_MESSAGE(context.verdicts == expected, "seed " << seed);
     }
@@ -108,19 +108,19 @@ BOOST_AUTO_TEST_CASE(a_tree_is_acked_with_its_last_tuple_and_failed_with_its_fir
 BOOST_AUTO_TEST_CASE(a_forgotten_tree_is_never_acked) {
   bare_context context;
   const auto acker = acker_spec(1s).make(context);
-  const auto settle = [&](std::uint64_t ids) {
+  const auto acknowledge = [&](std::uint64_t ids) {
     ack_writer acks{context, 0};
     acks.ack({{1, ids}});
     acks.flush();
     acker->on_batch(0, context.out().take()).rethrow_failure();
   };
-  settle(0b11);
+  acknowledge(0b11);
   acker->on_timer(timestamp{1s}).rethrow_failure();
   BOOST_TEST(acker->state_rows() == 1U);
   acker->on_timer(timestamp{2s}).rethrow_failure();
   BOOST_TEST(acker->state_rows() == 0U);
-  settle(0b01);
-  settle(0b10);
+  acknowledge(0b01);
+  acknowledge(0b10);
   BOOST_TEST(context.verdicts.empty());
 }
 

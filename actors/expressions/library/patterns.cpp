@@ -10,7 +10,7 @@
 namespace weir::library {
 namespace {
 
-/// Flags for a function that settles for itself how many matches it finds.
+/// Flags for a function that decides for itself how many matches it finds.
 struct local_flags : regex_flags {
   explicit local_flags(text letters) : regex_flags{letters} {
     if (global) fail_row("this function does not support the \"global\" option");

@@ -53,7 +53,7 @@ public:
     part shows = part::literal;
     /// The digits of a number, or the letters of a name.
     std::size_t width = 0;
-    /// As it was written, which settles the case of a word.
+    /// As it was written, which decides the case of a word.
     std::string spelling;
     /// `FM` in front.
     bool is_tight = false;

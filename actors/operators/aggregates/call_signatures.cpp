@@ -37,17 +37,17 @@ bool casts_to_int4(const data_type& type) {
 }
 
 /// A literal with no other use is text.
-data_type settled(const data_type& type) {
+data_type resolved_type(const data_type& type) {
   return type.is(column_type::unknown) ? column_type::text : type;
 }
 
 data_type without_modifiers(const data_type& type) {
-  const data_type plain{settled(type).id};
+  const data_type plain{resolved_type(type).id};
   return type.is_array ? plain.array() : plain;
 }
 
 call_signature same_type_signature(const data_type& value) {
-  return {{settled(value)}, without_modifiers(value)};
+  return {{resolved_type(value)}, without_modifiers(value)};
 }
 
 found_signature total_signature(bool is_sum, const data_type& value) {
@@ -77,15 +77,15 @@ found_signature collection_signature(std::string_view name, type_list given) {
     if (all_are({column_type::bytea, column_type::unknown}))
       return {{{column_type::bytea, column_type::bytea}, column_type::bytea}};
   } else if (name == "jsonb_object_agg" && given.size() == 2) {
-    return {{{settled(given[0]), settled(given[1])}, column_type::jsonb}};
+    return {{{resolved_type(given[0]), resolved_type(given[1])}, column_type::jsonb}};
   } else if (name == "jsonb_agg" && given.size() == 1) {
-    return {{{settled(given[0])}, column_type::jsonb}};
+    return {{{resolved_type(given[0])}, column_type::jsonb}};
   } else if (name == "array_agg" && given.size() == 1) {
     if (given[0].is_array) {
       throw error{errc::invalid_job, "array_agg of arrays is not supported, since arrays have one "
                                      "dimension; use jsonb_agg"};
     }
-    return {{{settled(given[0])}, without_modifiers(given[0]).array()}};
+    return {{{resolved_type(given[0])}, without_modifiers(given[0]).array()}};
   }
   return std::nullopt;
 }
@@ -131,7 +131,7 @@ found_signature offset_signature(std::string_view name, type_list given, std::si
 
 found_signature unary_signature(call_family family, std::string_view name, const data_type& value) {
   switch (family) {
-  case call_family::count: return {{{settled(value)}, column_type::integer}};
+  case call_family::count: return {{{resolved_type(value)}, column_type::integer}};
   case call_family::sum:
   case call_family::average: return total_signature(family == call_family::sum, value);
   case call_family::extreme: return extreme_signature(name, value);

@@ -7,7 +7,7 @@
 
 namespace weir {
 
-/// Orders cells by how they are encoded, which settles ties between equal values.
+/// Orders cells by how they are encoded, which decides ties between equal values.
 inline std::strong_ordering compare_content(cell one, cell other) {
   if (one.kind != other.kind) return one.kind <=> other.kind;
   if (one.bytes.size() != other.bytes.size()) return one.bytes.size() <=> other.bytes.size();

@@ -20,7 +20,7 @@ public:
       : queue_{manager, "timers", options} {}
 
   void set(timestamp time, const state_key& key) {
-    // As the rank, the hash settles most ties without a look at the keys.
+    // As the rank, the hash decides most ties without a look at the keys.
     queue_.push(time, key.hash(), key.hash(), key.bytes());
   }
 

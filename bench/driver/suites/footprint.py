@@ -10,7 +10,7 @@ from ..race import race
 from ..report import Figure, number, speedup
 
 HUNDRED_ROWS = Dataset(clicks=90, conversions=10, rate=1, users=10)
-SETTLE_SECONDS = 2
+WARM_UP_SECONDS = 2
 
 
 def idle_share(bench: Bench, seconds: int) -> float:
@@ -18,7 +18,7 @@ def idle_share(bench: Bench, seconds: int) -> float:
     for source in job["source"].values():
         source["follow"] = True
     with folder_with(bench, HUNDRED_ROWS) as folder, weir.start(bench, job, folder) as process:
-        process.outlasts(SETTLE_SECONDS)
+        process.outlasts(WARM_UP_SECONDS)
         before = process.cpu_seconds()
         if not process.outlasts(seconds):
             process.finish()

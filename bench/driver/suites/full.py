@@ -19,7 +19,7 @@ from ..report import Figure, number
 
 # Shares of the input. It spans 40 minutes, so clicks start to expire after three quarters.
 STATE_FULL = 0.75
-STORE_SETTLED = 0.85
+STEADY_FROM = 0.85
 SMALL_STATE = (0.0, 0.25)
 LARGE_STATE = (0.6, 0.85)
 
@@ -85,10 +85,10 @@ def checkpoint_cost(samples: list[Sample]) -> tuple[float, float]:
 
 
 def store_figures(samples: list[Sample]) -> Iterator[Figure]:
-    settled = samples_between(samples, 0, STORE_SETTLED)[-1].store_bytes
+    steady = samples_between(samples, 0, STEADY_FROM)[-1].store_bytes
     peak = max(sample.store_bytes for sample in samples)
-    basis = f"{number(settled / MIB)} MiB at {STORE_SETTLED:.0%} read, {number(peak / MIB)} at most"
-    growth = 100 * (peak / settled - 1)
+    basis = f"{number(steady / MIB)} MiB at {STEADY_FROM:.0%} read, {number(peak / MIB)} at most"
+    growth = 100 * (peak / steady - 1)
     yield Figure("Full: store growth under expiry", growth, "%", basis, at_most=5)
 
     early_bytes, early_seconds = checkpoint_cost(samples_between(samples, *SMALL_STATE))

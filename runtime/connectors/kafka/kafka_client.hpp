@@ -63,7 +63,7 @@ public:
   [[noreturn]] virtual void fail(const std::string& action) = 0;
 };
 
-/// After any error it must be replaced, which also settles its transaction.
+/// After any error it must be replaced, which also ends its transaction.
 class kafka_producer {
 public:
   virtual ~kafka_producer() = default;
@@ -90,7 +90,7 @@ public:
   [[nodiscard]] virtual std::unique_ptr<kafka_consumer>
   consumer(const std::string& group) const = 0;
 
-  /// Fences off every earlier producer with this id, and settles the transaction that it left. A
+  /// Fences off every earlier producer with this id, and ends the transaction that it left. A
   /// producer that has been fenced off throws `incompatible_state`.
   [[nodiscard]] virtual std::unique_ptr<kafka_producer> producer(const std::string& id) const = 0;
 };

@@ -27,10 +27,10 @@ public:
   }
 
   void claim() override {
-    settled_ = false;
+    just_claimed_ = false;
     producer_.reset();
     producer_ = topic_->producer("weir-mirror-" + topic_->options().topic);
-    settled_ = true;
+    just_claimed_ = true;
   }
 
   void read(std::set<std::string> names, const entry_visitor& visit) override {
@@ -41,7 +41,7 @@ public:
       consumer_ = std::move(made);
     }
     offset_range all = consumer_->offsets(0);
-    if (std::exchange(settled_, false)) all.end = consumer_->written_end(0);
+    if (std::exchange(just_claimed_, false)) all.end = consumer_->written_end(0);
 
     std::map<std::string, std::map<std::string, std::string>> chunks;
     std::set<std::string> found;
@@ -73,7 +73,7 @@ public:
   }
 
   void put(const std::string& name, std::string_view bytes) override {
-    settled_ = false;
+    just_claimed_ = false;
     const std::size_t count = chunks_in(bytes.size());
     for (std::size_t index = 0; index < count; ++index) {
       producer_->send(
@@ -107,7 +107,7 @@ private:
   std::unique_ptr<kafka_producer> producer_;
 
   /// The claim has just ended every open transaction, so a read can wait for the topic's very end.
-  bool settled_ = false;
+  bool just_claimed_ = false;
 };
 
 class topic_mirror final : public checkpoint_mirror {

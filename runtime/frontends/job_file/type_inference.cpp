@@ -127,9 +127,9 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
                   cell_reader cells = each.row().cells();
                   for (unsigned& seen : forms) {
                     const cell value = cells.next();
-                    const bool is_settled =
+                    const bool is_decided =
                         (seen & (input.open_ended ? form_json : form_text)) != 0;
-                    if (value.is_textual() && !is_settled) seen |= form_of(value);
+                    if (value.is_textual() && !is_decided) seen |= form_of(value);
                   }
                 }
                 return true;

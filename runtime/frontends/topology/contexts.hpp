@@ -69,7 +69,7 @@ public:
   /// Puts off the tuple in hand: a later call must `ack` or `fail` it.
   [[nodiscard]] held_tuple hold() { return this->scope().hold(); }
 
-  /// These do nothing for a tuple that is settled already, as by a timeout.
+  /// These do nothing for a tuple that is acked or failed already, as by a timeout.
   void ack(held_tuple which) { this->scope().ack(which); }
   void fail(held_tuple which, std::string_view reason) { this->scope().fail(which, reason); }
 

@@ -181,11 +181,11 @@ scope binder::group(const select_body& select, const std::vector<target>& target
     grouped.computed.emplace_back(each, groups.keys.size() + place);
   }
   for (const std::size_t index : needs.columns) {
-    const column& settled = input.rows->columns[index];
+    const column& dependent = input.rows->columns[index];
     groups.columns[index] = groups.keys.size() + calls.size();
     calls.push_back({.function = "any_value",
                      .arguments = {place_in(inputs, column_of(input.rows, index))},
-                     .result = {settled.name, settled.type}});
+                     .result = {dependent.name, dependent.type}});
   }
   groups.set_column = groups.keys.size() + calls.size();
   grouped.rows = aggregate_sets(project(input.rows, std::move(inputs)), groups, calls);

@@ -40,7 +40,7 @@ struct name_space {
 /// binding finds something missing, it adds that, throws `regroup`, and the query starts over.
 struct group_needs {
   std::vector<term> aggregates;
-  /// Those that the primary key among the keys settles.
+  /// Those that the primary key among the keys decides.
   std::vector<std::size_t> columns;
 };
 

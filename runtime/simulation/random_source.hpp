@@ -7,10 +7,10 @@
 namespace weir::simulation {
 
 /// Seeded choices (SplitMix64). Unlike the standard distributions, they are the same everywhere.
-class dice {
+class random_source {
 public:
   /// One seed has many independent streams, so that a choice in one never shifts those in another.
-  explicit dice(std::uint64_t seed, std::uint64_t stream = 0) : state_{seed} {
+  explicit random_source(std::uint64_t seed, std::uint64_t stream = 0) : state_{seed} {
     state_ = next() + stream;
     state_ = next();
   }
@@ -42,13 +42,13 @@ private:
 
 /// The streams of a seed.
 enum stream_of : std::uint64_t {
-  schedule_dice,
-  fault_dice,
-  tuning_dice,
-  disk_dice,
-  start_dice,
-  network_dice = 1U << 31,
-  cluster_dice
+  schedule_stream,
+  fault_stream,
+  tuning_stream,
+  disk_stream,
+  start_stream,
+  network_stream = 1U << 31,
+  cluster_stream
 };
 
 } // namespace weir::simulation
