@@ -42,6 +42,9 @@ void append_json_value(cell value, byte_buffer& to) {
   if (value.kind == cell_kind::numeric || value.kind == cell_kind::tagged) {
     return append_json(value, to);
   }
+  // Most readers take `-0` for the integer, which has no sign.
+  if (value.kind == cell_kind::real && value.real() == 0 && std::signbit(value.real()))
+    return to.append("-0.0");
   const bool quoted = value.kind == cell_kind::time ||
                       (value.kind == cell_kind::real && !std::isfinite(value.real()));
   if (quoted) to.push_back('"');
