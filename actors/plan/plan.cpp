@@ -20,14 +20,14 @@ namespace {
 void check_stateful_input(const stage& user, std::size_t input, const stream_info& from) {
   if (from.ignores_watermarks) {
     refuse(user.name,
-           fmt::format("'{}' holds late or bad rows, which cannot feed a {}; send them to "
+           fmt::format("'{}' holds late or bad rows, which cannot feed the {}; send them to "
                        "a sink, or raise max_delay",
                        from.name, user.type));
   }
   const auto& allowed = std::get<operator_spec>(user.spec).changelog_inputs;
   if (from.changelog && std::find(allowed.begin(), allowed.end(), input) == allowed.end()) {
     refuse(user.name,
-           fmt::format("'{}' is a changelog, and this input of a {} cannot take rows back; "
+           fmt::format("'{}' is a changelog, and this input of the {} cannot take rows back; "
                        "use a table join, or read it as events, without a key",
                        from.name, user.type));
   }

@@ -51,9 +51,11 @@ const std::string& fingerprints::of(const node& which) {
 std::string fingerprints::stage_name(const node& which, const std::string& owner) {
   if (!which.name.empty()) return which.name;
   const std::string line = describe(which.op, which.inputs);
-  return fmt::format("{}/{}#{:.12}", owner.substr(0, owner.find('/')),
-                     line.substr(0, line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_")),
-                     of(which));
+  const bool joins =
+      std::holds_alternative<join>(which.op) || std::holds_alternative<static_join>(which.op);
+  const std::string kind =
+      joins ? "join" : line.substr(0, line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_"));
+  return fmt::format("{}/{}#{:.12}", owner.substr(0, owner.find('/')), kind, of(which));
 }
 
 } // namespace weir::logical

@@ -35,7 +35,7 @@ std::string mention_of(const relation& rows) {
 
 void require_on_time(const relation& rows, std::string_view reader) {
   if (!rows->ignores_watermarks) return;
-  refuse_input(fmt::format("{} holds late or bad rows, which cannot feed a {}; send them to a "
+  refuse_input(fmt::format("{} holds late or bad rows, which cannot feed the {}; send them to a "
                            "sink, or raise max_delay",
                            mention_of(rows), reader));
 }
@@ -44,7 +44,7 @@ void require_events(const relation& rows, std::string_view reader) {
   require_on_time(rows, reader);
   if (rows->appends()) return;
   refuse_input(
-      fmt::format("{} is a changelog, and this input of a {} cannot take rows back; use a "
+      fmt::format("{} is a changelog, and this input of the {} cannot take rows back; use a "
                   "table join or an aggregate, or read its changes as events: in a job file "
                   "by a source without a key, in C++ with as_events()",
                   mention_of(rows), reader));
@@ -53,7 +53,7 @@ void require_events(const relation& rows, std::string_view reader) {
 void require_event_time(const relation& rows, std::string_view reader) {
   if (!rows->is_timeless) return;
   refuse_input(fmt::format(
-      "{} has rows without an event time, which this input of a {} needs; name the column "
+      "{} has rows without an event time, which this input of the {} needs; name the column "
       "that holds it as its source's 'time'",
       mention_of(rows), reader));
 }

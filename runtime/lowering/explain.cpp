@@ -39,7 +39,9 @@ texts time_texts(const logical::properties& rows) {
     if (!time) continue;
     std::string text = rows.columns[index].name;
     if (!time->is_exact()) {
-      text += fmt::format(" (event time {} to {})", format_duration(time->least),
+      // A window's start is just less than its size before its last instant.
+      const auto least = std::chrono::floor<std::chrono::microseconds>(time->least);
+      text += fmt::format(" (event time {} to {})", format_duration(least),
                           format_duration(time->most));
     }
     all.push_back(std::move(text));

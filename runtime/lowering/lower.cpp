@@ -79,12 +79,11 @@ const lowering::result& lowering::lower_once(const logical::node& which,
     if (!is_new) return lowered_[&which] = lowered_.at(twin->second);
   }
 
-  if (reads_whole_rows(which.op)) {
-    for (stream_id& input : at.inputs) input = as_retractions(job, input);
-  }
-
   result made{.first_stage = job.stages().size()};
   try {
+    if (reads_whole_rows(which.op)) {
+      for (stream_id& input : at.inputs) input = as_retractions(job, input);
+    }
     made.output = std::visit([&](const auto& op) { return lower_operation(op, at); }, which.op);
   } catch (const error& failure) {
     if (failure.code() != errc::invalid_job) throw;
