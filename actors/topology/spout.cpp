@@ -10,13 +10,12 @@
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 #include <weir/serialization/text/time_text.hpp>
+#include <weir/serialization/wire/connector_state.hpp>
 
 #include <fmt/core.h>
 
 namespace weir {
 namespace {
-
-constexpr std::int64_t spout_position_version = 1;
 
 /// The watermark of a quiet spout moves in these steps, so that it costs few frames.
 using quiet_step = std::chrono::duration<std::int64_t, std::deci>;
@@ -29,11 +28,6 @@ void write_number(row_writer to, std::optional<std::uint64_t> number) {
   } else {
     to.null();
   }
-}
-
-std::optional<std::uint64_t> read_number(cell_reader& from) {
-  const cell next = from.next();
-  return next.is_null() ? std::nullopt : std::optional{static_cast<std::uint64_t>(next.integer())};
 }
 
 class spout_instance final : public partition_reader, private detail::spout_scope {
@@ -79,45 +73,57 @@ public:
   std::string position() override {
     scratch.clear();
     logic_->save(scratch);
-    byte_buffer saved;
-    row_writer to{saved};
-    to.integer(spout_position_version).text(scratch.view()).time(time_);
-    write_number(to, rows_);
-    write_number(to, exhausted_ ? 1 : 0);
-    pending_.for_each([&](const pending_tuple& each) {
-      to.text(each.stream ? spout_.streams[*each.stream].name : "");
-      to.text(each.cells).text(each.reason);
-      write_number(to, each.how.id);
-      write_number(to, each.how.to);
-      write_number(to, each.failures);
+    unsigned tuples = 0;
+    pending_.for_each([&](const pending_tuple& /*each*/) { ++tuples; });
+    return wire::write_connector_state([&](wire::ConnectorState::Builder root) {
+      auto to = root.initSpout();
+      to.setSaved(wire::data_of(scratch.view()));
+      to.setTime(to_nanos(time_));
+      to.setRows(rows_);
+      to.setExhausted(exhausted_);
+      auto stored = to.initPending(tuples);
+      unsigned index = 0;
+      pending_.for_each([&](const pending_tuple& each) {
+        auto tuple = stored[index++];
+        if (each.stream) tuple.setStreamName(wire::text_of(spout_.streams[*each.stream].name));
+        tuple.setCells(wire::data_of(each.cells));
+        tuple.setId(each.how.id);
+        tuple.setDirect(each.how.to.has_value());
+        tuple.setTo(each.how.to.value_or(0));
+        tuple.setFailures(each.failures);
+        if (!each.reason.empty()) tuple.setReason(wire::text_of(each.reason));
+      });
     });
-    return std::string{saved.view()};
   }
 
   void restore(std::string_view position) {
-    cell_reader from{position};
-    if (from.next().integer() != spout_position_version) {
-      throw error{errc::damaged_state,
-                  "the spout's position was written by a newer weir; run that version"};
-    }
-    logic_->restore(row_view{from.next().bytes});
-    time_ = from.next().time();
-    rows_ = read_number(from).value_or(0);
-    exhausted_ = read_number(from) == 1U;
-    while (!from.done()) {
-      const pending_tuples::slot slot = pending_.add();
-      pending_[slot] = {.stream = stream_named(from.next().bytes)};
-      pending_[slot].cells = from.next().bytes;
-      pending_[slot].reason = from.next().bytes;
-      pending_[slot].how.id = read_number(from).value_or(0);
-      pending_[slot].how.to = read_number(from);
-      pending_[slot].failures = read_number(from).value_or(0);
-      pending_.rest(slot, start_of_time);
-    }
+    const auto read = [&](wire::ConnectorState::Reader root) {
+      const auto from = root.getSpout();
+      time_ = from_nanos(from.getTime());
+      rows_ = from.getRows();
+      exhausted_ = from.getExhausted();
+      for (const auto tuple : from.getPending()) {
+        const pending_tuples::slot slot = pending_.add();
+        pending_[slot] = {.stream = stream_named(wire::string_of(tuple.getStreamName())),
+                          .how = {.id = tuple.getId()},
+                          .cells = std::string{wire::view_of(tuple.getCells())},
+                          .failures = tuple.getFailures(),
+                          .reason = wire::string_of(tuple.getReason())};
+        if (tuple.getDirect()) pending_[slot].how.to = tuple.getTo();
+        pending_.rest(slot, start_of_time);
+      }
+      return std::string{wire::view_of(from.getSaved())};
+    };
+    const std::string saved = wire::read_connector_state(wire::ConnectorState::SPOUT, position, read);
+    logic_->restore(row_view{saved});
   }
 
   void committed(const std::string& position) override {
-    logic_->committed(row_view{row_view{position}[1].bytes});
+    const std::string saved = wire::read_connector_state(
+        wire::ConnectorState::SPOUT, position, [](wire::ConnectorState::Reader root) {
+          return std::string{wire::view_of(root.getSpout().getSaved())};
+        });
+    logic_->committed(row_view{saved});
   }
 
   [[nodiscard]] std::string label() const override {

@@ -51,7 +51,8 @@ std::vector<job_record> output_owners(const job_setup& setup, checkpoint_store& 
   }
   std::vector<sink_transaction> written(1);
   for (std::size_t index = 0; stored && index < stored->stages.size(); ++index) {
-    if (stored->stages[index].type == "sink") written.push_back(summary_of(stored->stages[index]));
+    if (stored->stages[index].type != "sink") continue;
+    written.push_back(summary_of(sink_in_current_format(stored->stages[index], stored->format)));
   }
   std::vector<job_record> owners(setup.job.stages().size());
   for (std::size_t stage = 0; stage < owners.size(); ++stage) {

@@ -13,4 +13,9 @@ std::shared_ptr<const checkpoint> in_current_format(std::shared_ptr<const checkp
   return std::make_shared<const checkpoint>(std::move(draft.state));
 }
 
+stage_state sink_in_current_format(stage_state sink, std::uint32_t format) {
+  if (format != format_version) migration::name_connector_fields_of(sink);
+  return sink;
+}
+
 } // namespace weir

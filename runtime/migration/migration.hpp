@@ -17,4 +17,7 @@ namespace weir {
 std::shared_ptr<const checkpoint> in_current_format(std::shared_ptr<const checkpoint> stored,
                                                     const job_setup& setup, const job_record& job);
 
+/// Only what the sink's writers have prepared, for a fresh start, which needs nothing else.
+stage_state sink_in_current_format(stage_state sink, std::uint32_t format);
+
 } // namespace weir

@@ -46,6 +46,14 @@ auto read_message(std::string_view what, std::string_view message, Read read) {
   }
 }
 
+/// The same for a message of any alignment.
+template <class Root, class Read>
+auto read_unaligned(std::string_view what, std::string_view message, Read read) {
+  byte_buffer aligned;
+  aligned.append(message);
+  return read_message<Root>(what, aligned.view(), read);
+}
+
 inline std::string_view view_of(capnp::Data::Reader data) {
   return {reinterpret_cast<const char*>(data.begin()), data.size()};
 }

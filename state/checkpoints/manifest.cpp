@@ -142,13 +142,6 @@ stage_state read_stage(wire::StageState::Reader from) {
   return stage;
 }
 
-template <class Root, class Read>
-auto read_manifest(std::string_view what, std::string_view message, Read read) {
-  byte_buffer aligned;
-  aligned.append(message);
-  return wire::read_message<Root>(what, aligned.view(), read);
-}
-
 } // namespace
 
 std::string encode_job_record(const job_record& job) {
@@ -162,7 +155,7 @@ std::string encode_job_record(const job_record& job) {
 }
 
 job_record decode_job_record(std::string_view message) {
-  return read_manifest<wire::JobRecord>("the job's record", message, [](auto root) {
+  return wire::read_unaligned<wire::JobRecord>("the job's record", message, [](auto root) {
     return job_record{string_of(root.getId()), root.getAttempt(), root.getPublished()};
   });
 }
@@ -174,7 +167,7 @@ std::string encode_snapshot(const snapshot& state) {
 }
 
 snapshot decode_snapshot(std::string_view message) {
-  return read_manifest<wire::Snapshot>("a snapshot", message, read_snapshot);
+  return wire::read_unaligned<wire::Snapshot>("a snapshot", message, read_snapshot);
 }
 
 std::string encode_checkpoint(const checkpoint& state) {
@@ -192,7 +185,7 @@ std::string encode_checkpoint(const checkpoint& state) {
 }
 
 checkpoint decode_checkpoint(std::string_view message) {
-  return read_manifest<wire::Checkpoint>("a checkpoint", message, [](auto root) {
+  return wire::read_unaligned<wire::Checkpoint>("a checkpoint", message, [](auto root) {
     checkpoint state{.id = root.getId(),
                      .taken_at = from_nanos(root.getTakenAt()),
                      .finished = root.getFinished(),

@@ -1,6 +1,6 @@
 #include <weir/runtime/connectors/files/staging.hpp>
 
-#include <weir/runtime/connectors/files/stored_fields.hpp>
+#include <weir/serialization/wire/connector_state.hpp>
 #include <weir/serialization/csv/csv_encoder.hpp>
 #include <weir/serialization/json/json_encoder.hpp>
 
@@ -34,14 +34,32 @@ bool has_job_mark(const connector_context& context, std::string_view text) {
 }
 
 staged_piece staged_piece::decode(std::string_view bytes) {
-  staged_piece piece;
-  field_reader{bytes}(piece.name, piece.size, piece.offset, piece.open, piece.rows, piece.last,
-                      piece.extension, piece.tail_digest);
-  return piece;
+  return wire::read_connector_state(
+      wire::ConnectorState::STAGED_PIECE, bytes, [](wire::ConnectorState::Reader root) {
+        const auto from = root.getStagedPiece();
+        return staged_piece{.name = wire::string_of(from.getName()),
+                            .size = from.getSize(),
+                            .offset = from.getOffset(),
+                            .open = from.getOpen(),
+                            .rows = from.getRows(),
+                            .last = from.getLast(),
+                            .extension = wire::string_of(from.getExtension()),
+                            .tail_digest = from.getTailDigest()};
+      });
 }
 
 std::string staged_piece::encode() const {
-  return field_writer{}(name, size, offset, open, rows, last, extension, tail_digest);
+  return wire::write_connector_state([&](wire::ConnectorState::Builder root) {
+    auto to = root.initStagedPiece();
+    to.setName(wire::text_of(name));
+    to.setSize(size);
+    to.setOffset(offset);
+    to.setOpen(open);
+    to.setRows(rows);
+    to.setLast(last);
+    to.setExtension(wire::text_of(extension));
+    to.setTailDigest(tail_digest);
+  });
 }
 
 void require_staged_rows(const connector_context& context, const sink_transaction& restored) {

@@ -1,6 +1,6 @@
 #include <weir/runtime/connectors/kafka/kafka_source.hpp>
 
-#include <weir/runtime/connectors/files/stored_fields.hpp>
+#include <weir/serialization/wire/connector_state.hpp>
 #include <weir/serialization/text/strings.hpp>
 #include <weir/state/stores/lmdb/checksums.hpp>
 
@@ -19,12 +19,21 @@ struct topic_position {
   /// Where a source with `until_end` stops.
   std::int64_t stop = INT64_MAX;
 
-  [[nodiscard]] std::string encode() const { return field_writer{}(topic, next, stop); }
+  [[nodiscard]] std::string encode() const {
+    return wire::write_connector_state([&](wire::ConnectorState::Builder root) {
+      auto to = root.initTopic();
+      to.setNameHash(topic);
+      to.setNext(next);
+      to.setStop(stop);
+    });
+  }
 
   static topic_position decode(std::string_view stored) {
-    topic_position position;
-    field_reader{stored}(position.topic, position.next, position.stop);
-    return position;
+    return wire::read_connector_state(
+        wire::ConnectorState::TOPIC, stored, [](wire::ConnectorState::Reader root) {
+          const auto from = root.getTopic();
+          return topic_position{from.getNameHash(), from.getNext(), from.getStop()};
+        });
   }
 };
 
