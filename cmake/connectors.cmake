@@ -19,9 +19,9 @@ if(WEIR_WITH_KAFKA)
 endif()
 
 if(WEIR_WITH_POSTGRES)
-  # Only its header: the library is loaded when a job needs it.
+  find_library(WEIR_pq_LIBRARY pq REQUIRED)
   find_path(WEIR_libpq_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
-  weir_connector(postgres ${CMAKE_DL_LIBS} ${WEIR_crypto_LIBRARY})
+  weir_connector(postgres ${WEIR_pq_LIBRARY} ${WEIR_crypto_LIBRARY})
   target_include_directories(weir_postgres SYSTEM PRIVATE ${WEIR_libpq_INCLUDE_DIR})
 endif()
 

@@ -9,6 +9,6 @@ find_package(spdlog REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 
 # These ship no CMake package.
-foreach(library caf_core caf_io caf_openssl ssl crypto lmdb cctz xxhash z zstd utf8proc boost_iostreams re2)
+foreach(library caf_core caf_io caf_openssl ssl crypto lmdb cctz xxhash z zstd utf8proc boost_iostreams boost_json re2)
   find_library(WEIR_${library}_LIBRARY ${library} REQUIRED)
 endforeach()

@@ -17,7 +17,8 @@ target_link_libraries(weir_runtime
   PUBLIC weir_actors Boost::headers
   PRIVATE fmt::fmt spdlog::spdlog tomlplusplus::tomlplusplus Threads::Threads
           ${WEIR_caf_openssl_LIBRARY} ${WEIR_caf_io_LIBRARY} ${WEIR_ssl_LIBRARY} ${WEIR_crypto_LIBRARY}
-          ${WEIR_xxhash_LIBRARY} ${WEIR_boost_iostreams_LIBRARY})
+          ${WEIR_xxhash_LIBRARY} ${WEIR_boost_iostreams_LIBRARY} ${WEIR_boost_json_LIBRARY}
+          CapnProto::capnp)
 add_library(weir::weir ALIAS weir_runtime)
 
 if(WEIR_WITH_HTTP)

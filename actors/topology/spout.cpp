@@ -114,7 +114,8 @@ public:
       }
       return std::string{wire::view_of(from.getSaved())};
     };
-    const std::string saved = wire::read_connector_state(wire::ConnectorState::SPOUT, position, read);
+    const std::string saved =
+        wire::read_connector_state(wire::ConnectorState::SPOUT, position, read);
     logic_->restore(row_view{saved});
   }
 

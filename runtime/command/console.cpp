@@ -1,7 +1,7 @@
 #include <weir/runtime/command/console.hpp>
 
 #include <weir/runtime/monitor/figures.hpp>
-#include <weir/runtime/monitor/json_writer.hpp>
+#include <weir/runtime/monitor/json_text.hpp>
 #include <weir/serialization/base/error.hpp>
 
 #include <spdlog/logger.h>
@@ -81,7 +81,7 @@ void console::progress(const std::string& line) {
 
 void console::write(int level, const std::string& message) {
   erase_progress();
-  const std::string text = json_ ? json_writer{}.text(message).str() : printable(message);
+  const std::string text = json_ ? json_text(boost::json::string{message}) : printable(message);
   (level == spdlog::level::info ? plain_ : labelled_)
       ->log(static_cast<spdlog::level::level_enum>(level), spdlog::string_view_t{text});
 }

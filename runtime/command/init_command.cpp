@@ -1,7 +1,7 @@
 #include <weir/runtime/command/init_sql.hpp>
 #include <weir/runtime/command/invocation.hpp>
 #include <weir/runtime/monitor/figures.hpp>
-#include <weir/runtime/monitor/json_writer.hpp>
+#include <weir/runtime/monitor/json_text.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/strings.hpp>
 
@@ -18,7 +18,7 @@ std::string toml_string(std::string text) {
   for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos; at += 3) {
     text.insert(at, 1, '$');
   }
-  return json_writer{}.text(text).str();
+  return json_text(boost::json::string{text});
 }
 
 std::string source_name_for(const std::filesystem::path& path,

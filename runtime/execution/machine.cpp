@@ -7,21 +7,20 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weir {
 namespace {
 
-/// The process's cgroup and its ancestors, any of which may set a limit. Only the first version
-/// of cgroups has a tree for each controller.
-std::vector<std::filesystem::path> cgroup_folders(const std::string& controller = "") {
-  std::vector<std::filesystem::path> folders{"/sys/fs/cgroup/" + controller};
-  const std::string marker = ":" + controller + ":/";
+/// The process's cgroup (v2) and its ancestors, any of which may set a limit.
+std::vector<std::filesystem::path> cgroup_folders() {
+  constexpr std::string_view marker = "0::/";
+  std::vector<std::filesystem::path> folders{"/sys/fs/cgroup"};
   std::ifstream memberships{"/proc/self/cgroup"};
   for (std::string line; std::getline(memberships, line);) {
-    const std::size_t found = line.find(marker);
-    if (found == std::string::npos) continue;
-    for (const auto& part : std::filesystem::path{line.substr(found + marker.size())})
+    if (!line.starts_with(marker)) continue;
+    for (const auto& part : std::filesystem::path{line.substr(marker.size())})
       folders.push_back(folders.back() / part);
   }
   return folders;
@@ -46,13 +45,9 @@ std::size_t usable_cores() {
 
 std::size_t usable_memory() {
   auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  std::vector<std::filesystem::path> limits;
-  for (const auto& folder : cgroup_folders("memory"))
-    limits.push_back(folder / "memory.limit_in_bytes");
-  for (const auto& folder : cgroup_folders()) limits.push_back(folder / "memory.max");
-  for (const auto& file : limits) {
+  for (const auto& folder : cgroup_folders()) {
     std::size_t limit = 0;
-    if (std::ifstream{file} >> limit) bytes = std::min(bytes, limit);
+    if (std::ifstream{folder / "memory.max"} >> limit) bytes = std::min(bytes, limit);
   }
   return bytes;
 }

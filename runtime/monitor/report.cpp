@@ -2,7 +2,7 @@
 
 #include <weir/runtime/monitor/advice.hpp>
 #include <weir/runtime/monitor/figures.hpp>
-#include <weir/runtime/monitor/json_writer.hpp>
+#include <weir/runtime/monitor/json_text.hpp>
 #include <weir/runtime/monitor/stage_totals.hpp>
 
 #include <fmt/format.h>
@@ -12,28 +12,29 @@
 namespace weir {
 namespace {
 
-void report_stages(const std::vector<stage_totals>& stages, json_writer& json) {
-  json.key("sources").begin_object();
+void report_stages(const std::vector<stage_totals>& stages, boost::json::object& report) {
+  boost::json::object sources;
+  boost::json::object operators;
+  boost::json::object sinks;
   for (const stage_totals& stage : stages) {
-    if (!stage.is_source()) continue;
-    json.key(stage.name).begin_object();
-    for (const char* name : {"read", "late", "bad"}) json.key(name).count(stage.counter(name));
-    json.end_object();
+    boost::json::object counts;
+    if (stage.is_source()) {
+      for (const char* name : {"read", "late", "bad"}) counts[name] = stage.counter(name);
+    } else if (stage.is_sink()) {
+      counts["written"] = stage.written;
+    } else {
+      counts["peak_state_rows"] = stage.peak_state_rows;
+      counts["rows_in"] = stage.rows_in;
+      counts["rows_out"] = stage.rows_out;
+      for (const auto& [name, count] : stage.counters) counts[name] = count;
+    }
+    (stage.is_source() ? sources
+     : stage.is_sink() ? sinks
+                       : operators)[stage.name] = std::move(counts);
   }
-  json.end_object().key("operators").begin_object();
-  for (const stage_totals& stage : stages) {
-    if (stage.is_source() || stage.is_sink()) continue;
-    json.key(stage.name).begin_object().key("peak_state_rows").count(stage.peak_state_rows);
-    json.key("rows_in").count(stage.rows_in).key("rows_out").count(stage.rows_out);
-    for (const auto& [name, count] : stage.counters) json.key(name).count(count);
-    json.end_object();
-  }
-  json.end_object().key("sinks").begin_object();
-  for (const stage_totals& stage : stages) {
-    if (!stage.is_sink()) continue;
-    json.key(stage.name).begin_object().key("written").count(stage.written).end_object();
-  }
-  json.end_object();
+  report["sources"] = std::move(sources);
+  report["operators"] = std::move(operators);
+  report["sinks"] = std::move(sinks);
 }
 
 std::string summary_headline(const job_status& status) {
@@ -71,20 +72,20 @@ std::vector<std::string> summary_row(const stage_totals& stage) {
 } // namespace
 
 std::string report_json(const job_status& status) {
-  json_writer json;
-  json.begin_object().key("phase").text(name_of(status.phase)).key("error");
-  status.phase == job_phase::failed ? json.text(status.last_failure) : json.null();
-  json.key("elapsed_seconds").real(to_seconds(status.elapsed));
-  report_stages(totals_by_name(status), json);
-
-  json.key("checkpoints").begin_object().key("completed").count(status.checkpoints.completed);
-  json.key("restored_from").count(status.checkpoints.restored_from);
-  json.key("in_flight_rows").count(status.checkpoints.in_flight_rows).end_object();
-  json.key("recoveries").count(status.recoveries).key("workers").begin_list();
-  for (const worker_status& worker : workers_of(status)) {
-    json.begin_object().key("rows").count(worker.rows).end_object();
-  }
-  return json.end_list().end_object().str() + '\n';
+  boost::json::object report{{"phase", name_of(status.phase)},
+                             {"error", nullptr},
+                             {"elapsed_seconds", to_seconds(status.elapsed)}};
+  if (status.phase == job_phase::failed) report["error"] = status.last_failure;
+  report_stages(totals_by_name(status), report);
+  report["checkpoints"] =
+      boost::json::object{{"completed", status.checkpoints.completed},
+                          {"restored_from", json_or_null(status.checkpoints.restored_from)},
+                          {"in_flight_rows", status.checkpoints.in_flight_rows}};
+  report["recoveries"] = status.recoveries;
+  boost::json::array& workers = report["workers"].emplace_array();
+  for (const worker_status& worker : workers_of(status))
+    workers.emplace_back(boost::json::object{}).as_object()["rows"] = worker.rows;
+  return json_text(report) + '\n';
 }
 
 std::string run_summary(const job_status& status) {

@@ -1,113 +1,126 @@
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/runtime/monitor/job_view.hpp>
-#include <weir/runtime/monitor/json_writer.hpp>
+#include <weir/runtime/monitor/json_text.hpp>
 #include <weir/runtime/monitor/stage_totals.hpp>
 #include <weir/serialization/text/time_text.hpp>
+
+#include <cmath>
 
 namespace weir {
 namespace {
 
-void put_optional_text(const char* key, const std::string& text, json_writer& json) {
-  json.key(key);
-  text.empty() ? json.null() : json.text(text);
+namespace json = boost::json;
+
+json::value finite_or_null(double number) {
+  return std::isfinite(number) ? json::value(number) : json::value();
 }
 
-void put_watermark(timestamp watermark, json_writer& json) {
-  put_optional_text("watermark",
-                    watermark == start_of_time ? ""
-                    : watermark == end_of_time ? "end"
-                                               : to_string(watermark),
-                    json);
+json::value watermark_json(timestamp watermark) {
+  return json_unless_empty(watermark == start_of_time ? ""
+                           : watermark == end_of_time ? "end"
+                                                      : to_string(watermark));
 }
 
-void put_source(const stage_status& stage, const delay_histogram& delays, json_writer& json) {
-  json.key("partitions").begin_list();
+json::array partitions_json(const stage_status& stage) {
+  json::array all;
   for (const instance_status& instance : stage.instances) {
     for (const partition_status& each : instance.partitions) {
-      json.begin_object().key("name").text(each.name).key("state").text(name_of(each.state));
-      put_watermark(each.watermark, json);
-      json.key("silent_seconds").real(to_seconds(each.silent_for)).end_object();
+      all.push_back(json::object{{"name", each.name},
+                                 {"state", name_of(each.state)},
+                                 {"watermark", watermark_json(each.watermark)},
+                                 {"silent_seconds", to_seconds(each.silent_for)}});
     }
   }
-  json.end_list().key("delays").begin_list();
-  for (const delay_histogram::bucket& bucket : delays.buckets()) {
-    json.begin_object().key("up_to_seconds").real(to_seconds(bucket.limit));
-    json.key("rows").count(bucket.rows).end_object();
-  }
-  json.end_list();
+  return all;
 }
 
-void put_stage(const stage_status& stage, const stage_facts& facts, const stage_load& load,
-               json_writer& json) {
-  const stage_totals total = total_of(stage);
-  json.begin_object().key("name").text(stage.name).key("type").text(stage.type);
-  json.key("inputs").begin_list();
-  for (const std::size_t input : stage.inputs) json.count(input);
-  json.end_list().key("stateful").flag(facts.stateful);
-  json.key("rows_in").count(total.rows_in).key("rows_out").count(total.rows_out);
-  json.key("rows_in_per_second").real(load.rows_in).key("rows_out_per_second").real(load.rows_out);
-  json.key("busy").real(load.busy).key("blocked").real(load.blocked);
-  json.key("state_rows").count(total.state_rows).key("state_bytes").count(total.state_bytes);
-  put_watermark(total.watermark, json);
-  put_optional_text("trouble", total.trouble, json);
+json::array delays_json(const delay_histogram& delays) {
+  json::array all;
+  for (const delay_histogram::bucket& bucket : delays.buckets())
+    all.push_back(json::object{{"up_to_seconds", to_seconds(bucket.limit)}, {"rows", bucket.rows}});
+  return all;
+}
 
-  json.key("counters").begin_object();
-  for (const auto& [name, count] : total.counters) json.key(name).count(count);
-  json.end_object().key("instances").begin_list();
+json::array instances_json(const stage_status& stage) {
+  json::array all;
   for (const instance_status& instance : stage.instances) {
-    json.begin_object().key("node").count(instance.node).key("rows_in").count(instance.rows_in);
-    json.key("rows_out").count(instance.rows_out).key("state_rows").count(instance.state_rows);
-    put_optional_text("hot_key", instance.hot_key, json);
-    json.key("hot_key_share").real(instance.hot_key_share).end_object();
+    all.push_back(json::object{{"node", instance.node},
+                               {"rows_in", instance.rows_in},
+                               {"rows_out", instance.rows_out},
+                               {"state_rows", instance.state_rows},
+                               {"hot_key", json_unless_empty(instance.hot_key)},
+                               {"hot_key_share", finite_or_null(instance.hot_key_share)}});
   }
-  json.end_list();
-  if (total.is_source()) put_source(stage, total.delays, json);
-  if (total.is_sink()) json.key("written").count(total.written);
-  json.end_object();
+  return all;
 }
 
-void put_checkpoints(const checkpoint_status& checkpoints, json_writer& json) {
-  json.key("checkpoints").begin_object().key("completed").count(checkpoints.completed);
-  json.key("restored_from")
-      .count(checkpoints.restored_from)
-      .key("latest")
-      .count(checkpoints.latest);
-  json.key("latest_seconds").real(to_seconds(checkpoints.latest_duration));
-  json.key("latest_bytes").count(checkpoints.latest_bytes);
-  json.key("in_flight_rows").count(checkpoints.in_flight_rows);
-  json.key("pending_seconds").real(to_seconds(checkpoints.pending_for));
-  json.key("waiting_for").begin_list();
-  for (const std::string& name : checkpoints.waiting_for) json.text(name);
-  json.end_list().end_object();
+json::object stage_json(const stage_status& stage, const stage_facts& facts,
+                        const stage_load& load) {
+  const stage_totals total = total_of(stage);
+  json::object made{{"name", stage.name},
+                    {"type", stage.type},
+                    {"inputs", json::array(stage.inputs.begin(), stage.inputs.end())},
+                    {"stateful", facts.stateful},
+                    {"rows_in", total.rows_in},
+                    {"rows_out", total.rows_out},
+                    {"rows_in_per_second", finite_or_null(load.rows_in)},
+                    {"rows_out_per_second", finite_or_null(load.rows_out)},
+                    {"busy", finite_or_null(load.busy)},
+                    {"blocked", finite_or_null(load.blocked)},
+                    {"state_rows", total.state_rows},
+                    {"state_bytes", total.state_bytes},
+                    {"watermark", watermark_json(total.watermark)},
+                    {"trouble", json_unless_empty(total.trouble)},
+                    {"counters", json::object(total.counters.begin(), total.counters.end())},
+                    {"instances", instances_json(stage)}};
+  if (total.is_source()) {
+    made["partitions"] = partitions_json(stage);
+    made["delays"] = delays_json(total.delays);
+  }
+  if (total.is_sink()) made["written"] = total.written;
+  return made;
+}
+
+json::object checkpoints_json(const checkpoint_status& checkpoints) {
+  const std::vector<std::string>& awaited = checkpoints.waiting_for;
+  return {{"completed", checkpoints.completed},
+          {"restored_from", json_or_null(checkpoints.restored_from)},
+          {"latest", json_or_null(checkpoints.latest)},
+          {"latest_seconds", to_seconds(checkpoints.latest_duration)},
+          {"latest_bytes", checkpoints.latest_bytes},
+          {"in_flight_rows", checkpoints.in_flight_rows},
+          {"pending_seconds", to_seconds(checkpoints.pending_for)},
+          {"waiting_for", json::array(awaited.begin(), awaited.end())}};
 }
 
 } // namespace
 
 std::string status_json(const job_view& job) {
   const job_status& status = job.status;
-  json_writer json;
-  json.begin_object().key("job").text(job.name).key("phase").text(name_of(status.phase));
-  json.key("elapsed_seconds").real(to_seconds(status.elapsed));
-
-  json.key("diagnosis").begin_object().key("cause").text(job.verdict.cause);
-  put_optional_text("stage", job.verdict.stage, json);
-  json.key("text").text(job.verdict.text).key("stuck").flag(job.verdict.stuck).end_object();
-
-  json.key("stages").begin_list();
-  for (std::size_t index = 0; index < status.stages.size(); ++index) {
-    put_stage(status.stages[index], job.facts[index], job.loads[index], json);
-  }
-  json.end_list();
-  put_checkpoints(status.checkpoints, json);
-  json.key("recoveries").count(status.recoveries);
-  put_optional_text("last_failure", status.last_failure, json);
-
-  json.key("workers").begin_list();
+  json::array stages;
+  for (std::size_t index = 0; index < status.stages.size(); ++index)
+    stages.push_back(stage_json(status.stages[index], job.facts[index], job.loads[index]));
+  json::array workers;
   for (const worker_status& worker : workers_of(status)) {
-    json.begin_object().key("node").count(worker.node).key("address").text(worker.address);
-    json.key("connected").flag(worker.connected).key("rows").count(worker.rows).end_object();
+    workers.push_back(json::object{{"node", worker.node},
+                                   {"address", worker.address},
+                                   {"connected", worker.connected},
+                                   {"rows", worker.rows}});
   }
-  return json.end_list().end_object().str() + '\n';
+  const json::object diagnosis{{"cause", job.verdict.cause},
+                               {"stage", json_unless_empty(job.verdict.stage)},
+                               {"text", job.verdict.text},
+                               {"stuck", job.verdict.stuck}};
+  return json_text(json::object{{"job", job.name},
+                                {"phase", name_of(status.phase)},
+                                {"elapsed_seconds", to_seconds(status.elapsed)},
+                                {"diagnosis", diagnosis},
+                                {"stages", stages},
+                                {"checkpoints", checkpoints_json(status.checkpoints)},
+                                {"recoveries", status.recoveries},
+                                {"last_failure", json_unless_empty(status.last_failure)},
+                                {"workers", workers}}) +
+         '\n';
 }
 
 } // namespace weir

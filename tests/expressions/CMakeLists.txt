@@ -2,7 +2,6 @@ weir_test_folder(${CMAKE_CURRENT_SOURCE_DIR})
 
 # The comparison with PostgreSQL starts a server as the connectors' tests do.
 if(WEIR_WITH_KAFKA AND WEIR_WITH_POSTGRES)
-  find_library(WEIR_pq_LIBRARY pq REQUIRED)
   target_include_directories(test_expressions SYSTEM PRIVATE ${WEIR_libpq_INCLUDE_DIR})
   target_sources(test_expressions PRIVATE postgres/differential_test.cpp ../connectors/servers.cpp)
   target_link_libraries(test_expressions PRIVATE weir::kafka weir::postgres ${WEIR_pq_LIBRARY} ${WEIR_rdkafka_LIBRARY})

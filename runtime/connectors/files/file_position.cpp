@@ -24,23 +24,24 @@ file_position file_position::decode(std::string_view bytes) {
   return wire::read_connector_state(
       wire::ConnectorState::FILE, bytes, [](wire::ConnectorState::Reader root) {
         const auto from = root.getFile();
-        return file_position{.text = {.read = stored_mark(from.getRead()),
-                                      .digest = {from.getWholeBlocksDigest(), from.getLastBlockDigest()},
-                                      .line = from.getLine(),
-                                      .inline_rows = from.getInlineRows(),
-                                      .first_row = stored_mark(from.getFirstRow()),
-                                      .in_long_row = from.getInLongRow()},
-                             .history = {.ordinal = from.getOrdinal(),
-                                         .home = wire::string_of(from.getHome()),
-                                         .path = wire::string_of(from.getPath()),
-                                         .status = {.size = from.getSize(),
-                                                    .identity = from.getIdentity(),
-                                                    .modified = from.getModified()},
-                                         .older_than_job = from.getOlderThanJob(),
-                                         .predecessor = wire::string_of(from.getPredecessor()),
-                                         .ended = from.getEnded(),
-                                         .gone = from.getGone(),
-                                         .has_unread = from.getHasUnread()}};
+        return file_position{
+            .text = {.read = stored_mark(from.getRead()),
+                     .digest = {from.getWholeBlocksDigest(), from.getLastBlockDigest()},
+                     .line = from.getLine(),
+                     .inline_rows = from.getInlineRows(),
+                     .first_row = stored_mark(from.getFirstRow()),
+                     .in_long_row = from.getInLongRow()},
+            .history = {.ordinal = from.getOrdinal(),
+                        .home = wire::string_of(from.getHome()),
+                        .path = wire::string_of(from.getPath()),
+                        .status = {.size = from.getSize(),
+                                   .identity = from.getIdentity(),
+                                   .modified = from.getModified()},
+                        .older_than_job = from.getOlderThanJob(),
+                        .predecessor = wire::string_of(from.getPredecessor()),
+                        .ended = from.getEnded(),
+                        .gone = from.getGone(),
+                        .has_unread = from.getHasUnread()}};
       });
 }
 

@@ -1,8 +1,8 @@
 #include <weir/runtime/connectors/files/staging.hpp>
 
-#include <weir/serialization/wire/connector_state.hpp>
 #include <weir/serialization/csv/csv_encoder.hpp>
 #include <weir/serialization/json/json_encoder.hpp>
+#include <weir/serialization/wire/connector_state.hpp>
 
 #include <fmt/core.h>
 #include <xxhash.h>

@@ -1,7 +1,7 @@
 #include <weir/runtime/connectors/kafka/kafka_source.hpp>
 
-#include <weir/serialization/wire/connector_state.hpp>
 #include <weir/serialization/text/strings.hpp>
+#include <weir/serialization/wire/connector_state.hpp>
 #include <weir/state/stores/lmdb/checksums.hpp>
 
 #include <fmt/core.h>

@@ -1,11 +1,11 @@
 #include <weir/runtime/connectors/postgres/postgres_connection.hpp>
 
-#include <weir/runtime/connectors/postgres/libpq.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 #include <weir/serialization/text/row_encoder.hpp>
 #include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
+#include <libpq-fe.h>
 #include <openssl/crypto.h>
 
 #include <algorithm>
@@ -25,7 +25,7 @@ std::string on_one_line(std::string_view text) {
 }
 
 std::string_view field_of(const pg_result* result, char field) {
-  const char* text = WEIR_PQ(PQresultErrorField)(result, field);
+  const char* text = PQresultErrorField(result, field);
   return text == nullptr ? "" : text;
 }
 
@@ -99,7 +99,7 @@ std::string rejected_row(std::string_view context, const row_supply& rows) {
 } // namespace
 
 void check_postgres_url(const std::string& url) {
-  PQconninfoOption* parsed = url.empty() ? nullptr : WEIR_PQ(PQconninfoParse)(url.c_str(), nullptr);
+  PQconninfoOption* parsed = url.empty() ? nullptr : PQconninfoParse(url.c_str(), nullptr);
   bool valid = parsed != nullptr;
   // An unescaped '@' or '/' makes part of a password a host or database, which messages would show.
   const bool is_uri = url.starts_with("postgres");
@@ -110,7 +110,7 @@ void check_postgres_url(const std::string& url) {
     if (is_uri && (name == "host" || name == "dbname"))
       valid = value.find('@', 1) == std::string_view::npos;
   }
-  if (parsed != nullptr) WEIR_PQ(PQconninfoFree)(parsed);
+  if (parsed != nullptr) PQconninfoFree(parsed);
   if (valid) return;
   throw error{errc::invalid_job,
               "the url is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE; write "
@@ -124,12 +124,12 @@ std::string quoted_identifier(std::string_view name) {
 }
 
 void postgres_connection::closer::operator()(pg_conn* session) const {
-  WEIR_PQ(PQfinish)(session);
+  PQfinish(session);
   // Nothing joins an actor's thread, so OpenSSL's own cleanup of it would race with the exit.
   OPENSSL_thread_stop();
 }
 
-void postgres_connection::closer::operator()(pg_result* result) const { WEIR_PQ(PQclear)(result); }
+void postgres_connection::closer::operator()(pg_result* result) const { PQclear(result); }
 
 postgres_connection::postgres_connection(const std::string& url) {
   // The url overrides those before it. The timeouts turn a silent network into an error.
@@ -137,13 +137,13 @@ postgres_connection::postgres_connection(const std::string& url) {
                                          "tcp_user_timeout", "fallback_application_name",
                                          "dbname",           "client_encoding"};
   const std::array<const char*, 7> values{"10", "20", "60000", "weir", url.c_str(), "UTF8"};
-  session_.reset(WEIR_PQ(PQconnectdbParams)(names.data(), values.data(), 1));
-  if (WEIR_PQ(PQstatus)(session_.get()) != CONNECTION_OK) {
+  session_.reset(PQconnectdbParams(names.data(), values.data(), 1));
+  if (PQstatus(session_.get()) != CONNECTION_OK) {
     const error cause = failure(nullptr);
     throw error{is_refused_login(cause.what()) ? errc::invalid_job : cause.code(), cause.what()};
   }
   const PQnoticeProcessor ignore = [](void* /*unused*/, const char* /*notice*/) {};
-  WEIR_PQ(PQsetNoticeProcessor)(session_.get(), ignore, nullptr);
+  PQsetNoticeProcessor(session_.get(), ignore, nullptr);
 }
 
 postgres_connection::table postgres_connection::run(const std::string& sql,
@@ -151,17 +151,16 @@ postgres_connection::table postgres_connection::run(const std::string& sql,
   std::vector<const char*> pointers;
   pointers.reserve(values.size());
   for (const std::string& value : values) pointers.push_back(value.c_str());
-  const result_ptr result{values.empty()
-                              ? WEIR_PQ(PQexec)(session_.get(), sql.c_str())
-                              : WEIR_PQ(PQexecParams)(session_.get(), sql.c_str(),
-                                                      static_cast<int>(values.size()), nullptr,
-                                                      pointers.data(), nullptr, nullptr, 0)};
-  const ExecStatusType status = WEIR_PQ(PQresultStatus)(result.get());
+  const result_ptr result{values.empty() ? PQexec(session_.get(), sql.c_str())
+                                         : PQexecParams(session_.get(), sql.c_str(),
+                                                        static_cast<int>(values.size()), nullptr,
+                                                        pointers.data(), nullptr, nullptr, 0)};
+  const ExecStatusType status = PQresultStatus(result.get());
   if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK && status != PGRES_COPY_IN)
     throw failure(result.get());
-  table rows(static_cast<std::size_t>(WEIR_PQ(PQntuples)(result.get())));
-  const int columns = WEIR_PQ(PQnfields)(result.get());
-  const auto value_at = WEIR_PQ(PQgetvalue);
+  table rows(static_cast<std::size_t>(PQntuples(result.get())));
+  const int columns = PQnfields(result.get());
+  const auto value_at = PQgetvalue;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (int column = 0; column < columns; ++column)
       rows[row].emplace_back(value_at(result.get(), static_cast<int>(row), column));
@@ -177,10 +176,10 @@ void postgres_connection::copy(const std::string& target, const row_supply& rows
     if (lines_.size() >= piece_bytes) send_copy_data();
   });
   send_copy_data();
-  if (WEIR_PQ(PQputCopyEnd)(session_.get(), nullptr) != 1) throw failure(nullptr);
-  const result_ptr result{WEIR_PQ(PQgetResult)(session_.get())};
+  if (PQputCopyEnd(session_.get(), nullptr) != 1) throw failure(nullptr);
+  const result_ptr result{PQgetResult(session_.get())};
   // The next statement discards whatever results are left.
-  if (WEIR_PQ(PQresultStatus)(result.get()) == PGRES_COMMAND_OK) return;
+  if (PQresultStatus(result.get()) == PGRES_COMMAND_OK) return;
   const error cause = failure(result.get());
   if (cause.code() != errc::bad_input) throw error{cause};
   throw error{cause.code(),
@@ -189,13 +188,13 @@ void postgres_connection::copy(const std::string& target, const row_supply& rows
 
 void postgres_connection::send_copy_data() {
   const int size = static_cast<int>(lines_.size());
-  if (WEIR_PQ(PQputCopyData)(session_.get(), lines_.data(), size) != 1) throw failure(nullptr);
+  if (PQputCopyData(session_.get(), lines_.data(), size) != 1) throw failure(nullptr);
   lines_.clear();
 }
 
 error postgres_connection::failure(const pg_result* result) const {
   std::string text{field_of(result, PG_DIAG_MESSAGE_PRIMARY)};
-  if (text.empty()) text = WEIR_PQ(PQerrorMessage)(session_.get());
+  if (text.empty()) text = PQerrorMessage(session_.get());
   for (const char field : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT}) {
     if (const auto more = field_of(result, field); !more.empty())
       text += fmt::format(" ({})", more);
