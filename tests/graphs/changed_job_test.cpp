@@ -176,7 +176,7 @@ BOOST_AUTO_TEST_CASE(a_row_that_no_longer_passes_a_filter_leaves_the_table_that_
       op("j", "type = 'temporal_join', left = 'a', right = 'g', on = 'k'") + sink("j", "j") +
       sink("g", "g"));
   BOOST_TEST(written("j") == "p,2,gold,1 p,6,gold,5");
-  BOOST_TEST(written("g") == "p,gold,1 p,gold,5");
+  BOOST_TEST(written("g") == "p,free,3,true p,gold,1,false p,gold,5,false");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -96,7 +96,7 @@ private:
     memory_file_system files;
     for (const char* name : {"/a.csv", "/b.csv"}) files.put(name, "k,v,id,t,gone\n");
     for (const char* name : {"/a.log", "/b.log"})
-      files.put(name, R"({"op":"c","after":{"k":1,"v":1,"id":1,"t":1}})"
+      files.put(name, R"({"op":"c","after":{"k":1,"v":1,"id":1,"t":1,"gone":false}})"
                       "\n");
     return load_job({text, "/job.toml"}, files).graph;
   }
