@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 weir_test_folder(${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_sql PRIVATE weir::sql)
 
-foreach(script language commands)
+foreach(script language commands promises)
   add_test(NAME sql_${script}
     COMMAND ${CMAKE_COMMAND} -E env WEIR=$<TARGET_FILE:weir> PYTHONPATH=${PROJECT_SOURCE_DIR}/examples/pipeline
             $<TARGET_FILE:Python3::Interpreter> -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}.py)

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 
-class Commands(unittest.TestCase):
+class InFolder(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
@@ -24,6 +24,8 @@ class Commands(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr if status else done.stdout
 
+
+class Commands(InFolder):
     def test_inferred_types_lose_nothing_and_the_query_leaves_no_files(self) -> None:
         rows = "".join(f"{n},{n},1.50,2024-01-31,TRUE,+49\n" for n in range(3000))
         self.write("a.csv", f"Zip,userId,price,day,ok,phone\n{rows}007,-1,2,2024-02-01,false,+1\n")
