@@ -122,6 +122,10 @@ void split_conjuncts(const expression& condition, std::vector<expression>& into)
   }
 }
 
+expression conjunction(std::vector<expression> conditions) {
+  return combined("and", std::move(conditions));
+}
+
 expression is_not_null(expression value) {
   return call("not", {call("is_null", {std::move(value)})});
 }

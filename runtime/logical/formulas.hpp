@@ -40,6 +40,9 @@ bool may_be_null(const expression& formula, const std::vector<bool>& nullable);
 /// Appends conditions that all hold just if `condition` does, as many and as small as it can.
 void split_conjuncts(const expression& condition, std::vector<expression>& into);
 
+/// Of at least one.
+expression conjunction(std::vector<expression> conditions);
+
 expression is_not_null(expression value);
 
 /// The column of `rows` at `index`, and all of them in turn.

@@ -21,6 +21,19 @@ relation moved_to_end(const relation& rows, std::size_t begin, std::size_t count
                                    column_range(begin, begin + count)));
 }
 
+/// Ties each condition that can fail to the correlated ones before it. It would otherwise move
+/// below the join with the domain, and meet rows that no outer row asks for.
+void guard_failures(std::vector<expression>& conditions) {
+  std::vector<expression> guards;
+  for (expression& each : conditions) {
+    if (has_parameters(each)) {
+      guards.push_back(each);
+    } else if (!guards.empty() && can_fail(each)) {
+      each = call("case", {conjunction(guards), each, boolean_constant(false)});
+    }
+  }
+}
+
 class decorrelator {
 public:
   decorrelator(relation domain, key_columns parameters, bool may_drop_domain)
@@ -98,6 +111,7 @@ private:
     std::size_t begin = rows.input().width();
     const key_columns parameters = parameters_at(begin);
     operation op = rows.from->op;
+    if (auto* own = std::get_if<filter>(&op)) guard_failures(own->conditions);
     for (expression* each : formulas_of(op)) *each = bound(*each, begin);
 
     if (auto* own = std::get_if<project>(&op)) {

@@ -16,13 +16,17 @@ namespace {
 using condition_list = std::vector<expression>;
 
 /// Removes the conditions that `moves` accepts, and returns them. One that names an outer row stays
-/// where it was written, since that is where its subquery is best joined.
+/// where it was written, since that is where its subquery is best joined. So do those that it may
+/// guard from an error.
 template <class Test>
 condition_list take_if(condition_list& from, Test moves) {
+  const bool has_guard = std::ranges::any_of(from, is_correlated);
   condition_list taken;
   condition_list kept;
-  for (expression& each : from)
-    (!is_correlated(each) && moves(each) ? taken : kept).push_back(std::move(each));
+  for (expression& each : from) {
+    const bool stays = has_guard && (is_correlated(each) || can_fail(each));
+    (!stays && moves(each) ? taken : kept).push_back(std::move(each));
+  }
   from = std::move(kept);
   return taken;
 }

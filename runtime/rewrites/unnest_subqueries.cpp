@@ -127,9 +127,8 @@ relation unnested(const relation& left, relation right, dependent_join op) {
     results.pop_back();
     for (std::size_t index = left.width(); index < results.size() && !op.conditions.empty();
          ++index) {
-      const expression holds =
-          op.conditions.size() == 1 ? op.conditions[0] : call("and", op.conditions);
-      results[index] = call("case", {holds, results[index], constant(results[index].type)});
+      results[index] =
+          call("case", {conjunction(op.conditions), results[index], constant(results[index].type)});
     }
     return projected(*newest, std::move(results));
   }

@@ -88,3 +88,6 @@ SELECT DISTINCT n + 1 FROM t ORDER BY n + 1 LIMIT ALL OFFSET 1 /* ordered */;
 SELECT DISTINCT ON (n % 2) id FROM t ORDER BY n % 2, id DESC /* ordered */;
 SELECT n FROM t ORDER BY n OFFSET 1 FETCH FIRST 2 ROWS WITH TIES;
 SELECT id FROM t ORDER BY id USING > LIMIT 1 + 1 OFFSET NULL /* ordered */;
+
+-- A correlated condition guards the next one from an error
+SELECT (SELECT count(*) FROM (VALUES (1, 0), (2, 5)) b (k, x) WHERE b.k = a.k AND 10 / x > 1) FROM (VALUES (2), (3)) a (k);
