@@ -209,7 +209,7 @@ BOOST_AUTO_TEST_CASE(a_field_that_first_appears_late_is_read_but_a_misspelt_one_
   folder.write("n.jsonl", rows + "{\"amount\": 1, \"coupon\": \"x\"}\n");
   const std::string source = "source.n = { path = 'n.jsonl' }\n";
   BOOST_TEST(columns(source + sink_of("n", ", columns = 'coupon'"), "n") == "amount,coupon");
-  BOOST_TEST(refusal(source + sink_of("n", ", columns = 'price'")).ends_with("'amount'?"));
+  BOOST_TEST(refusal(source + sink_of("n", ", columns = 'amonut'")).ends_with("'amount'?"));
 
   // What a followed file will hold cannot be looked up.
   const std::string followed = "source.n = { path = 'n.jsonl', follow = true, max_delay = '0s', "
@@ -274,7 +274,7 @@ BOOST_AUTO_TEST_CASE(a_filter_compares_numbers_exactly_and_text_as_text_and_neve
   BOOST_TEST(filtered("[['x', 'not_null'], ['id', '<', 'e']]") == "abd");
 
   BOOST_CHECK_EXCEPTION(filtered("[['id', '>', 1]]"), error, [](const error& failure) {
-    return std::string{failure.what()}.find("filter 'f': column 'id' holds 'a'") !=
+    return std::string{failure.what()}.find("s.csv:2: column 'id': 'a' is not a number") !=
            std::string::npos;
   });
 }
