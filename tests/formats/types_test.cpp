@@ -66,6 +66,17 @@ false,,,,,,,,,,"""text""",{}
   BOOST_TEST((second.good.storage.view == first.good.storage.view));
 }
 
+BOOST_AUTO_TEST_CASE(only_a_declared_text_tells_empty_from_null) {
+  row_format format = typed({"text", "text"});
+  format.columns[1].type = column_type::any;
+  const std::string text = "c0,c1,x\n\"\",\"\",1\n,,1\n";
+  BOOST_TEST(parse_all(*make_csv_parser({format}), text).rows == (lines{"|~", "~|~"}),
+             per_element());
+  format.columns[0].required = true;
+  format.uses = {{.needed = true}};
+  BOOST_TEST(parse_all(*make_csv_parser({format}), text).bad.at(0).starts_with("3: column 'c0'"));
+}
+
 BOOST_AUTO_TEST_CASE(the_quick_ways_agree_with_the_general_parser) {
   std::mt19937 random{9};
   const auto digits = [&](std::size_t most) {
