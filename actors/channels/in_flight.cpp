@@ -66,13 +66,11 @@ std::vector<replayed_batch> batches_to_replay(const task_place& place, const che
       replayed_batch next{.input = static_cast<std::uint32_t>(inputs.next().integer())};
       const schema& columns =
           place.job().stream(place.own_stage().inputs.at(next.input).from).columns;
-      batch rows = decode_batch(each.bytes);
       if (auto upgrade = upgrade_between(stored->inputs.at(next.input), columns)) {
-        rows = upgrade_rows(rows, *upgrade);
+        next.rows = std::make_shared<const batch>(upgrade_rows(decode_batch(each.bytes), *upgrade));
       } else {
         next.stored = each;
       }
-      next.rows = std::make_shared<const batch>(std::move(rows));
       batches.push_back(std::move(next));
     }
   }

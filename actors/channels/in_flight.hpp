@@ -30,9 +30,11 @@ private:
 
 struct replayed_batch {
   std::uint32_t input = 0;
+
+  /// Set if they had to be upgraded.
   batch_ptr rows;
 
-  /// The block that holds just these rows, unless they had to be upgraded.
+  /// Otherwise the block that holds them. A backfill leaves more than could be decoded at once.
   std::optional<block> stored;
 };
 

@@ -82,9 +82,10 @@ void inlets::record(task_snapshot taken, std::size_t rows_done) {
 
 void inlets::add_to(recording& open, queued& entry) {
   const batch_ptr& rows = entry.contents.rows;
-  if (!rows || entry.follows >= open.taken.id) return;
+  if ((!rows && !entry.sealed) || entry.follows >= open.taken.id) return;
   if (!entry.sealed) entry.sealed = blocks_.seal(encode_batch(rows->records));
-  open.rows.add(entry.contents.input, *entry.sealed, rows->records.size());
+  open.rows.add(entry.contents.input, *entry.sealed,
+                rows ? rows->records.size() : decode_batch(entry.sealed->bytes).records.size());
 }
 
 std::optional<task_snapshot> inlets::take_recorded() {
@@ -99,7 +100,12 @@ std::optional<task_snapshot> inlets::take_recorded() {
 }
 
 const frame* inlets::next() {
-  if (!replay_.queue.empty()) current_ = &replay_;
+  if (!replay_.queue.empty()) {
+    current_ = &replay_;
+    queued& first = replay_.queue.front();
+    if (!first.contents.rows)
+      first.contents.rows = std::make_shared<const batch>(decode_batch(first.sealed->bytes));
+  }
   if (current_ == nullptr) {
     for (channel& each : channels_) {
       if (each.at_barrier || each.queue.empty()) continue;

@@ -1,5 +1,7 @@
 #include <weir/actors/tasks/partition_set.hpp>
 
+#include <weir/actors/contracts/replay.hpp>
+
 #include <algorithm>
 #include <array>
 #include <set>
@@ -168,6 +170,8 @@ frontier partition_set::advance(duration now, timestamp wall_clock, const read_a
   }
   // An instance that has no partition for now may yet get one.
   if (endless_ && least.watermark == end_of_time) least.watermark = carried;
+  if (const auto* bounded = dynamic_cast<const bounded_source*>(spec_.connector.get()))
+    least = drained() ? bounded->bound() : least_of(std::array{least, bounded->bound()});
   passed_ = std::max(passed_, least.watermark);
   return {passed_, least.loaded};
 }

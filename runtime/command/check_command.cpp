@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace weir {
@@ -25,7 +26,8 @@ std::string describe_streams(const plan& job) {
 }
 
 std::string describe_changes(const std::vector<state_change>& changes) {
-  constexpr std::array effects{"kept", "upgraded", "starts empty", "dropped", "REFUSED"};
+  constexpr std::array effects{"kept",    "upgraded", "starts empty",
+                               "dropped", "REFUSED",  "from the start"};
   std::vector<std::vector<std::string>> rows;
   rows.reserve(changes.size());
   for (const state_change& change : changes) {
@@ -42,13 +44,14 @@ int check_only(invocation& call) {
 
   std::vector<std::string> refused;
   for (const state_change& change : changes) {
-    if (change.what == state_change::effect::refused) refused.push_back(change.name);
+    if (change.what != state_change::effect::refused) continue;
+    std::string text =
+        fmt::format("over '{}'. {}", change.name.substr(0, change.name.find('/')), change.remedy);
+    if (std::ranges::count(refused, text) == 0) refused.push_back(std::move(text));
   }
   if (!refused.empty()) {
     throw error{errc::incompatible_state,
-                fmt::format("a run would be refused over the state of '{}'; undo the change, drop "
-                            "that state with --reset-state {}, or start over with --fresh",
-                            fmt::join(refused, "' and '"), fmt::join(refused, " --reset-state "))};
+                fmt::format("a run would be refused {}", fmt::join(refused, ". And "))};
   }
   print_result("\nThe job is ready to run.\n");
   return 0;

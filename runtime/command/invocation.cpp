@@ -43,6 +43,7 @@ job_definition invocation::adopt(job_definition job) {
   for (std::string& name : values_.all("--reset-state")) {
     options.reset_state.push_back(std::move(name));
   }
+  for (std::string& name : values_.all("--rebuild")) options.rebuild.push_back(std::move(name));
   for (const std::string& given : values_.all("--rewind-watermark")) {
     const std::size_t split = given.rfind('=');
     timestamp to;

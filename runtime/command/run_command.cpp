@@ -77,6 +77,7 @@ void run_to_end(invocation& call, job_definition& job, job_status& outcome) {
 #endif
 
   const stop_signals signals;
+  job.options.interrupted = stop_signals::received;
   execution running{job.graph, job.options};
   attend(running, watch, call.messages(), job.options.log);
   outcome = running.status();

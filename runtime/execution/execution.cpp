@@ -4,6 +4,7 @@
 #include <weir/actors/control/status_board.hpp>
 #include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/actors/tasks/sink_host.hpp>
+#include <weir/runtime/execution/backfill.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/job_store.hpp>
 #include <weir/runtime/execution/machine.hpp>
@@ -81,19 +82,18 @@ void start_afresh(const job_setup& setup, checkpoint_store& store) {
 /// Stores a migrated checkpoint only once nothing refuses it, and then in one atomic write.
 resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
                                const run_options& options) {
-  const std::vector<std::string>& reset_state = options.reset_state;
   const std::shared_ptr<const checkpoint> stored = store.latest();
   const std::shared_ptr<const checkpoint> current = in_current_format(stored, setup, store.job());
   resume_point point;
   try {
-    point = find_resume_point(setup, store.job(), current, reset_state);
+    point = find_resume_point(setup, store.job(), current, options);
   } catch (const error& cause) {
     // A run that is still alive may have published more since the state was restored.
     if (cause.code() != errc::incompatible_state || !options.mirror ||
         !is_behind_mirror(store, *options.mirror)) {
       throw;
     }
-    throw_if_refused(match_state(setup, store.job(), current, reset_state).changes);
+    throw_if_refused(match_state(setup, store.job(), current, options).changes);
     store.take_over();
     return prepare_to_resume(setup, store, options);
   }
@@ -108,7 +108,7 @@ resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
   setup.inform(
       fmt::format("migrated the state from format {} to {}", stored->format, current->format));
   // The same again, with blocks that are read from the job's own store.
-  return find_resume_point(setup, store.job(), store.latest(), reset_state);
+  return find_resume_point(setup, store.job(), store.latest(), options);
 }
 
 job_status stored_status(const plan& job, const std::shared_ptr<const checkpoint>& stored,
@@ -200,6 +200,9 @@ execution::execution(plan job, const run_options& options, tuning limits)
   parts_->store = open_store_to_run(options, setup->warn);
   if (options.fresh) start_afresh(*setup, *parts_->store);
   resume_point point = prepare_to_resume(*setup, *parts_->store, options);
+  run_options local = options;
+  local.parallelism = parallelism_of(options);
+  point.from = backfill(*setup, *parts_->store, point, local);
   point.from = rewind_watermarks(setup->job, point.from, options.rewind_watermark);
   const job_record record = parts_->store->job();
 
@@ -279,7 +282,7 @@ std::vector<state_change> check_job(const plan& job, const run_options& options)
   const auto store = open_store_to_check(options);
   const auto stored = in_current_format(store->latest(), *setup, store->job());
   const auto rewound = rewind_watermarks(job, stored, options.rewind_watermark);
-  return find_resume_point(*setup, store->job(), rewound, options.reset_state).changes;
+  return find_resume_point(*setup, store->job(), rewound, options).changes;
 }
 
 } // namespace weir

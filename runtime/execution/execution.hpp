@@ -52,6 +52,9 @@ struct state_change {
   std::string name;
   effect what = effect::kept;
   std::string reason;
+
+  /// Of a refusal: a sentence that says what to do.
+  std::string remedy = {};
 };
 
 /// Compares the plan with its stored state, inputs and outputs, and alters nothing. Throws where a

@@ -6,6 +6,7 @@
 #include <weir/actors/tasks/rank_range.hpp>
 #include <weir/actors/tasks/sink_host.hpp>
 #include <weir/actors/tasks/source_state.hpp>
+#include <weir/runtime/execution/backfill.hpp>
 #include <weir/serialization/base/suggest.hpp>
 
 #include <fmt/core.h>
@@ -16,11 +17,6 @@ namespace weir {
 namespace {
 
 using effect = state_change::effect;
-
-/// The name that the user gave to the operator of which a stage is a part.
-std::string operator_of(const std::string& stage_name) {
-  return stage_name.substr(0, stage_name.find('/'));
-}
 
 std::string setting_of(const settings& from, const std::string& key) {
   const auto found = from.find(key);
@@ -78,11 +74,48 @@ state_change compare(const plan& job, const stage& current, const stage_state& s
   return change;
 }
 
+/// A view counts as stateful whatever its steps, because its output stands for all of its input.
+bool has_verdict(const stage& which) {
+  return which.inputs.empty() || is_stateful_operator(which) || which.type == "view";
+}
+
+std::string ways_out_of(const std::string& stage_name) {
+  return fmt::format("Undo the change, drop its state with --reset-state {}, or start again with "
+                     "--fresh",
+                     operator_of(stage_name));
+}
+
+std::string ways_to_change(const stage& which) {
+  if (which.inputs.empty()) return ways_out_of(which.name);
+  const std::string name = operator_of(which.name);
+  const std::string rebuild =
+      "compute it again in place of its earlier output with --rebuild " + name;
+  if (which.type == "view") return "Undo the change, or " + rebuild;
+  return fmt::format("Undo the change, {}, or have it see only later rows with --reset-state {}",
+                     rebuild, name);
+}
+
+void check_rebuild_names(const plan& job, const run_options& asked) {
+  std::vector<std::string> known;
+  for (const stage& each : job.stages()) {
+    if (!each.inputs.empty() && each.type != "sink" && each.name == operator_of(each.name))
+      known.push_back(each.name);
+  }
+  for (const std::string& name : asked.rebuild) {
+    if (std::ranges::count(asked.reset_state, name) > 0)
+      throw error{errc::invalid_job, fmt::format("'{}' cannot be both rebuilt and reset", name)};
+    if (std::ranges::count(known, name) > 0) continue;
+    throw error{errc::invalid_job,
+                fmt::format("cannot rebuild '{}': no view or operator has that name{}", name,
+                            suggest(name, known))};
+  }
+}
+
 void check_reset_names(const plan& job, const checkpoint* stored,
                        const std::vector<std::string>& names) {
   std::vector<std::string> known;
   for (const stage& each : job.stages()) {
-    if (each.inputs.empty() || is_stateful_operator(each)) known.push_back(operator_of(each.name));
+    if (has_verdict(each)) known.push_back(operator_of(each.name));
   }
   for (std::size_t index = 0; stored != nullptr && index < stored->stages.size(); ++index) {
     if (stored->stages[index].stateful) known.push_back(operator_of(stored->stages[index].name));
@@ -125,57 +158,143 @@ void note_dropped_sinks(const plan& job, const checkpoint& stored, bool publishe
     } else {
       changes.push_back({name, effect::refused,
                          "the job no longer has this sink, whose last rows may not have been "
-                         "published; it can go after a run that stops cleanly"});
+                         "published; it can go after a run that stops cleanly",
+                         ways_out_of(name)});
     }
   }
 }
 
+bool is_view_in(const checkpoint& stored, const std::string& name) {
+  return std::ranges::any_of(stored.stages, [&](const stage_state& each) {
+    return each.type == "view" && each.name == name;
+  });
+}
+
+/// Whether a view has been added, removed or changed.
+bool views_differ(const plan& job, const checkpoint& stored) {
+  std::ptrdiff_t unmatched = std::ranges::count(stored.stages, "view", &stage_state::type);
+  for (const stage& each : job.stages()) {
+    if (each.type != "view") continue;
+    const stage_state* was = stored_state_of(&stored, each);
+    if (was == nullptr || was->type != "view" || changed_setting(was->settings, each.settings))
+      return true;
+    --unmatched;
+  }
+  return unmatched != 0;
+}
+
+/// What becomes of stored state that no stage of the job has a claim to; nothing if it just goes.
+std::optional<state_change> verdict_on_orphan(const plan& job, const checkpoint& stored,
+                                              const stage_state& was, const run_options& asked) {
+  const std::string name = operator_of(was.name);
+  if (is_implied(was.name, was.type) || std::ranges::count(asked.rebuild, name) > 0)
+    return std::nullopt;
+  if (std::ranges::count(asked.reset_state, name) > 0)
+    return state_change{was.name, effect::reset, "its state is dropped, as asked"};
+  if (was.type == "view")
+    return state_change{name, effect::reset, "the job no longer has this view"};
+  if (is_view_in(stored, name)) return std::nullopt;
+  // A table is a source only as long as a view reads it.
+  const stage_state* whole = stored.find(name);
+  if (whole != nullptr && whole->inputs.empty() && views_differ(job, stored))
+    return state_change{was.name, effect::reset, "no view reads it any more"};
+  return state_change{
+      was.name, effect::refused,
+      fmt::format("the job no longer has this {}; if it was renamed, give it its old name",
+                  was.type),
+      ways_out_of(name)};
+}
+
+state_change verdict_on(const plan& job, const stage& current, const stage_state& was) {
+  state_change change = compare(job, current, was);
+  if (change.what == effect::refused) change.remedy = ways_to_change(current);
+  // The inputs of a view's own stage are those of its query's last steps.
+  if (change.what == effect::upgraded && current.type == "view")
+    return {current.name, effect::kept};
+  return change;
+}
+
 /// Sorts the stored stages into those that are kept and the rest.
-resume_point match_stages(const plan& job, const checkpoint& stored,
-                          const std::vector<std::string>& reset_state) {
-  resume_point point;
+resume_point match_stages(const plan& job, const checkpoint& stored, const run_options& asked) {
+  resume_point point{.fates = stage_fates(job, stored, asked)};
   auto kept = std::make_shared<checkpoint>(checkpoint{stored.id, stored.taken_at, stored.finished});
   for (const stage_state& was : stored.stages) {
-    const auto current =
-        std::find_if(job.stages().begin(), job.stages().end(),
-                     [&](const stage& each) { return stored_state_of(&stored, each) == &was; });
-    if (!was.stateful) {
-      if (was.type != "sink" && rows_in_flight(was) == 0) continue;
-      if (was.type != "sink") check_takes_rows_in_flight(job, current, was);
-      kept->stages.push_back(was);
-    } else if (std::find(reset_state.begin(), reset_state.end(), operator_of(was.name)) !=
-               reset_state.end()) {
-      point.changes.push_back({was.name, effect::reset, "its state is dropped, as asked"});
-    } else if (current == job.stages().end()) {
-      point.changes.push_back(
-          {was.name, effect::refused,
-           fmt::format("the job no longer has this {}; if it was renamed, give it its old name",
-                       was.type)});
-    } else {
-      point.changes.push_back(compare(job, *current, was));
-      if (point.changes.back().what != effect::refused) kept->stages.push_back(was);
+    const auto current = std::ranges::find_if(
+        job.stages(), [&](const stage& each) { return stored_state_of(&stored, each) == &was; });
+    const bool is_gone = current == job.stages().end();
+    const stage_fate fate =
+        is_gone ? stage_fate::resumed
+                : point.fates[static_cast<std::size_t>(current - job.stages().begin())];
+    if (starts_over(fate)) continue;
+    if (!was.stateful && was.type != "sink" && rows_in_flight(was) > 0)
+      check_takes_rows_in_flight(job, current, was);
+
+    std::optional<state_change> verdict;
+    if (was.stateful || was.type == "view") {
+      verdict = is_gone ? verdict_on_orphan(job, stored, was, asked)
+                : fate == stage_fate::reset
+                    ? state_change{was.name, effect::reset, "its state is dropped, as asked"}
+                    : verdict_on(job, *current, was);
     }
+    const bool is_refused = verdict && verdict->what == effect::refused;
+    if (verdict && (is_refused || !is_implied(was.name, was.type)))
+      point.changes.push_back(std::move(*verdict));
+    // A view is kept as well, so that a checkpoint that a backfill makes of this one still has it.
+    const bool resumes = !is_gone && fate == stage_fate::resumed && !is_refused &&
+                         (was.stateful || was.type == "view");
+    if (resumes || (!was.stateful && (was.type == "sink" || rows_in_flight(was) > 0)))
+      kept->stages.push_back(was);
   }
   place_new_sources(job, stored, *kept);
   point.from = std::move(kept);
   return point;
 }
 
-/// Whether a new stage filters a changelog for a stored one, which holds rows that it would stop.
-bool filters_stored_rows(const plan& job, const stage& added, const checkpoint& stored,
-                         const std::vector<std::string>& reset_state) {
-  const auto is_reset = [&](const stage& each) {
-    return std::ranges::count(reset_state, operator_of(each.name)) > 0;
-  };
-  if (added.type != "filter" || is_reset(added)) return false;
-  std::vector<char> is_behind;
-  for (const stage& each : job.stages()) {
-    const bool reads_it = std::ranges::any_of(
-        each.inputs, [&](const edge& input) { return is_behind[input.from.stage] != 0; });
-    if (reads_it && stored_state_of(&stored, each) != nullptr && !is_reset(each)) return true;
-    is_behind.push_back(reads_it || &each == &added ? 1 : 0);
+/// The verdict on a stage that takes no stored state.
+state_change verdict_on_new(const plan& job, std::size_t index, const checkpoint* stored,
+                            std::span<const stage_fate> fates) {
+  const stage& added = job.stages()[index];
+  if (stored == nullptr || added.inputs.empty() || fates[index] == stage_fate::reset)
+    return {added.name, effect::added, "it starts without state"};
+  if (fates[index] == stage_fate::rebuilt)
+    return {added.name, effect::backfilled, "it is computed again, as asked"};
+  const bool changes_rows =
+      added.name == operator_of(added.name) && !added.outputs.empty() && added.outputs[0].changelog;
+  if ((added.type == "filter" || changes_rows) && feeds_kept_state(job, index, *stored, fates)) {
+    return {added.name, effect::refused,
+            fmt::format("it is a new {} on a changelog, and the rows that its readers already hold "
+                        "have not passed it",
+                        added.type),
+            ways_to_change(added)};
   }
-  return false;
+  if (fates[index] == stage_fate::backfilled)
+    return {added.name, effect::backfilled, "it is new, and first reads all that the job has read"};
+  return {added.name, effect::added, "it starts without state"};
+}
+
+/// Lists the sinks whose output goes, and refuses a rebuild where that cannot be taken back.
+void note_replaced_output(const job_setup& setup, const job_record& job, const checkpoint& stored,
+                          resume_point& point) {
+  for (std::size_t index = 0; index < setup.job.stages().size(); ++index) {
+    const stage& each = setup.job.stages()[index];
+    const auto* sink = std::get_if<sink_spec>(&each.spec);
+    if (sink == nullptr) continue;
+    const stage_state* was = stored_state_of(&stored, each);
+    const bool is_under_way = was != nullptr && was->settings.contains(replaces_output_note);
+    if (point.fates[index] != stage_fate::rebuilt && !is_under_way) continue;
+    const sink_transaction last = was == nullptr ? sink_transaction{} : summary_of(*was);
+    const std::string name = "sink." + each.name;
+    if (!sink->connector->confined()) {
+      if (last.first_row + last.rows == 0) continue;
+      point.changes.push_back({name, effect::refused,
+                               "the rows that it has written are not in files that weir can remove",
+                               "Give the view or sink a new name and an empty destination"});
+    } else if (is_under_way || sink->connector->accounts_for_output(
+                                   context_before_start(setup, index, job), last)) {
+      point.replaced.push_back(index);
+      point.changes.push_back({name, effect::backfilled, "its earlier output is removed"});
+    }
+  }
 }
 
 bool is_redefined(const stage& current, const stage_state& stored) {
@@ -192,21 +311,38 @@ bool is_same_job(const plan& job, const checkpoint& stored) {
          });
 }
 
+/// A finished job may have its views changed, and anything rebuilt, if the rest is as it was.
+bool may_reopen(const plan& job, const checkpoint& stored, const resume_point& point,
+                const run_options& asked) {
+  for (std::size_t index = 0; index < job.stages().size(); ++index) {
+    const stage& each = job.stages()[index];
+    const stage_state* was = stored_state_of(&stored, each);
+    if (was != nullptr && !starts_over(point.fates[index]) && each.type != "view" &&
+        each.type != "sink" && is_redefined(each, *was)) {
+      return false;
+    }
+  }
+  return !asked.rebuild.empty() || views_differ(job, stored);
+}
+
 /// Returns whether any source has input that the checkpoint has not seen.
-bool verify_connectors(const job_setup& setup, const job_record& job,
-                       const std::shared_ptr<const checkpoint>& from) {
+bool verify_connectors(const job_setup& setup, const job_record& job, const checkpoint* stored,
+                       const resume_point& point) {
+  const std::shared_ptr<const checkpoint>& from = point.from;
   bool more_input = false;
   for (std::size_t index = 0; index < setup.job.stages().size(); ++index) {
     const stage& each = setup.job.stages()[index];
     if (const auto* sink = std::get_if<sink_spec>(&each.spec)) {
+      if (std::ranges::count(point.replaced, index) > 0) continue;
       sink_transaction restored = transaction_of(from, setup.job, index);
       restored.published = restored.id == job.published;
       sink->connector->verify(context_before_start(setup, index, job), restored);
     } else if (each.inputs.empty() && stored_state_of(from.get(), each) != nullptr) {
       const source_connector& source = *std::get<source_spec>(each.spec).connector;
       const auto positions = restore_source(from.get(), setup.job, index).positions();
-      more_input = source.verify(context_before_start(setup, index, job), positions) ||
-                   source.endless() || more_input;
+      const bool has_more =
+          source.verify(context_before_start(setup, index, job), positions) || source.endless();
+      more_input = more_input || (has_more && stored_state_of(stored, each) != nullptr);
     }
   }
   return more_input;
@@ -216,52 +352,65 @@ bool verify_connectors(const job_setup& setup, const job_record& job,
 
 resume_point match_state(const job_setup& setup, const job_record& job,
                          const std::shared_ptr<const checkpoint>& stored,
-                         const std::vector<std::string>& reset_state) {
-  check_reset_names(setup.job, stored.get(), reset_state);
-  resume_point point = stored ? match_stages(setup.job, *stored, reset_state) : resume_point{};
+                         const run_options& asked) {
+  check_reset_names(setup.job, stored.get(), asked.reset_state);
+  check_rebuild_names(setup.job, asked);
+  resume_point point = stored ? match_stages(setup.job, *stored, asked) : resume_point{};
   if (stored) {
-    note_dropped_sinks(setup.job, *stored, stored->id == job.published, reset_state, point.changes);
+    note_dropped_sinks(setup.job, *stored, stored->id == job.published, asked.reset_state,
+                       point.changes);
   }
-  for (const stage& each : setup.job.stages()) {
+  for (std::size_t index = 0; index < setup.job.stages().size(); ++index) {
+    const stage& each = setup.job.stages()[index];
+    if (!has_verdict(each) || is_implied(each.name, each.type)) continue;
     const stage_state* was = stored_state_of(stored.get(), each);
-    if ((each.inputs.empty() || is_stateful_operator(each)) && (was == nullptr || !was->stateful)) {
-      const bool is_refused = stored && filters_stored_rows(setup.job, each, *stored, reset_state);
-      point.changes.push_back({each.name, is_refused ? effect::refused : effect::added,
-                               is_refused ? "it is a new filter on a changelog, and the rows that "
-                                            "its readers already hold have not passed it"
-                                          : "it starts without state"});
-    }
+    if (was == nullptr || (!was->stateful && was->type != "view") ||
+        starts_over(point.fates[index]))
+      point.changes.push_back(verdict_on_new(setup.job, index, stored.get(), point.fates));
   }
   return point;
 }
 
 resume_point find_resume_point(const job_setup& setup, const job_record& job,
                                const std::shared_ptr<const checkpoint>& stored,
-                               const std::vector<std::string>& reset_state) {
-  resume_point point = match_state(setup, job, stored, reset_state);
-  const bool more_input = verify_connectors(setup, job, point.from);
-  if (!stored || !stored->finished) return point;
-  if (more_input || !reset_state.empty() || !is_same_job(setup.job, *stored)) {
-    throw error{
-        errc::incompatible_state,
-        fmt::format(
-            "this job has already finished, and {} has changed since; run it with --fresh to "
-            "discard its state and output and start again",
-            more_input ? "its input" : "its definition")};
+                               const run_options& asked) {
+  resume_point point = match_state(setup, job, stored, asked);
+  if (stored) note_replaced_output(setup, job, *stored, point);
+  // The output of a view that is refused need not fit its new query.
+  if (std::ranges::count(point.changes, effect::refused, &state_change::what) > 0 &&
+      (!stored->finished || may_reopen(setup.job, *stored, point, asked))) {
+    return point;
   }
-  point.finished = job.published == stored->id;
+  const bool more_input = verify_connectors(setup, job, stored.get(), point);
+  if (stored && stored->finished) {
+    const bool is_same = asked.rebuild.empty() && is_same_job(setup.job, *stored);
+    if (more_input || !asked.reset_state.empty() ||
+        (!is_same && !may_reopen(setup.job, *stored, point, asked))) {
+      throw error{
+          errc::incompatible_state,
+          fmt::format(
+              "this job has already finished, and {} has changed since; run it with --fresh "
+              "to discard its state and output and start again{}",
+              more_input ? "its input" : "its definition",
+              more_input ? "" : ", or with --rebuild for each new or changed operator")};
+    }
+    point.finished = is_same && job.published == stored->id;
+  }
+  for (state_change& refusal : backfill_obstacles(setup, job, point)) {
+    std::erase_if(point.changes, [&](const state_change& each) {
+      return each.what == effect::backfilled && operator_of(each.name) == refusal.name;
+    });
+    point.changes.push_back(std::move(refusal));
+  }
   return point;
 }
 
 void throw_if_refused(const std::vector<state_change>& changes) {
   for (const state_change& each : changes) {
     if (each.what != effect::refused) continue;
-    throw error{
-        errc::incompatible_state,
-        fmt::format(
-            "cannot resume '{0}': {1}. Undo the change, drop its state with --reset-state {0}, "
-            "or start again with --fresh",
-            operator_of(each.name), each.reason)};
+    throw error{errc::incompatible_state,
+                fmt::format("cannot resume '{}': {}. {}", operator_of(each.name), each.reason,
+                            each.remedy)};
   }
 }
 

@@ -4,9 +4,13 @@
 
 #include <weir/actors/plan/job_setup.hpp>
 #include <weir/runtime/execution/execution.hpp>
+#include <weir/runtime/execution/stage_fates.hpp>
 #include <weir/state/checkpoints/checkpoint_store.hpp>
 
 namespace weir {
+
+/// On a stored sink: its earlier output, which a rebuild replaces, may not be gone yet.
+inline constexpr const char* replaces_output_note = ".replaces_output";
 
 struct resume_point {
   std::vector<state_change> changes;
@@ -14,20 +18,25 @@ struct resume_point {
   /// The stored checkpoint with only the state that is kept; null if there is none.
   std::shared_ptr<const checkpoint> from;
 
+  /// By stage; empty if there is no checkpoint.
+  std::vector<stage_fate> fates;
+
+  /// The sinks whose earlier output must go before the job runs.
+  std::vector<std::size_t> replaced;
+
   /// The job has run to its end, and neither it nor its input has changed.
   bool finished = false;
 };
 
 /// What becomes of each operator's state. Looks at no input or output.
 resume_point match_state(const job_setup& setup, const job_record& job,
-                         const std::shared_ptr<const checkpoint>& stored,
-                         const std::vector<std::string>& reset_state);
+                         const std::shared_ptr<const checkpoint>& stored, const run_options& asked);
 
 /// Throws if the inputs or outputs do not fit the stored state; refusals of an operator's state are
 /// only listed.
 resume_point find_resume_point(const job_setup& setup, const job_record& job,
                                const std::shared_ptr<const checkpoint>& stored,
-                               const std::vector<std::string>& reset_state);
+                               const run_options& asked);
 
 void throw_if_refused(const std::vector<state_change>& changes);
 

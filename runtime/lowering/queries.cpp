@@ -6,6 +6,7 @@
 #include <weir/actors/operators/stateless/retime.hpp>
 #include <weir/actors/operators/stateless/unnest.hpp>
 #include <weir/actors/operators/views/view_stage.hpp>
+#include <weir/actors/plan/stage_settings.hpp>
 #include <weir/runtime/connectors/constant/constant_source.hpp>
 #include <weir/runtime/logical/formulas.hpp>
 
@@ -91,7 +92,9 @@ stream_id lower(const logical::view_output& op, const lowering_site& at) {
       rows = add_net_changes(at.job, at.name + "/changes", rows, merged);
     }
   }
-  return add_view(at.job, at.name, rows, final, op.skips_errors);
+  const stream_id view = add_view(at.job, at.name, rows, final, op.skips_errors);
+  at.job.at(view.stage).settings["query"] = digest_of(at.whole.fingerprints.of(at.node));
+  return view;
 }
 
 } // namespace weir

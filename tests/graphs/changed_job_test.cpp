@@ -52,7 +52,7 @@ struct changing_job {
   }
 
   std::string verdicts(const std::string& toml, const std::vector<std::string>& reset = {}) {
-    constexpr std::array words{"kept", "upgraded", "added", "reset", "refused"};
+    constexpr std::array words{"kept", "upgraded", "added", "reset", "refused", "backfilled"};
     const job_definition job = load(toml, reset);
     std::vector<std::string> found;
     for (const state_change& each : check_job(job.graph, job.options))
@@ -85,9 +85,9 @@ BOOST_AUTO_TEST_CASE(check_gives_each_operator_its_own_verdict_and_a_refusal_alt
 
   const std::string after =
       source("a") + counts("w", "20s") + dedup("d") + dedup("young") + sink("w", "w");
-  BOOST_TEST(verdicts(after) == "a kept, d upgraded, old refused, w refused, young added");
+  BOOST_TEST(verdicts(after) == "a kept, d upgraded, old refused, w refused, young backfilled");
   BOOST_TEST(verdicts(after, {"w", "old"}) ==
-             "a kept, d upgraded, old reset, w reset, young added");
+             "a kept, d upgraded, old reset, w reset, young backfilled");
   BOOST_CHECK_THROW(run(after), error);
   BOOST_CHECK_THROW(run(after, {"w", "olf"}), error);
 

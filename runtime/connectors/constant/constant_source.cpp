@@ -1,5 +1,7 @@
 #include <weir/runtime/connectors/constant/constant_source.hpp>
 
+#include <weir/actors/contracts/replay.hpp>
+
 namespace weir {
 namespace {
 
@@ -38,7 +40,7 @@ private:
   std::span<const std::string> rows_;
 };
 
-class constant_connector final : public source_connector {
+class constant_connector final : public rereadable_source {
 public:
   explicit constant_connector(std::vector<std::string> rows) : rows_{std::move(rows)} {}
 
@@ -50,6 +52,12 @@ public:
   open(const connector_context& /*context*/,
        std::span<const partition_position> /*stored*/) const override {
     return std::make_unique<constant_reader>(rows_);
+  }
+
+  [[nodiscard]] std::unique_ptr<source_reader>
+  reread(const connector_context& /*context*/, std::span<const partition_position> /*stored*/,
+         std::uint64_t rows) const override {
+    return std::make_unique<constant_reader>(std::span{rows_}.first(std::min(rows, rows_.size())));
   }
 
 private:

@@ -7,7 +7,9 @@
 
 #include <weir/runtime/connectors/files/followed_files.hpp>
 
+#include <weir/actors/contracts/replay.hpp>
 #include <weir/runtime/connectors/files/log_relatives.hpp>
+#include <weir/runtime/connectors/files/reread_files.hpp>
 
 #include <fmt/core.h>
 
@@ -96,6 +98,25 @@ public:
   std::unique_ptr<partition_reader> open(const partition& which,
                                          const std::optional<std::string>& /*position*/) override {
     return std::make_unique<followed_partition>(by_name_.at(which.name), setup_->aliases);
+  }
+
+  /// Where the text of each stored log is now. In place of any other call.
+  std::vector<read_text> locate() {
+    std::vector<read_text> texts;
+    texts.reserve(logs_.size());
+    for (const log_ptr& log : logs_)
+      texts.push_back({.which = {log->name(), log->history().ordinal}, .growing = true});
+    // This leaves each log, or its continuation, in its place.
+    refresh();
+    for (std::size_t index = 0; index < texts.size(); ++index) {
+      const followed_log& log = *logs_[index];
+      if (log.is_gone() && log.has_rows())
+        throw error{errc::incompatible_state, log.history().path + " is gone"};
+      texts[index].label = setup_->aliases.alias_of(log.history().path);
+      texts[index].path = setup_->pattern.folder / log.history().path;
+      texts[index].end = log.position().text;
+    }
+    return texts;
   }
 
 private:
@@ -394,7 +415,7 @@ private:
   std::int64_t older_than_job_ = 0;
 };
 
-class following_source final : public source_connector {
+class following_source final : public rereadable_source {
 public:
   following_source(follow_setup setup, bool shared) : setup_{std::move(setup)}, shared_{shared} {}
 
@@ -417,6 +438,15 @@ public:
     setup.context = context;
     setup.how.settings.warn = context.warn;
     return std::make_unique<log_tracker>(std::move(setup), stored);
+  }
+
+  [[nodiscard]] std::unique_ptr<source_reader> reread(const connector_context& context,
+                                                      std::span<const partition_position> stored,
+                                                      std::uint64_t /*rows*/) const override {
+    follow_setup setup = setup_;
+    setup.context = context;
+    setup.context.warn = nullptr;
+    return reread_files(log_tracker{std::move(setup), stored}.locate(), setup_.how, *context.files);
   }
 
 private:

@@ -1,5 +1,8 @@
 #include <weir/runtime/connectors/files/listed_files.hpp>
 
+#include <weir/actors/contracts/replay.hpp>
+#include <weir/runtime/connectors/files/reread_files.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -103,16 +106,34 @@ private:
   file_system* files_;
 };
 
-class listed_source final : public source_connector {
+class listed_source final : public rereadable_source {
 public:
   explicit listed_source(listed_source_setup setup) : setup_{std::move(setup)} {}
 
   [[nodiscard]] bool endless() const override { return setup_.follow; }
   [[nodiscard]] std::size_t max_instances() const override { return setup_.files.size(); }
 
-  [[nodiscard]] bool local() const override {
-    return !setup_.shared || std::any_of(setup_.files.begin(), setup_.files.end(),
-                                         [](const listed_file& file) { return file.stream; });
+  [[nodiscard]] bool local() const override { return !setup_.shared || !is_rereadable(); }
+
+  [[nodiscard]] bool is_rereadable() const override {
+    return std::ranges::none_of(setup_.files,
+                                [](const listed_file& file) { return file.stream != nullptr; });
+  }
+
+  [[nodiscard]] std::unique_ptr<source_reader> reread(const connector_context& context,
+                                                      std::span<const partition_position> stored,
+                                                      std::uint64_t /*rows*/) const override {
+    std::map<std::string_view, std::string_view> positions;
+    for (const partition_position& each : stored) positions[each.name] = each.position;
+    std::vector<read_text> texts;
+    texts.reserve(setup_.files.size());
+    for (const listed_file& file : setup_.files) {
+      texts.push_back({.which = {file.name, static_cast<std::uint32_t>(texts.size())},
+                       .label = file.name,
+                       .path = file.path,
+                       .end = file_position::decode(positions[file.name]).text});
+    }
+    return reread_files(std::move(texts), setup_.how, *context.files);
   }
 
   bool verify(const connector_context& context,

@@ -81,7 +81,11 @@ text_position text_reader::position() const {
 read_status text_reader::read_rows(read_result& into, std::size_t most_rows, duration patience) {
   std::size_t consumed = 0;
   for (std::size_t rows = 0; rows < most_rows && consumed < bytes_a_read;) {
-    if (starved_ && window_->unread().size() > longest_row + 2) {
+    if (window_->offset() >= stop_) return read_status::ended;
+    if (starved_ && sees_stop() && window_->offset() + longest_row + 2 >= stop_) {
+      if (std::exchange(at_last_row_, true)) return read_status::ended;
+      starved_ = false;
+    } else if (starved_ && window_->unread().size() > longest_row + 2) {
       refuse_long_row(into);
       ++rows;
     } else if (starved_ && !window_->fetch(patience)) {
@@ -121,10 +125,19 @@ bool text_reader::read_partial_row(read_result& into) {
   return true;
 }
 
+bool text_reader::sees_stop() const {
+  return window_->offset() + window_->unread().size() >= stop_;
+}
+
 text_cursor text_reader::cursor() const {
   text_cursor text = window_->cursor();
   text.line = position_.line;
   text.inline_rows = position_.inline_rows;
+  // The first row is read alone, and the parser may need what follows to learn the layout.
+  if (sees_stop() && (position_.has_rows() || at_last_row_)) {
+    text.end = std::max(text.next, window_->unread().data() + (stop_ - window_->offset()));
+    text.final = at_last_row_;
+  }
   return text;
 }
 

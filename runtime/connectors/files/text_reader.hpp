@@ -46,7 +46,10 @@ public:
   /// Comes before any `read`. Says whether the text up to there is what was read before.
   bool resume(const text_position& from);
 
-  /// `ended` comes only once `raw` has ended.
+  /// Has the text end at an offset that an earlier reader of it had reached.
+  void stop_at(std::uint64_t offset) { stop_ = offset; }
+
+  /// Without `stop_at`, `ended` comes only once `raw` has ended.
   read_status read(read_result& into, std::size_t most_rows);
 
   /// Whether `read` has left text that may be the start of a row.
@@ -62,6 +65,7 @@ public:
 private:
   read_status read_rows(read_result& into, std::size_t most_rows, duration patience);
   std::size_t parse(read_result& into, std::size_t most_rows);
+  [[nodiscard]] bool sees_stop() const;
   [[nodiscard]] text_cursor cursor() const;
   void advance_to(const text_cursor& text);
   void refuse_long_row(read_result& into);
@@ -77,6 +81,11 @@ private:
 
   /// The unread text has been found to hold no whole row.
   bool starved_ = true;
+
+  std::uint64_t stop_ = UINT64_MAX;
+
+  /// All that is left before the stop is a last row without a line end.
+  bool at_last_row_ = false;
 };
 
 } // namespace weir

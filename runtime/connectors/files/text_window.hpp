@@ -58,6 +58,9 @@ public:
 
   void consume(std::size_t bytes);
 
+  /// The bytes consumed.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+
   [[nodiscard]] text_mark mark() const;
 
   /// Consumes all before `target`, from the start or from there, and says whether it is the same

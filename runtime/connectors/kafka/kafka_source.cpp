@@ -1,5 +1,6 @@
 #include <weir/runtime/connectors/kafka/kafka_source.hpp>
 
+#include <weir/actors/contracts/replay.hpp>
 #include <weir/serialization/text/strings.hpp>
 #include <weir/serialization/wire/connector_state.hpp>
 #include <weir/state/stores/lmdb/checksums.hpp>
@@ -7,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace weir {
 namespace {
@@ -192,7 +194,55 @@ private:
   timestamp listed_at_ = start_of_time;
 };
 
-class topic_source final : public source_connector {
+/// Reads each partition from `start` to the offset that a checkpoint has.
+class topic_rereader final : public source_reader {
+public:
+  topic_rereader(std::shared_ptr<topic_session> session, std::span<const partition_position> stored,
+                 std::uint64_t rows)
+      : session_{std::move(session)} {
+    const auto* time = std::get_if<timestamp>(&session_->options.start);
+    if (time == nullptr && std::get<kafka_start>(session_->options.start) == kafka_start::latest) {
+      throw error{errc::incompatible_state,
+                  "with start = \"latest\" it is not known where the job began"};
+    }
+    std::uint64_t left = 0;
+    for (const partition_position& each : stored) {
+      const std::int32_t number = std::stoi(each.name);
+      const std::int64_t stop = topic_position::decode(each.position).next;
+      const std::int64_t first = time != nullptr
+                                     ? session_->consumer->offset_at(number, *time).value_or(stop)
+                                     : session_->consumer->offsets(number).first;
+      spans_[number] = {.next = std::min(first, stop), .stop = stop};
+      left += static_cast<std::uint64_t>(stop - spans_[number].next);
+    }
+    if (left < rows) {
+      throw error{errc::incompatible_state,
+                  fmt::format("at least {} of the {} records that the job has read have expired",
+                              rows - left, rows)};
+    }
+  }
+
+  std::vector<partition> partitions() override {
+    std::vector<partition> all;
+    all.reserve(spans_.size());
+    for (const auto& entry : spans_)
+      all.push_back({std::to_string(entry.first), static_cast<std::uint32_t>(entry.first)});
+    return all;
+  }
+
+  std::unique_ptr<partition_reader> open(const partition& which,
+                                         const std::optional<std::string>& /*position*/) override {
+    const auto number = static_cast<std::int32_t>(which.ordinal);
+    return std::make_unique<topic_partition_reader>(session_, number, spans_.at(number),
+                                                    session_->consumer->offsets(number));
+  }
+
+private:
+  std::shared_ptr<topic_session> session_;
+  std::map<std::int32_t, topic_position> spans_;
+};
+
+class topic_source final : public rereadable_source {
 public:
   topic_source(std::shared_ptr<const kafka_topic> topic, kafka_decoding decoding)
       : topic_{std::move(topic)}, decoding_{std::move(decoding)} {}
@@ -224,14 +274,22 @@ public:
   [[nodiscard]] std::unique_ptr<source_reader>
   open(const connector_context& context,
        std::span<const partition_position> stored) const override {
-    const std::string group = fmt::format("weir-{}-{:.8}", context.name, context.job_id);
-    return std::make_unique<topic_reader>(
-        std::make_shared<topic_session>(
-            topic_session{topic_->options(), context, topic_->consumer(group), decoding_(context)}),
-        stored.size());
+    return std::make_unique<topic_reader>(session_for(context), stored.size());
+  }
+
+  [[nodiscard]] std::unique_ptr<source_reader> reread(const connector_context& context,
+                                                      std::span<const partition_position> stored,
+                                                      std::uint64_t rows) const override {
+    return std::make_unique<topic_rereader>(session_for(context), stored, rows);
   }
 
 private:
+  [[nodiscard]] std::shared_ptr<topic_session> session_for(const connector_context& context) const {
+    const std::string group = fmt::format("weir-{}-{:.8}", context.name, context.job_id);
+    return std::make_shared<topic_session>(
+        topic_session{topic_->options(), context, topic_->consumer(group), decoding_(context)});
+  }
+
   std::shared_ptr<const kafka_topic> topic_;
   kafka_decoding decoding_;
 };
