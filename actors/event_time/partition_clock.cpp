@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace weir {
 namespace {
 
@@ -14,10 +16,18 @@ constexpr duration longest_ordinary_gap = std::chrono::days{7};
 constexpr duration great_leap = std::chrono::days{360};
 constexpr std::int64_t great_leap_confirmations = 1000;
 
+/// A first time has no earlier one to be measured against. From here on it is a great leap anyway.
+constexpr timestamp far_future = std::chrono::sys_days{std::chrono::year{2100} / 1 / 1};
+
 duration distance(timestamp from, timestamp to) {
   std::int64_t nanos = 0;
   if (!__builtin_sub_overflow(to_nanos(to), to_nanos(from), &nanos)) return duration{nanos};
   return from < to ? duration::max() : duration::min();
+}
+
+std::int64_t confirmations_for(timestamp from, timestamp to) {
+  const bool great = from == start_of_time ? to >= far_future : distance(from, to) > great_leap;
+  return great ? great_leap_confirmations : 1;
 }
 
 } // namespace
@@ -32,15 +42,15 @@ inline bool partition_clock::admit(record& row, sifted_rows& others) {
   row.rank = first_rank_ | (row.rank & position_mask);
   // A row of a table or snapshot has no time of its own: it holds from where its partition stands.
   if (row.time == start_of_time && watermark_ != end_of_time) [[unlikely]] {
-    row.time = std::max(newest_, watermark_);
+    row.time = std::max(plausible_newest(), watermark_);
     return true;
   }
   if (!policy_->max_delay) {
     newest_ = std::max(newest_, row.time);
     return row.time >= watermark_;
   }
-  if (leap_) [[unlikely]]
-    judge_leap(row.time, others);
+  if (!leaps_.empty()) [[unlikely]]
+    judge_leaps(row.time, others);
   if (row.time > newest_) {
     if (newest_ == start_of_time || distance(newest_, row.time) > far_) [[unlikely]]
       begin_leap(row);
@@ -59,39 +69,43 @@ inline bool partition_clock::admit(record& row, sifted_rows& others) {
 
 bool partition_clock::admit_late(record& row) const {
   if (!policy_->admits_late || watermark_ == end_of_time) return false;
-  row.time = policy_->max_delay ? std::max(watermark_, shifted(newest_, -*policy_->max_delay))
-                                : watermark_;
+  row.time = policy_->max_delay
+                 ? std::max(watermark_, shifted(plausible_newest(), -*policy_->max_delay))
+                 : watermark_;
   return true;
 }
 
-void partition_clock::begin_leap(const record& row) {
-  const bool first = newest_ == start_of_time;
-  // `max_jump` has judged any other row already.
-  if (!first && policy_->max_jump) return;
-  const bool great = !first && distance(newest_, row.time) > great_leap;
-  leap_ = {row.time, row.rank & position_mask, newest_,
-           std::max(watermark_, shifted(newest_, -policy_->max_delay.value())),
-           great ? great_leap_confirmations : 1};
+timestamp partition_clock::plausible_newest() const {
+  const auto wrong =
+      std::ranges::find_if(leaps_, [](const leap& each) { return each.time >= far_future; });
+  return wrong == leaps_.end() ? newest_ : wrong->newest_before;
 }
 
-void partition_clock::judge_leap(timestamp next, sifted_rows& others) {
-  leap& open = leap_.value();
+void partition_clock::begin_leap(const record& row) {
+  // `max_jump` judges any row but the first.
+  if (newest_ != start_of_time && policy_->max_jump) return;
+  leaps_.push_back({row.time, row.rank & position_mask, newest_,
+                    std::max(watermark_, shifted(newest_, -policy_->max_delay.value())),
+                    confirmations_for(newest_, row.time)});
+}
+
+void partition_clock::judge_leaps(timestamp next, sifted_rows& others) {
   // This row is late either way, and so says nothing.
-  if (next < open.watermark_before) return;
-  if (distance(next, newest_) <= far_) {
-    if (--open.confirmations_needed <= 0) leap_.reset();
-    return;
+  if (next < leaps_.front().watermark_before) return;
+  for (; !leaps_.empty() && distance(next, newest_) > far_; leaps_.pop_back()) {
+    const leap& last = leaps_.back();
+    if (watermark_ > last.watermark_before) throw trusted_stray{last.position, last.time, next};
+    others.stray = {last.position, last.time};
+    newest_ = last.newest_before;
   }
-  if (watermark_ > open.watermark_before) throw trusted_stray{open.position, open.time, next};
-  others.stray = {open.position, open.time};
-  newest_ = open.newest_before;
-  leap_.reset();
+  for (leap& each : leaps_) --each.confirmations_needed;
+  std::erase_if(leaps_, [](const leap& each) { return each.confirmations_needed <= 0; });
 }
 
 void partition_clock::raise(timestamp floor) {
   if (floor <= watermark_) return;
   watermark_ = floor;
-  if (leap_) leap_->watermark_before = std::max(leap_->watermark_before, floor);
+  for (leap& each : leaps_) each.watermark_before = std::max(each.watermark_before, floor);
 }
 
 void partition_clock::promise(timestamp floor) {
@@ -100,14 +114,25 @@ void partition_clock::promise(timestamp floor) {
 }
 
 void partition_clock::trust(timestamp wall_clock) {
-  if (!leap_ || !policy_->max_delay || newest_ > shifted(wall_clock, far_)) return;
-  watermark_ = std::max(watermark_, shifted(newest_, -*policy_->max_delay));
+  if (!policy_->max_delay) return;
+  timestamp reach = newest_;
+  for (auto each = leaps_.rbegin(); each != leaps_.rend(); ++each) {
+    // Results that a wrong time closes cannot be taken back. So a lone row needs the wall clock as
+    // its witness, unless it is the first, which has nothing before it to close.
+    const bool lone =
+        each->newest_before != start_of_time &&
+        each->confirmations_needed == confirmations_for(each->newest_before, each->time);
+    const duration ahead = distance(wall_clock, reach);
+    if (ahead <= far_ && (!lone || ahead >= -far_)) break;
+    reach = each->newest_before;
+  }
+  watermark_ = std::max(watermark_, shifted(reach, -*policy_->max_delay));
 }
 
 void partition_clock::rewind(timestamp to) {
   newest_ = std::min(confirmed_newest(), to);
   watermark_ = std::min(watermark_, to);
-  leap_.reset();
+  leaps_.clear();
 }
 
 bool partition_clock::is_jump(timestamp time) const {
@@ -162,9 +187,9 @@ void partition_clock::save(row_writer to) const {
         .integer(static_cast<std::int64_t>(suspect_->position))
         .text(suspect_->row);
   }
-  if (leap_) {
-    to.integer(leap_->confirmations_needed).integer(static_cast<std::int64_t>(leap_->position));
-    to.time(leap_->time).time(leap_->newest_before).time(leap_->watermark_before);
+  for (const leap& each : leaps_) {
+    to.integer(each.confirmations_needed).integer(static_cast<std::int64_t>(each.position));
+    to.time(each.time).time(each.newest_before).time(each.watermark_before);
   }
 }
 
@@ -178,9 +203,11 @@ void partition_clock::restore(cell_reader& from) {
                 std::string{from.next().bytes}};
     first = from.next();
   }
-  if (first.is_null()) return;
-  const auto position = static_cast<std::uint64_t>(from.next().integer());
-  leap_ = {from.next().time(), position, from.next().time(), from.next().time(), first.integer()};
+  for (; !first.is_null(); first = from.next()) {
+    const auto position = static_cast<std::uint64_t>(from.next().integer());
+    leaps_.push_back(
+        {from.next().time(), position, from.next().time(), from.next().time(), first.integer()});
+  }
 }
 
 } // namespace weir

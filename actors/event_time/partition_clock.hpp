@@ -50,7 +50,7 @@ public:
   /// The same for a floor that no `max_delay` would lower.
   void promise(timestamp floor);
 
-  /// No row is there to confirm a leap, so lets the watermark follow one that is not in the future.
+  /// No row is there to confirm a leap, so lets the watermark follow one that is credible.
   /// This changes no row's fate: if it would, `sift` throws `trusted_stray`.
   void trust(timestamp wall_clock);
 
@@ -85,11 +85,14 @@ private:
 
   /// Gives a late row the oldest time that is not, if the policy allows that.
   bool admit_late(record& row) const;
-  void judge_leap(timestamp next, sifted_rows& others);
+  void judge_leaps(timestamp next, sifted_rows& others);
   void begin_leap(const record& row);
   [[nodiscard]] timestamp confirmed_newest() const {
-    return leap_ ? leap_->newest_before : newest_;
+    return leaps_.empty() ? newest_ : leaps_.front().newest_before;
   }
+
+  /// What a row that needs a time is given: the newest, short of any that is surely wrong.
+  [[nodiscard]] timestamp plausible_newest() const;
   [[nodiscard]] bool is_jump(timestamp time) const;
   void judge_suspect(bool confirmed, sifted_rows& others);
 
@@ -101,7 +104,9 @@ private:
 
   timestamp newest_ = start_of_time;
   timestamp promised_ = start_of_time;
-  std::optional<leap> leap_;
+
+  /// The unconfirmed ones, oldest first. All but the last are great, so they are few.
+  std::vector<leap> leaps_;
   timestamp watermark_ = start_of_time;
   std::optional<suspect> suspect_;
 };

@@ -13,7 +13,7 @@ BOOST_AUTO_TEST_SUITE(event_time)
 using namespace std::chrono_literals;
 
 /// Feeds one row at a time, with a save and restore after each, and says what became of each.
-std::string fates(const time_policy& policy, const std::vector<int>& seconds) {
+std::string fates(const time_policy& policy, const std::vector<std::int64_t>& seconds) {
   partition_clock clock{policy, 0};
   std::string story;
   const auto tell = [&](const std::vector<record>& rows, const char* fate) {
@@ -59,6 +59,8 @@ BOOST_AUTO_TEST_CASE(a_row_without_a_time_holds_from_where_its_partition_stands)
   BOOST_CHECK(time_given(start_of_time) == start_of_time);
   BOOST_CHECK(time_given(timestamp{100s}) == timestamp{100s});
   BOOST_CHECK(time_given(start_of_time) == timestamp{100s});
+  BOOST_CHECK(time_given(timestamp{8'000'000'000s}) == timestamp{8'000'000'000s});
+  BOOST_CHECK(time_given(start_of_time) == timestamp{100s});
   clock.raise(timestamp{200s});
   BOOST_CHECK(time_given(start_of_time) == timestamp{200s});
 }
@@ -80,6 +82,16 @@ BOOST_AUTO_TEST_CASE(by_default_a_stray_time_costs_no_row) {
   BOOST_TEST(fates({.max_delay = 0s, .max_jump = 60s}, {900, 10, 20}) == "900 10 20 ");
 }
 
+BOOST_AUTO_TEST_CASE(strays_in_a_row_cost_no_row_either) {
+  const time_policy policy{.max_delay = 5s};
+  constexpr std::int64_t year_2223 = 8'000'000'000;
+  BOOST_TEST(fates(policy, {10, far_off, year_2223, 11, 5}).ends_with("0 11 5:late "));
+  BOOST_TEST(fates(policy, {10, year_2223, far_off, 11, 5}).ends_with("0 11 5:late "));
+  BOOST_TEST(fates(policy, {year_2223, year_2223, 11, 5}).ends_with("0 11 5:late "));
+  // Only the second leap is a stray.
+  BOOST_TEST(fates(policy, {10, far_off, year_2223, far_off - 6}).ends_with(":late "));
+}
+
 BOOST_AUTO_TEST_CASE(after_a_real_gap_rows_are_late_as_ever) {
   const time_policy policy{.max_delay = 5s};
   BOOST_TEST(fates(policy, {10, 900'000, 899'000, 20}) == "10 900000 899000:late 20:late ");
@@ -87,7 +99,7 @@ BOOST_AUTO_TEST_CASE(after_a_real_gap_rows_are_late_as_ever) {
              "10 900000 1800000 2700000 20:late ");
 }
 
-BOOST_AUTO_TEST_CASE(the_watermark_follows_a_leap_only_if_confirmed_or_not_in_the_future) {
+BOOST_AUTO_TEST_CASE(the_watermark_follows_a_leap_only_if_a_row_or_the_wall_clock_agrees) {
   const time_policy policy{.max_delay = 0s};
   partition_clock clock{policy, 0};
   const auto watermark_after = [&](duration time) {
@@ -100,6 +112,8 @@ BOOST_AUTO_TEST_CASE(the_watermark_follows_a_leap_only_if_confirmed_or_not_in_th
   BOOST_CHECK(watermark_after(11s) == timestamp{11s});
   BOOST_CHECK(watermark_after(1000h) == timestamp{11s});
   clock.trust(timestamp{1h});
+  BOOST_CHECK(clock.watermark() == timestamp{11s});
+  clock.trust(timestamp{2000h});
   BOOST_CHECK(clock.watermark() == timestamp{11s});
   clock.trust(timestamp{1000h});
   BOOST_CHECK(clock.watermark() == timestamp{1000h});
