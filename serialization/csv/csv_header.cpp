@@ -128,15 +128,16 @@ std::size_t count_notes(const std::vector<sampled_row>& rows, std::size_t usual)
   return notes;
 }
 
-/// Whether the single cell above `rows[index]` is a title. It could also be the header of one
-/// column whose values have stray delimiters, and then taking it for a title would lose a row.
+/// Whether the single cells above `rows[index]` are a title. They could also be the start of one
+/// column whose values have stray delimiters, and then taking them for a title would lose rows.
 bool is_below_title(const std::vector<sampled_row>& rows, std::size_t index) {
-  const sampled_row& above = rows[index - 1];
-  const std::string& words = above.values.front();
-  if (index > 1 || above.cells > 1 || rows[index].follows_blank ||
-      std::count(words.begin(), words.end(), ' ') > 1 ||
-      words.find_first_of("#:0123456789") != std::string::npos) {
-    return true;
+  for (std::size_t above = 0; above < index; ++above) {
+    const std::string& words = rows[above].values.front();
+    if (rows[above].cells > 1 || rows[above + 1].follows_blank ||
+        std::count(words.begin(), words.end(), ' ') > 1 ||
+        words.find_first_of("#:0123456789") != std::string::npos) {
+      return true;
+    }
   }
   const std::span below = std::span{rows}.subspan(index + 1);
   return std::any_of(below.begin(), below.end(), [&](const sampled_row& row) {
@@ -157,7 +158,7 @@ std::size_t header_by_shape(const std::vector<sampled_row>& rows) {
   for (std::size_t index = 0; index < rows.size(); ++index) {
     if (rows[index].values.size() < usual) continue;
     if (index == 0) return index;
-    if (rows[index - 1].values.size() == 1) return is_below_title(rows, index) ? index : index - 1;
+    if (rows[index - 1].values.size() == 1) return is_below_title(rows, index) ? index : 0;
     const bool above_values = index + 1 < rows.size() && !looks_like_names(rows[index + 1]);
     const bool much_wider = rows[index - 1].values.size() * 2 <= usual;
     return looks_like_names(rows[index]) && (above_values || much_wider) ? index : index - 1;

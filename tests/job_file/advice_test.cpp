@@ -103,6 +103,20 @@ BOOST_AUTO_TEST_CASE(a_file_may_lack_only_columns_that_pass_through) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_json_file_may_lack_a_field_but_not_have_another_in_its_place) {
+  folder.write("in/1", R"({"k":"a","amount":1})");
+  folder.write("in/2", R"({"k":"b"})");
+  BOOST_TEST(outcome("", "['amount', '>', 0]") == "k,amount\na,1\n");
+  folder.write("in/2", R"({"k":"b","total":2})");
+  BOOST_TEST(fails_with("in/2: ", "", "['amount', '>', 0]"));
+}
+
+BOOST_AUTO_TEST_CASE(the_first_rows_of_one_column_are_not_taken_for_a_title) {
+  folder.write("in/s", "name\nBo\nLee,Al\nKim,Jo\nWu,Li\n");
+  BOOST_TEST(fails_with("in/s:3: ", ""));
+  BOOST_TEST(outcome("header = 3") == "Lee,Al\nKim,Jo\nWu,Li\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_name_is_suggested_only_if_it_is_near) {
   folder.write("in/s", "customer,amount\na,1\n");
   BOOST_TEST(fails_with("did you mean 'amount'?", "", "['amuont', 'is_null']"));

@@ -87,9 +87,10 @@ struct file_input::listing {
     });
   }
 
-  /// Any JSON row may lack a field. But a file that has a similar one instead, which never comes
-  /// beside it, has called it something else.
-  void refuse_renamed_field(const std::string& field) {
+  /// Any JSON row may lack a field. But a file that has another instead, which never comes beside
+  /// it, may have called it that. In a changelog, whose deletions have fields of their own, the
+  /// name must be similar too.
+  void refuse_renamed_field(const std::string& field, bool is_changelog) {
     const auto has_field = [&](const std::vector<std::string>& names) {
       return std::find(names.begin(), names.end(), field) != names.end();
     };
@@ -100,7 +101,7 @@ struct file_input::listing {
     if (companions.empty()) return;
     for (const auto& [names, file] : all_layouts()) {
       for (const std::string& other : names) {
-        if (companions.contains(other) || !resembles_field(field, other)) continue;
+        if (companions.contains(other) || (is_changelog && !resembles_field(field, other))) continue;
         throw error{errc::bad_input,
                     fmt::format("{}: its rows have no field '{}', which the job computes with, but "
                                 "they have '{}'; rename it, or give that file a source of its own",
@@ -232,7 +233,7 @@ std::shared_ptr<const source_connector> file_input::connector(row_format rows) c
     const std::string& name = rows.columns[index].name;
     if (takes_names) dialect.names.push_back(name);
     if (format() != file_format::csv && listing_->files.size() > 1 && rows.use_of(index).needed) {
-      listing_->refuse_renamed_field(name);
+      listing_->refuse_renamed_field(name, !rows.key.empty());
     }
   }
   text_reading how{format(),
