@@ -190,6 +190,20 @@ BOOST_AUTO_TEST_CASE(a_source_starts_where_it_is_told_but_reads_all_of_a_new_par
   BOOST_TEST(topic->group_offsets.at(1) == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_rollback_before_the_first_checkpoint_starts_at_the_same_latest_offset) {
+  const auto topic = std::make_shared<fake_broker>(1);
+  topic->settings.start = kafka_start::latest;
+  topic->append(0, R"({"id":"a"})");
+  const auto source = source_on(topic);
+  const auto read_in = [&](std::uint32_t attempt) {
+    const auto reader = source->open(context_of_attempt(attempt), {});
+    return read_all(*reader->open(reader->partitions().at(0), std::nullopt));
+  };
+  BOOST_TEST(read_in(1) == "");
+  topic->append(0, R"({"id":"b"})");
+  BOOST_TEST(read_in(2) == "b");
+}
+
 BOOST_AUTO_TEST_CASE(offsets_that_expire_are_counted_and_not_skipped) {
   const auto topic = std::make_shared<fake_broker>(1);
   for (int count = 0; count < 5; ++count) topic->append(0, R"({"id":1})");

@@ -101,7 +101,8 @@ struct file_input::listing {
     if (companions.empty()) return;
     for (const auto& [names, file] : all_layouts()) {
       for (const std::string& other : names) {
-        if (companions.contains(other) || (is_changelog && !resembles_field(field, other))) continue;
+        if (companions.contains(other) || (is_changelog && !resembles_field(field, other)))
+          continue;
         throw error{errc::bad_input,
                     fmt::format("{}: its rows have no field '{}', which the job computes with, but "
                                 "they have '{}'; rename it, or give that file a source of its own",

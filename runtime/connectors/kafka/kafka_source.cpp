@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 
 namespace weir {
 namespace {
@@ -39,12 +40,32 @@ struct topic_position {
   }
 };
 
+/// Where partitions started that no checkpoint holds yet. An attempt that looked for the latest
+/// offset anew would skip what came since the one before it.
+class unsaved_starts {
+public:
+  std::int64_t first_or(std::int32_t partition, std::int64_t offset) {
+    const std::lock_guard lock{mutex_};
+    return offsets_.try_emplace(partition, offset).first->second;
+  }
+
+  void forget(std::int32_t partition) {
+    const std::lock_guard lock{mutex_};
+    offsets_.erase(partition);
+  }
+
+private:
+  std::mutex mutex_;
+  std::map<std::int32_t, std::int64_t> offsets_;
+};
+
 /// What the partitions of one instance share.
 struct topic_session {
   kafka_options options;
   connector_context context;
   std::unique_ptr<kafka_consumer> consumer;
   kafka_decoder decode;
+  std::shared_ptr<unsaved_starts> starts;
   bool warned_of_group = false;
 };
 
@@ -93,6 +114,7 @@ public:
   void committed(const std::string& position) override {
     const std::int64_t next = topic_position::decode(position).next;
     if (std::exchange(shared_, next) == next) return;
+    session_->starts->forget(partition_);
     const std::string refusal = session_->consumer->share_offset(partition_, next);
     if (refusal.empty() || std::exchange(session_->warned_of_group, true)) return;
     session_->context.warn(fmt::format("'{}': cannot tell the consumer group its offsets: {}; only "
@@ -183,7 +205,7 @@ private:
       return session_->consumer->offset_at(partition, *time).value_or(held.end);
     // All of a partition that was added since the job first started is new.
     const bool skips = std::get<kafka_start>(start) == kafka_start::latest && partition < at_first_;
-    return skips ? held.end : held.first;
+    return skips ? session_->starts->first_or(partition, held.end) : held.first;
   }
 
   std::shared_ptr<topic_session> session_;
@@ -286,12 +308,13 @@ public:
 private:
   [[nodiscard]] std::shared_ptr<topic_session> session_for(const connector_context& context) const {
     const std::string group = fmt::format("weir-{}-{:.8}", context.name, context.job_id);
-    return std::make_shared<topic_session>(
-        topic_session{topic_->options(), context, topic_->consumer(group), decoding_(context)});
+    return std::make_shared<topic_session>(topic_session{
+        topic_->options(), context, topic_->consumer(group), decoding_(context), starts_});
   }
 
   std::shared_ptr<const kafka_topic> topic_;
   kafka_decoding decoding_;
+  std::shared_ptr<unsaved_starts> starts_ = std::make_shared<unsaved_starts>();
 };
 
 } // namespace
