@@ -23,7 +23,8 @@ bool is_halfway(std::string_view text, Real value) {
   for (const Real toward : {Real(0), 2 * value}) {
     const long double middle =
         (static_cast<long double>(value) + std::nextafter(value, toward)) / 2;
-    if (decimal::parse(fmt::format("{:.0f}", middle)) == decimal::parse(text)) return true;
+    // Below 2^24 or 2^53 the middle ends in a half, which must not round to the value itself.
+    if (decimal::parse(fmt::format("{:.1f}", middle)) == decimal::parse(text)) return true;
   }
   return false;
 }
