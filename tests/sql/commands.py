@@ -71,7 +71,8 @@ class Commands(InFolder):
         (self.folder / "1.csv").unlink()
         self.write("2.csv", "code\n5\n")
         self.assertIn("text", self.weir("explain", "job.sql"))
-        self.assertNotIn("text", self.weir("explain", "job.sql", "--state-dir", "elsewhere"))
+        self.weir("run", "job.sql", "--once", "--fresh")
+        self.assertNotIn("text", self.weir("explain", "job.sql"))
 
     def test_the_zone_is_that_of_times_without_an_offset(self) -> None:
         self.write("a.csv", "at\n2024-07-01 00:30\n")
