@@ -77,6 +77,14 @@ SELECT id, lag(s, 2, '-') OVER w, lead(n) OVER w, nth_value(id, 2) OVER w, ntile
 SELECT id, count(*) OVER (ORDER BY n RANGE 1 PRECEDING), sum(id) FILTER (WHERE s = 'a') OVER (ORDER BY n GROUPS BETWEEN CURRENT ROW AND 1 FOLLOWING) FROM t;
 SELECT s, sum(count(*)) OVER (ORDER BY s) FROM t GROUP BY s ORDER BY rank() OVER (ORDER BY max(id) DESC) /* ordered */;
 
+-- The order of a subquery, a set function or VALUES carries on
+SELECT array_agg(id), string_agg(s, '') FROM (SELECT id, s FROM t ORDER BY n DESC, id) x WHERE id > 1;
+WITH x AS (SELECT id FROM t ORDER BY -id) SELECT id, row_number() OVER () FROM x LIMIT 2 /* ordered */;
+SELECT DISTINCT ON (s) id FROM (SELECT * FROM t ORDER BY s, id DESC) x;
+SELECT id, array_agg(e) FROM t, unnest(ARRAY[9, n, 0]) e GROUP BY id;
+SELECT ARRAY(SELECT unnest(ARRAY[9, n, 0])), (SELECT string_agg(e, '') FROM unnest(ARRAY['z', s]) e) FROM t;
+SELECT * FROM (VALUES (3), (1), (2)) v (x), generate_series(x, 1, -1) LIMIT 5 /* ordered */;
+
 -- Set operations, order and limits
 SELECT NULL, '2' UNION ALL SELECT 1, 2.5 UNION ALL SELECT n, id FROM t;
 SELECT n FROM t INTERSECT ALL SELECT m FROM u;

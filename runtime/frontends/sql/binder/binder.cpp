@@ -21,16 +21,21 @@ bound_query binder::bind_ordered(const query& written) {
   return bind_query(written, {});
 }
 
-logical::relation binder::bind_view(const query& written, const std::vector<std::string>& names) {
-  const bound_query bound = bind_ordered(written);
-  relation rows = source_->blame(written.at, [&] { return renamed(bound, names, written.at); });
+logical::relation visible_rows(const table& from) {
+  return logical::picked(from.rows,
+                         logical::column_range(0, std::min(from.width, from.rows.width())));
+}
+
+table binder::bind_view(const query& written, const std::vector<std::string>& names) {
+  const bound_query bound =
+      source_->blame(written.at, [&] { return renamed(bind_ordered(written), names, written.at); });
   std::set<std::string> seen;
-  for (const column& each : rows->columns) {
+  for (const column& each : std::span{bound.rows->columns}.first(bound.width)) {
     if (seen.insert(each.name).second) continue;
     fail(written.at,
          fmt::format("column \"{}\" specified more than once; rename one with AS", each.name));
   }
-  return rows;
+  return {.rows = bound.rows, .width = bound.width, .order = bound.order};
 }
 
 void binder::charge(std::size_t work) {

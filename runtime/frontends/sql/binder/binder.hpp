@@ -22,7 +22,11 @@ struct table {
   key_columns primary_key = {};
   /// Its columns were not named in SQL, so they are found in any letter case.
   bool any_case = false;
+  std::vector<sort_column> order = {};
 };
+
+/// Without the columns that queries do not see.
+logical::relation visible_rows(const table& from);
 
 struct catalog {
   /// May throw `invalid_job`.
@@ -30,15 +34,6 @@ struct catalog {
   /// For suggestions.
   std::function<std::vector<std::string>()> names;
   function_scope functions = {};
-};
-
-struct bound_query {
-  /// The result's `width` columns, followed by any that only `order` needs.
-  logical::relation rows;
-  std::size_t width = 0;
-  std::vector<sort_column> order = {};
-  /// By column: a literal that `rows` has as text, but that a set operation may give another type.
-  std::map<std::size_t, expression> literals = {};
 };
 
 /// Binds the queries of one text. All its refusals name their place.
@@ -52,8 +47,8 @@ public:
 
   bound_query bind_ordered(const query& written);
 
-  /// Just the result's columns, which must have distinct names. The first take `names`.
-  logical::relation bind_view(const query& written, const std::vector<std::string>& names = {});
+  /// The result's columns must have distinct names. The first take `names`.
+  table bind_view(const query& written, const std::vector<std::string>& names = {});
 
 private:
   using relation = logical::relation;
@@ -137,7 +132,8 @@ private:
 
   // tables.cpp
   scope bind_from_item(const from_item& item, const surroundings& around);
-  scope scope_of(relation rows, const std::string& name, const surroundings& around) const;
+  scope scope_of(const bound_query& query, const std::string& name,
+                 const surroundings& around) const;
   table find_relation(const identifier& name, const surroundings& around);
   scope bind_table(const identifier& name, const surroundings& around, bool as_versions = false);
   scope bind_windows_table(const term& function, const surroundings& around);
@@ -195,8 +191,8 @@ private:
 
   // queries.cpp
   bound_query bind_query(const query& written, surroundings around);
-  relation bind_common_table(const common_table& written, const surroundings& around);
-  relation renamed(const bound_query& bound, const std::vector<std::string>& names, position at);
+  bound_query bind_common_table(const common_table& written, const surroundings& around);
+  bound_query renamed(bound_query bound, const std::vector<std::string>& names, position at);
   bound_query bind_values(const values_body& values, const surroundings& around);
   bound_query bind_set_operation(const set_operation& operation, const surroundings& around);
   relation intersect_or_except(const set_operation& operation, const std::vector<relation>& sides);

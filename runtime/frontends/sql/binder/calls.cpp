@@ -23,6 +23,24 @@ bool is_ordered_set(const std::string& name) {
   return name == "percentile_cont" || name == "percentile_disc" || name == "mode";
 }
 
+bool collects(const std::string& name) {
+  return name == "array_agg" || name == "string_agg" || name == "jsonb_agg" ||
+         name == "jsonb_object_agg";
+}
+
+/// Those window functions that tell rows apart which their window's order does not.
+bool counts_rows(const std::string& name) {
+  return name == "row_number" || name == "lag" || name == "lead" || name == "ntile";
+}
+
+void add_input_order(const scope& in, std::vector<expression>& inputs,
+                     std::vector<sort_column>& order) {
+  for (sort_column by : in.order) {
+    by.index = place_in(inputs, column_of(in.rows, by.index));
+    order.push_back(by);
+  }
+}
+
 void add_once(std::vector<const term*>& terms, const term& added) {
   if (std::ranges::none_of(terms, [&](const term* each) { return *each == added; })) {
     terms.push_back(&added);
@@ -116,6 +134,8 @@ aggregate_call binder::bind_call(const term& written, scope& in, std::vector<exp
                                              : input_for(with_type(order[index])),
                           by.descending, by.nulls_first});
   }
+  if (collects(name) && order.empty() && !clauses.distinct && !clauses.over)
+    add_input_order(in, inputs, call.order);
   return call;
 }
 
@@ -184,6 +204,11 @@ void binder::compute_windows(const select_body& select, std::span<const term* co
       fail(each.at, fmt::format("window \"{}\" is already defined", each.name));
     }
     named.push_back(complete_window(each, named));
+    // Its names must be right even if nothing uses it.
+    scope unused = in;
+    unused.clause = "a window";
+    bind_all(each.partition, unused);
+    for (const sort_term& by : each.order) bind(by.value, unused);
   }
   std::vector<const term*> calls;
   for (const term* whole : terms) {
@@ -217,6 +242,8 @@ void binder::compute_windows(const select_body& select, std::span<const term* co
       if (std::ranges::count(step.partition, place) == 0) step.partition.push_back(place);
     }
     step.order = bind_order(window.order, in, inputs);
+    if (step.order.empty() && counts_rows(each->text) && !window.frame)
+      add_input_order(in, inputs, step.order);
     std::vector<data_type> order_types;
     order_types.reserve(step.order.size());
     for (const sort_column& by : step.order) order_types.push_back(inputs[by.index].type);
@@ -270,7 +297,7 @@ void binder::compute_sets(std::span<const term* const> terms, scope& in) {
     for (const term* each : terms) gather(*each);
     if (ready.empty()) return;
 
-    logical::unnest step;
+    logical::unnest step{.ordinality = true};
     step.sets.reserve(ready.size());
     for (const term* each : ready) {
       if (*each->clauses != call_clauses{}) {
@@ -287,6 +314,7 @@ void binder::compute_sets(std::span<const term* const> terms, scope& in) {
     std::size_t next = in.rows.width();
     in.rows = add(std::move(step), {in.rows});
     for (const term* each : ready) in.computed.emplace_back(*each, next++);
+    in.order.push_back({next});
   }
 }
 

@@ -27,7 +27,9 @@ expression value_of(const scope_column& named) { return column_ref(named.index, 
 } // namespace
 
 scope binder::bind_from(const std::vector<from_item>& items, const surroundings& around) {
-  if (items.empty()) return {.parent = around.outer, .level = around.level, .rows = single_row()};
+  if (items.empty())
+    return {
+        .parent = around.outer, .level = around.level, .rows = single_row(), .is_ordered = true};
   scope all = bind_from_item(items.front(), around);
   for (const from_item& next : std::span{items}.subspan(1)) {
     const from_item comma{.what = from_item::kind::join, .at = next.at};
@@ -66,6 +68,14 @@ scope binder::bind_join(scope left, const from_item& right, const from_item& joi
                .level = around.level,
                .names = both_sides(left.names, right_names, join.at),
                .clause = "JOIN conditions"};
+  if (beside.level > around.level && other.is_ordered) {
+    joined.order = left.order;
+    for (sort_column by : other.order) {
+      by.index += left.rows.width();
+      joined.order.push_back(by);
+    }
+    joined.is_ordered = left.is_ordered;
+  }
   const auto pairs = using_pairs(join, left.names, right_names);
   std::vector<expression> conditions;
   conditions.reserve(pairs.size());

@@ -30,7 +30,7 @@ bound_query binder::bind_query(const query& written, surroundings around) {
              fmt::format("WITH query name \"{}\" specified more than once", each.alias.name));
       }
       named_query named{.written = &each};
-      named.reach = reach_of([&] { named.rows = bind_common_table(each, around); });
+      named.reach = reach_of([&] { named.bound = bind_common_table(each, around); });
       common.push_back({.parent = around.outer, .level = around.level, .with = std::move(named)});
       around.outer = &common.back();
     }
@@ -45,22 +45,25 @@ bound_query binder::bind_query(const query& written, surroundings around) {
       order_by_outputs(written, bound, around);
     }
     apply_limit(written, bound, around);
+    if (std::ranges::any_of(bound.rows->keys, &key_columns::empty)) {
+      bound.rows = result_of(bound);
+      bound.order.clear();
+    }
     return bound;
   });
 }
 
-logical::relation binder::bind_common_table(const common_table& written,
-                                            const surroundings& around) {
+bound_query binder::bind_common_table(const common_table& written, const surroundings& around) {
   return renamed(bind_query(*written.definition, around), written.alias.columns, written.at);
 }
 
-logical::relation binder::renamed(const bound_query& bound, const std::vector<std::string>& names,
-                                  position at) {
+bound_query binder::renamed(bound_query bound, const std::vector<std::string>& names, position at) {
   if (names.size() > bound.width) {
     fail(at, fmt::format("the query has {} columns available but {} columns specified", bound.width,
                          names.size()));
   }
-  return project(bound.rows, first_columns(bound.rows, bound.width), names);
+  bound.rows = project(bound.rows, logical::columns_of(bound.rows), names);
+  return bound;
 }
 
 bound_query binder::bind_values(const values_body& values, const surroundings& around) {
@@ -88,8 +91,11 @@ bound_query binder::bind_values(const values_body& values, const surroundings& a
     constants.columns.push_back({names.back(), type});
   }
 
+  names.emplace_back("place");
+  constants.columns.push_back({names.back(), column_type::integer});
   std::vector<relation> branches;
   for (std::vector<expression>& row : rows) {
+    row.push_back(integer_constant(&row - rows.data()));
     if (!std::ranges::all_of(row, &expression::is_constant)) {
       branches.push_back(project(in.rows, std::move(row), names));
       continue;
@@ -98,7 +104,9 @@ bound_query binder::bind_values(const values_body& values, const surroundings& a
     for (const expression& each : row) encoded += each.text;
   }
   if (!constants.rows.empty()) branches.push_back(add(std::move(constants), {}));
-  return {branches.size() == 1 ? branches.front() : add(logical::union_all{}, branches), width};
+  return {branches.size() == 1 ? branches.front() : add(logical::union_all{}, branches),
+          width,
+          {{width}}};
 }
 
 bound_query binder::bind_set_operation(const set_operation& operation, const surroundings& around) {
@@ -183,7 +191,8 @@ logical::relation binder::intersect_or_except(const set_operation& operation,
 void binder::order_by_outputs(const query& written, bound_query& bound,
                               const surroundings& around) {
   if (written.order.empty()) return;
-  scope outputs = scope_of(bound.rows, "*VALUES*", around);
+  bound.order.clear();
+  scope outputs = scope_of(bound, "*VALUES*", around);
   outputs.clause = "ORDER BY";
   select_body everything{.from = std::vector<from_item>(1)};
   everything.targets.push_back({{term::kind::star, written.at}});

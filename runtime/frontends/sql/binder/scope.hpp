@@ -73,10 +73,19 @@ struct surroundings {
   scope* siblings = nullptr;
 };
 
+struct bound_query {
+  /// The result's `width` columns, followed by any that only `order` needs.
+  logical::relation rows;
+  std::size_t width = 0;
+  std::vector<sort_column> order = {};
+  /// By column: a literal that `rows` has as text, but that a set operation may give another type.
+  std::map<std::size_t, expression> literals = {};
+};
+
 /// A query of `WITH`.
 struct named_query {
   const common_table* written = nullptr;
-  logical::relation rows;
+  bound_query bound;
   /// The outermost level whose columns it uses.
   std::size_t reach = 0;
 };
@@ -88,6 +97,11 @@ struct scope {
   /// Subqueries and window functions only add columns at the end, so bound expressions stay valid.
   logical::relation rows = {};
   name_space names = {};
+
+  /// PostgreSQL passes on the rows of a sorted subquery, an array or `VALUES` in their order, and
+  /// queries rely on that. Unless `is_ordered`, this only orders the rows that one left row has.
+  std::vector<sort_column> order = {};
+  bool is_ordered = false;
 
   /// For messages about what is not allowed here.
   std::string clause = "FROM";

@@ -136,6 +136,12 @@ bound_query binder::bind_results(const query& whole, const select_body& select,
       bound.order.push_back({place, each.descending, each.nulls_first});
     }
   }
+  if (whole.order.empty() && in.is_ordered && !select.distinct) {
+    for (sort_column by : in.order) {
+      by.index = place_in(results, column_of(in.rows, by.index));
+      bound.order.push_back(by);
+    }
+  }
   logical::top_n first_of_each{.limit = 1};
   key_columns& partition = first_of_each.partition;
   for (const term& each : select.distinct_on) {
@@ -148,7 +154,7 @@ bound_query binder::bind_results(const query& whole, const select_body& select,
     bound.rows = add(logical::aggregate{logical::column_range(0, bound.width)}, {bound.rows});
   } else if (!partition.empty()) {
     for (std::size_t index = 0; index < bound.order.size(); ++index) {
-      if (index >= partition.size()) {
+      if (index >= partition.size() || whole.order.empty()) {
         first_of_each.order.push_back(bound.order[index]);
       } else if (std::ranges::count(partition, bound.order[index].index) == 0) {
         fail(select.distinct_on.front().at,

@@ -16,6 +16,10 @@ data_type in_sql(const data_type& type) {
   return type.is(column_type::time) ? data_type{column_type::timestamptz} : type;
 }
 
+table as_table(const bound_query& bound) {
+  return {.rows = bound.rows, .width = bound.width, .order = bound.order};
+}
+
 void show_only(scope& bound, std::vector<scope_column> columns) {
   bound.names.tables.front().columns = columns;
   bound.names.columns = std::move(columns);
@@ -44,7 +48,7 @@ scope binder::bind_from_item(const from_item& item, const surroundings& around) 
       bound = bind_table({item.name, item.at}, around);
     } else if (item.what == from_item::kind::subquery) {
       scope* seen = item.lateral && around.siblings != nullptr ? around.siblings : around.outer;
-      bound = scope_of(result_of(bind_query(*item.subquery, {seen, around.level})), {}, around);
+      bound = scope_of(bind_query(*item.subquery, {seen, around.level}), {}, around);
     } else if (takes_table(item)) {
       if (item.ordinality) fail(item.at, "WITH ORDINALITY is not supported for this function");
       bound = bind_windows_table(item.functions.front(), around);
@@ -60,9 +64,14 @@ scope binder::bind_from_item(const from_item& item, const surroundings& around) 
   });
 }
 
-scope binder::scope_of(relation rows, const std::string& name, const surroundings& around) const {
-  scope bound{.parent = around.outer, .level = around.level, .rows = std::move(rows)};
-  for (const column& each : bound.rows->columns) {
+scope binder::scope_of(const bound_query& query, const std::string& name,
+                       const surroundings& around) const {
+  scope bound{.parent = around.outer,
+              .level = around.level,
+              .rows = query.rows,
+              .order = query.order,
+              .is_ordered = !query.order.empty()};
+  for (const column& each : std::span{query.rows->columns}.first(query.width)) {
     bound.names.columns.push_back({each.name, bound.names.columns.size(), each.type});
   }
   bound.names.tables.push_back({name, bound.names.columns});
@@ -94,10 +103,10 @@ table binder::find_relation(const identifier& name, const surroundings& around) 
     if (known.back() != name.name) continue;
     // Its outer columns count dependent joins, so at another level it is another plan.
     if (named.reach < owner->level && around.level != owner->level) {
-      return {bind_common_table(*named.written, {owner->parent, around.level})};
+      return as_table(bind_common_table(*named.written, {owner->parent, around.level}));
     }
     if (named.reach < owner->level) reach_ = std::min(reach_, named.reach);
-    return {named.rows};
+    return as_table(named.bound);
   }
   if (auto found = source_->blame(name.at, [&] { return catalog_.find(name); })) {
     return std::move(found.value());
@@ -130,8 +139,11 @@ scope binder::bind_table(const identifier& name, const surroundings& around, boo
   }
   if (found.any_case) any_case_names_.insert(names.begin(), names.end());
 
-  scope bound =
-      scope_of(project(found.rows, std::move(columns), std::move(names)), name.name, around);
+  for (sort_column& by : found.order) by.index = place_in(columns, column_of(found.rows, by.index));
+
+  scope bound = scope_of(
+      {project(found.rows, std::move(columns), std::move(names)), shown.size(), found.order},
+      name.name, around);
   bound.names.tables.front().primary_key = found.primary_key;
   return bound;
 }
@@ -176,8 +188,7 @@ scope binder::bind_windows_table(const term& function, const surroundings& aroun
   }
   scope bound =
       arguments[0].subquery
-          ? scope_of(result_of(bind_query(*arguments[0].subquery, {around.outer, around.level})),
-                     name, around)
+          ? scope_of(bind_query(*arguments[0].subquery, {around.outer, around.level}), name, around)
           : bind_table(table_named_by(arguments[0]), around, name == "versions");
   if (name == "versions") return bound;
 
@@ -219,11 +230,11 @@ scope binder::bind_function_table(const from_item& item, const surroundings& aro
   if (item.functions.size() == 1 && !calls_set_function(first)) {
     std::vector<expression> results;
     results.push_back(with_type(bind(first, arguments)));
-    if (item.ordinality) results.push_back(integer_constant(1));
+    results.push_back(integer_constant(1));
     names.push_back(result_name(first));
     arguments.rows = project(arguments.rows, std::move(results));
   } else {
-    logical::unnest all{.ordinality = item.ordinality};
+    logical::unnest all{.ordinality = true};
     for (const term& each : item.functions) {
       if (!calls_set_function(each) || *each.clauses != call_clauses{}) {
         fail(each.at, "this must be a plain call of a function that returns a set");
@@ -248,7 +259,9 @@ scope binder::bind_function_table(const from_item& item, const surroundings& aro
     names[0] = item.alias.name;
   }
   if (item.ordinality) names.emplace_back("ordinality");
-  scope bound = scope_of(arguments.rows, result_name(first), around);
+  const std::size_t last = arguments.rows.width() - 1;
+  scope bound = scope_of({arguments.rows, item.ordinality ? last + 1 : last, {{last}}},
+                         result_name(first), around);
   std::vector<scope_column> shown{bound.names.columns.end() - std::ssize(names),
                                   bound.names.columns.end()};
   for (std::size_t index = 0; index < names.size(); ++index) shown[index].name = names[index];

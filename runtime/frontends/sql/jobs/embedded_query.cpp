@@ -113,7 +113,7 @@ logical::relation embedded_query::bind(const std::map<std::string, table>& strea
     for (const auto& each : streams) names.push_back(each.first);
     return names;
   };
-  return binder{source_, std::move(tables)}.bind_view(query_);
+  return visible_rows(binder{source_, std::move(tables)}.bind_view(query_));
 }
 
 } // namespace weir::sql

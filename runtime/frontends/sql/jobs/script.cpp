@@ -107,8 +107,8 @@ private:
   }
 
   void read_view(const create_view& view) {
-    const logical::relation rows = binder_.bind_view(view.definition, view.columns);
-    if (!view.materialized) return tables_.add(view.name, {rows});
+    const table bound = binder_.bind_view(view.definition, view.columns);
+    if (!view.materialized) return tables_.add(view.name, bound);
 
     logical::view_output output;
     for (const option& each : view.options) {
@@ -118,10 +118,10 @@ private:
       }
       output.skips_errors = each.value == "skip";
     }
-    const logical::relation published =
-        source_.blame(view.name.at, [&] { return logical::make(output, {rows}, view.name.name); });
+    const logical::relation published = source_.blame(
+        view.name.at, [&] { return logical::make(output, {visible_rows(bound)}, view.name.name); });
     // Readers of a view that skips errors must not meet them again. Others can be planned whole.
-    tables_.add(view.name, {output.skips_errors ? published : rows});
+    tables_.add(view.name, output.skips_errors ? table{published} : bound);
     tables_.add({view.name.name + ".bad", view.name.at},
                 {{published.from, logical::view_output::bad_port}});
     views_.push_back(&view);
