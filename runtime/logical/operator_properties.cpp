@@ -153,9 +153,14 @@ properties derive(const union_by_name& /*op*/, inputs_of inputs) {
       if (!own || part->nullable[*own]) rows.nullable[index] = true;
       auto& time = rows.times[index];
       const auto other = own ? part->times[*own] : time;
-      time = time && other ? std::optional{time_relation{std::min(time->least, other->least),
-                                                         std::max(time->most, other->most)}}
-                           : std::nullopt;
+      if (time && other) {
+        time->least = std::min(time->least, other->least);
+        time->most = std::max(time->most, other->most);
+        time->grid.reset();
+        time->is_window = time->is_window && other->is_window;
+      } else {
+        time.reset();
+      }
     }
   }
   return rows;
