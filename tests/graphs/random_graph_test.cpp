@@ -94,7 +94,8 @@ private:
 
   static plan load(const std::string& text) {
     memory_file_system files;
-    for (const char* name : {"/a.csv", "/b.csv"}) files.put(name, "k,v,id,t,gone\n");
+    files.put("/events.csv", "k,v,id,t\n");
+    files.put("/table.csv", "k,v,id,t,gone\n");
     for (const char* name : {"/a.log", "/b.log"})
       files.put(name, R"({"op":"c","after":{"k":1,"v":1,"id":1,"t":1,"gone":false}})"
                       "\n");
@@ -147,7 +148,8 @@ private:
         (is_late ? late : made).rows.push_back(std::move(row));
       }
     }
-    std::string keys = is_log ? "path = '*.log', format = 'debezium'" : "path = '*.csv'";
+    std::string keys = is_table ? "path = 'table.csv'" : "path = 'events.csv'";
+    if (is_log) keys = "path = '*.log', format = 'debezium'";
     keys += fmt::format(", columns = ['k', 'v', 'id', 't'{}]", is_table ? ", 'gone'" : "");
     if (is_table) keys += fmt::format(", key = '{}', deleted = 'gone'", keyed_by_k ? "k" : "id");
     if (!is_static) keys += ", time = 't', time_unit = 's', max_delay = " + quoted_span(max_delay);
