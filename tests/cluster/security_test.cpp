@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(a_malformed_frame_ends_its_link_and_nothing_else) {
     const owned_socket link = connect_to(host_port::parse(address), {});
     BOOST_TEST_REQUIRE(send(link.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) > 0);
     if (bytes == packet_of(other_protocol)) {
-      await_message(leader, "speaks protocol version 2");
+      await_message(leader, "speaks protocol version " + std::to_string(protocol_version + 1));
       continue;
     }
     std::array<char, 256> answer{};
