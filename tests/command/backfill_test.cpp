@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 #include <random>
 
@@ -232,6 +233,29 @@ BOOST_AUTO_TEST_CASE(the_past_is_found_in_a_rotated_file_and_missed_once_that_is
   BOOST_TEST(mentions(refusal(), "a.csv.1 is gone"));
   catch_up({"--reset-state", "last"});
   BOOST_TEST(committed("last").empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_backfill_stops_in_the_middle_of_a_line_of_json) {
+  std::string text = "[";
+  add_rows(2000);
+  for (const event& each : punctual)
+    text +=
+        fmt::format(R"({}{{"k": {}, "t": {}}})", text.size() > 1 ? ", " : "", each.key, each.time);
+  folder.write("a.json", text + "]");
+  const auto write = [&](const std::string& pace, const std::string& more) {
+    folder.write(
+        job = "job.toml",
+        fmt::format("checkpoint.every = '20ms'\nsource.a = {{ path = 'a.json', time = 't', "
+                    "time_unit = 's', max_delay = '3s'{} }}\n{}{}",
+                    pace, window("out", 10), more));
+  };
+  write(", rate = 100", "");
+  start_and_await_commit().reset();
+  write("", window("young", 50));
+  catch_up();
+  newest = INT_MAX;
+  BOOST_TEST(committed("out") == closed_windows(10), each_row);
+  BOOST_TEST(committed("young") == closed_windows(50), each_row);
 }
 
 BOOST_AUTO_TEST_CASE(standard_input_cannot_be_read_again) {

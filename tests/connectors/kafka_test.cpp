@@ -70,6 +70,22 @@ BOOST_AUTO_TEST_CASE(a_copy_has_each_record_where_the_java_client_would_put_it) 
   BOOST_TEST(mentions(run({"run", "job.toml"}).errors, "its input has changed"));
 }
 
+BOOST_AUTO_TEST_CASE(a_new_operator_reads_a_topic_from_its_start_and_each_record_once) {
+  const std::string in = cluster.make_topic("in", 2);
+  const std::string before =
+      "[source.in]\nmax_delay = '1h'\n" + at(in) + "[sink.copy]\nfrom = 'in'\npath = 'copy'\n";
+  cluster.kcat(in, {"-P", "-K|"}, numbered(0, 50));
+  folder.write("job.toml", before);
+  run_to_end({"--once"});
+  cluster.kcat(in, {"-P", "-K|"}, numbered(50, 20));
+  folder.write("job.toml", before + "[op.all]\ntype = 'aggregate'\nfrom = 'in'\n"
+                                    "aggregates = { n = 'count' }\n"
+                                    "[sink.out]\nfrom = 'all'\npath = 'out'\n");
+  run_to_end({"--once", "--parallelism", "3"});
+  BOOST_TEST(committed("copy").size() == 70U);
+  BOOST_TEST(committed() == (row_lines{"+,50", "-,50", "+,70"}));
+}
+
 BOOST_AUTO_TEST_CASE(debezium_changes_become_records_and_tombstones_which_are_read_back) {
   const std::string in = cluster.make_topic("changes", 1);
   const std::string out = cluster.make_topic("table", 1);

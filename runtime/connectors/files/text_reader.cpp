@@ -83,8 +83,12 @@ read_status text_reader::read_rows(read_result& into, std::size_t most_rows, dur
   for (std::size_t rows = 0; rows < most_rows && consumed < bytes_a_read;) {
     if (window_->offset() >= stop_) return read_status::ended;
     if (starved_ && sees_stop() && window_->offset() + longest_row + 2 >= stop_) {
-      if (std::exchange(at_last_row_, true)) return read_status::ended;
-      starved_ = false;
+      // The parser must not take the stop for the file's end, but to finish a row.
+      at_last_row_ = true;
+      const std::size_t last = has_partial_row() ? parse(into, 1) : 0;
+      if (last == 0) window_->consume(static_cast<std::size_t>(stop_ - window_->offset()));
+      rows += last;
+      starved_ = true;
     } else if (starved_ && window_->unread().size() > longest_row + 2) {
       refuse_long_row(into);
       ++rows;
@@ -135,8 +139,9 @@ text_cursor text_reader::cursor() const {
   text.inline_rows = position_.inline_rows;
   // The first row is read alone, and the parser may need what follows to learn the layout.
   if (sees_stop() && (position_.has_rows() || at_last_row_)) {
-    text.end = std::max(text.next, window_->unread().data() + (stop_ - window_->offset()));
-    text.final = at_last_row_;
+    const char* end = std::max(text.next, window_->unread().data() + (stop_ - window_->offset()));
+    text.final = at_last_row_ || (text.final && text.end == end);
+    text.end = end;
   }
   return text;
 }
