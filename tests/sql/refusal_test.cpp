@@ -166,7 +166,7 @@ BOOST_AUTO_TEST_CASE(depth_has_a_limit_and_lists_hardly_any) {
 }
 
 BOOST_AUTO_TEST_CASE(a_short_query_cannot_make_a_huge_plan) {
-  const std::string doubling = "SELECT " + repeated("(", 40) + "n > 0" +
+  const std::string doubling = "SELECT " + repeated("(", 40) + "(n > 0)" +
                                repeated(" BETWEEN false AND true)", 40) + " FROM t";
   BOOST_TEST(mentions(refusal_of_query(doubling), "too large"));
   BOOST_TEST(

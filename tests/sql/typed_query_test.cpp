@@ -47,6 +47,7 @@ BOOST_AUTO_TEST_CASE(a_changing_result_is_a_changelog_that_another_query_can_rea
   sql_query{"SELECT sum(value) FROM ids"}
       .table("ids", last_ids)
       .as<std::optional<int>>("total")
+      .changes()
       .sink("out", files{folder / "out.csv"});
   running_job{job, options}.wait();
   BOOST_TEST(folder.read("out.csv") == "_op,value\n+,85\n");
