@@ -38,7 +38,11 @@ logical::job make_nodes(const graph_declarations& graph, file_system& files, boo
     planning known{.files = &files, .checking = checking};
     for (const std::size_t input : next.inputs) known.inputs.push_back(job.roots[input]);
     if (next.port) return other_port(next, known.inputs[0]);
-    if (next.expand) known.inputs = {next.expand(known)};
+    if (next.expand) {
+      known.inputs = {next.expand(known)};
+      // A view's own stage may have this name.
+      made_up.insert(next.name + "/changes");
+    }
 
     logical::operation op = next.operation(known);
     if (!next.name.empty()) return make(std::move(op), known.inputs, next.name, next.options);
