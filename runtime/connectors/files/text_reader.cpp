@@ -25,6 +25,13 @@ std::unique_ptr<text_parser> make_text_parser(const text_reading& how, const std
   return make_json_parser(std::move(settings), dialect_of(how.format));
 }
 
+/// The fetched text from the first byte at or after `stop` that is not blank.
+std::string_view after_stop(const text_window& text, std::uint64_t stop) {
+  const std::string_view unread = text.unread();
+  return unread.substr(
+      std::min(unread.find_first_not_of(" \t\r\n", stop - text.offset()), unread.size()));
+}
+
 } // namespace
 
 json_dialect dialect_of(file_format format) {
@@ -85,6 +92,8 @@ read_status text_reader::read_rows(read_result& into, std::size_t most_rows, dur
     if (starved_ && sees_stop() && window_->offset() + longest_row + 2 >= stop_) {
       // The parser must not take the stop for the file's end, but to finish a row.
       at_last_row_ = true;
+      while (after_stop(*window_, stop_).empty() && window_->fetch(patience)) {
+      }
       const std::size_t last = has_partial_row() ? parse(into, 1) : 0;
       if (last == 0) window_->consume(static_cast<std::size_t>(stop_ - window_->offset()));
       rows += last;
@@ -142,6 +151,12 @@ text_cursor text_reader::cursor() const {
     const char* end = std::max(text.next, window_->unread().data() + (stop_ - window_->offset()));
     text.final = at_last_row_ || (text.final && text.end == end);
     text.end = end;
+    // Without the comma or bracket that follows it, the last row of an array would look cut off.
+    const std::string_view more = after_stop(*window_, stop_);
+    if (at_last_row_ && format_ != file_format::csv &&
+        (more.starts_with(',') || more.starts_with(']'))) {
+      text.end = more.data() + 1;
+    }
   }
   return text;
 }
