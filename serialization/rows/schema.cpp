@@ -49,6 +49,10 @@ std::optional<std::string> retyped_column(const schema& stored, const schema& cu
     };
     if (std::ranges::any_of(current, reads_it)) continue;
     if (current[*found].type != was.type) return fmt::format("'{}' has another type", was.name);
+    if (was.representation.starts_with("enum")) {
+      return fmt::format("'{}' was stored as {} which may only gain higher enumerators", was.name,
+                         was.representation);
+    }
     if (was.type != column_type::any) return fmt::format("'{}' has another unit", was.name);
     return fmt::format("'{}' has elements with other fields; they may only gain some at their end",
                        was.name);

@@ -2,6 +2,7 @@
 #include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/tests/api/fixtures.hpp>
 
+#include <boost/describe/enum.hpp>
 #include <fmt/core.h>
 
 #include <random>
@@ -109,6 +110,10 @@ struct rated_stay {
   int nights = 0;
 };
 BOOST_DESCRIBE_STRUCT(rated_stay, (), (stars, length, nights))
+
+BOOST_DEFINE_ENUM_CLASS(room, single, suite)
+BOOST_DEFINE_ENUM_CLASS(more_rooms, single, suite, twin)
+BOOST_DEFINE_ENUM_CLASS(renumbered_rooms, single, twin, suite)
 
 struct holdings {
   std::map<std::string, std::vector<int>> lots;
@@ -269,6 +274,12 @@ BOOST_AUTO_TEST_CASE(check_refuses_a_member_that_would_be_misread_by_name) {
     BOOST_TEST(rated.found.stars.value_or(0) == 3);
     BOOST_TEST(rated.found.nights == 2);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_described_enum_may_grow_but_not_be_renumbered) {
+  BOOST_TEST(!retyped_column(columns_of<room>(), columns_of<more_rooms>()));
+  BOOST_TEST(mentions(
+      retyped_column(columns_of<room>(), columns_of<renumbered_rooms>()).value_or(""), "suite=1"));
 }
 
 BOOST_AUTO_TEST_CASE(the_least_of_an_optional_needs_an_optional_result) {

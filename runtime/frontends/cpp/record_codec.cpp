@@ -94,6 +94,13 @@ std::string unit_representation(std::intmax_t seconds, std::intmax_t divisor) {
   return fmt::format("{}/{} s", seconds, divisor);
 }
 
+std::string enum_representation(std::vector<std::pair<std::int64_t, std::string>> enumerators) {
+  std::sort(enumerators.begin(), enumerators.end());
+  std::string text = "enum";
+  for (const auto& [number, name] : enumerators) text += fmt::format(" {}={};", name, number);
+  return text;
+}
+
 std::string elements_representation(void (*describe)(const std::string&, schema&)) {
   schema columns;
   describe({}, columns);

@@ -8,7 +8,9 @@
 #include <weir/serialization/rows/schema.hpp>
 
 #include <boost/describe/bases.hpp>
+#include <boost/describe/enumerators.hpp>
 #include <boost/describe/members.hpp>
+#include <boost/mp11/algorithm.hpp>
 #include <boost/mp11/list.hpp>
 
 #include <limits>
@@ -47,6 +49,9 @@ bool to_boolean(cell value);
 void write_huge(std::uint64_t value, byte_buffer& to);
 
 std::string unit_representation(std::intmax_t seconds, std::intmax_t divisor);
+
+/// Lists them by number, so that it grows at its end as the enum does.
+std::string enum_representation(std::vector<std::pair<std::int64_t, std::string>> enumerators);
 
 /// Makes the cells of a default value the fallbacks of its columns.
 void set_fallbacks(row_view defaults, schema& columns);
@@ -167,6 +172,17 @@ template <class T>
 requires std::is_enum_v<T>
 struct codec<T> : number_codec<T, std::underlying_type_t<T>> {
   using number = std::underlying_type_t<T>;
+
+  static void describe(const std::string& name, schema& to) {
+    codec<number>::describe(name, to);
+    if constexpr (boost::describe::has_describe_enumerators<T>::value) {
+      std::vector<std::pair<std::int64_t, std::string>> all;
+      boost::mp11::mp_for_each<boost::describe::describe_enumerators<T>>(
+          [&](auto each) { all.emplace_back(static_cast<std::int64_t>(each.value), each.name); });
+      to.back().representation = enum_representation(std::move(all));
+    }
+  }
+
   static void write(T value, byte_buffer& to) {
     codec<number>::write(static_cast<number>(value), to);
   }
