@@ -1,5 +1,6 @@
 #include <weir/runtime/simulation/output_judge.hpp>
 
+#include <weir/serialization/rows/key.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 
 #include <fmt/core.h>
@@ -66,6 +67,17 @@ std::string output_judge::add(std::span<const std::string> rows) {
   if (!surplus) return {};
   return "has published rows that the fault-free run does not:" +
          list_surplus("extra", net_, *wanted_, true);
+}
+
+void output_judge::upsert(row_view row, const key_columns& key, bool deletes) {
+  ++seen_;
+  byte_buffer cells;
+  write_key(row, key, row_writer{cells});
+  std::string name{cells.view()};
+  if (const auto old = rows_by_key_.extract(name)) --net_[old.mapped()];
+  if (deletes) return;
+  ++net_[std::string{row.bytes()}];
+  rows_by_key_.emplace(std::move(name), row.bytes());
 }
 
 std::string output_judge::finish() const {

@@ -25,6 +25,9 @@ public:
   std::string add(std::span<const std::string> rows);
   [[nodiscard]] std::string finish() const;
 
+  /// In place of `add`, for upserts that are judged by the table that they leave.
+  void upsert(row_view row, const key_columns& key, bool deletes);
+
   [[nodiscard]] const row_counts& net() const { return net_; }
 
   /// The rows that it has been given.
@@ -34,6 +37,7 @@ private:
   std::optional<std::size_t> op_;
   const row_counts* wanted_;
   row_counts net_;
+  std::unordered_map<std::string, std::string> rows_by_key_;
   std::size_t seen_ = 0;
 };
 

@@ -11,6 +11,13 @@ void require_of_runtime(bool kept, const char* otherwise) {
   if (!kept) throw error{errc::internal, otherwise};
 }
 
+std::string entry_for(const recording& to, const record& change) {
+  std::string entry;
+  if (to.has_signs) entry += change.count < 0 ? '-' : '+';
+  entry += change.row().bytes();
+  return entry;
+}
+
 class recording_writer final : public sink_writer {
 public:
   recording_writer(recording& to, const connector_context& context)
@@ -18,7 +25,7 @@ public:
 
   void write(std::span<const record> rows) override {
     require_of_runtime(!ended_, "a sink got rows after the last checkpoint");
-    for (const record& each : rows) open_.emplace_back(each.row().bytes());
+    for (const record& each : rows) open_.push_back(entry_for(to_, each));
   }
 
   std::string prepare(std::uint64_t checkpoint, bool last) override {
@@ -67,8 +74,9 @@ public:
     require_of_runtime(number <= to_.published.size(), "a sink's row numbers have a gap");
     transaction.for_each_batch([&](std::span<const record> rows) {
       for (const record& each : rows) {
-        if (number == to_.published.size()) to_.published.emplace_back(each.row().bytes());
-        require_of_runtime(to_.published[number++] == each.row().bytes(),
+        const std::string entry = entry_for(to_, each);
+        if (number == to_.published.size()) to_.published.push_back(entry);
+        require_of_runtime(to_.published[number++] == entry,
                            "a sink got two different rows with one number");
       }
     });

@@ -15,6 +15,9 @@ struct recording {
   /// What writers have prepared, and which of that has been published, by the name they gave it.
   std::map<std::string, std::vector<std::string>> staged;
   std::set<std::string> committed;
+
+  /// Each row is led by one byte: `-` if it leaves, or else `+`.
+  bool has_signs = false;
 };
 
 /// An exactly-once sink into `to`. With `writers` it stages rows as the file sink does; without,

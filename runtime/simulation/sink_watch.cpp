@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace weir::simulation {
 namespace {
 
@@ -39,13 +41,23 @@ std::string_view file_moment(std::string_view operation) {
   return "file change";
 }
 
+/// Whether these are upserts that skip some of a row's versions, and which ones depends on timing.
+bool skips_versions(const plan& job, stream_id rows) {
+  if (job.stream(rows).changes() != change_mode::upserts) return false;
+  const stage& maker = job.stages()[rows.stage];
+  return maker.type == "view_key" || maker.type == "newest" ||
+         std::ranges::any_of(maker.inputs,
+                             [&](const edge& input) { return skips_versions(job, input.from); });
+}
+
 } // namespace
 
 bool is_recorded(const subject& job, const stage& sink) {
   // Which lines of a changelog cancel out cannot be told from their text.
   const auto& changes = job.job.stream(sink.inputs[0].from).changelog;
   return !job.destinations.contains(sink.name) &&
-         (!std::get<sink_spec>(sink.spec).connector->confined() || (changes && changes->op));
+         (!std::get<sink_spec>(sink.spec).connector->confined() || (changes && changes->op) ||
+ skips_versions(job.job, sink.inputs[0].from));
 }
 
 sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* wanted,
@@ -60,6 +72,9 @@ sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* 
     recorded_ = std::make_shared<recording>();
     connector_ = recorder(recorded_, random.one_in(2));
     judge_ = {op, wanted};
+    if (changes && skips_versions(job.job, job.job.stages()[stage].inputs[0].from))
+      table_key_ = changes->key;
+    recorded_->has_signs = !table_key_.empty();
   }
 }
 
@@ -78,7 +93,12 @@ void sink_watch::cut_power(std::uint64_t seed) {
 
 std::string sink_watch::look(std::vector<std::string>& published, bool ended) {
   std::string problem;
-  if (recorded_) {
+  if (!table_key_.empty()) {
+    for (const std::string& entry : std::span{recorded_->published}.subspan(judge_.seen())) {
+      published.push_back(entry.substr(1));
+      judge_.upsert(row_view{published.back()}, table_key_, entry.front() == '-');
+    }
+  } else if (recorded_) {
     const auto fresh = std::span{recorded_->published}.subspan(judge_.seen());
     published.insert(published.end(), fresh.begin(), fresh.end());
     problem = judge_.add(fresh);

@@ -40,6 +40,9 @@ private:
   /// Null unless the sink is replaced.
   std::shared_ptr<recording> recorded_;
 
+  /// Set if its rows are judged as a table with this key.
+  key_columns table_key_;
+
   destination outside_;
   memory_file_system disk_;
   bool disk_changed_ = false;

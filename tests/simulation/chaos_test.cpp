@@ -68,6 +68,17 @@ BOOST_AUTO_TEST_CASE(a_job_file_runs_on_simulated_workers) {
   BOOST_TEST(mentions(done.output, "partition"));
 }
 
+BOOST_AUTO_TEST_CASE(a_view_that_is_written_as_upserts_is_judged_by_its_final_table) {
+  folder.write("job.toml", R"(
+    source.a = { path = "rows.csv", time = "at", time_unit = "s", max_delay = "0s" }
+    op.sums = { type = "aggregate", from = "a", by = "user", aggregates = { total = "sum(id)" } }
+    op.best = { type = "top", from = "sums", highest = "total", limit = 2 }
+    op.latest = { type = "table", from = "best", key = "user" }
+    sink.out = { from = "latest", path = "out" })");
+  const result done = chaos({"--seeds", "10"});
+  BOOST_TEST(done.output.starts_with("10 runs passed"), done.output << done.errors);
+}
+
 BOOST_AUTO_TEST_CASE(a_trace_is_the_same_in_every_process) {
   const result first = chaos({"--seed", "7", "--trace", "--rows", "40"});
   BOOST_TEST(mentions(first.output, "file rename"));
