@@ -97,6 +97,17 @@ properties looked_up(const join_terms& on, inputs_of inputs, std::string_view re
   return rows;
 }
 
+/// Whether a table's versions are only its states at checkpoints, which fall differently in each
+/// run. A static one is complete before any event.
+bool has_no_history(const relation& rows) {
+  if (rows->appends() || rows->is_static) return false;
+  if (rows->changes == change_mode::retracts) return true;
+  const bool is_keyed_anew = rows.as<keyed_table>() != nullptr && !rows.input()->appends() &&
+                             (rows.input()->changes == change_mode::retracts ||
+ rows.input()->keys.at(0) != rows->keys.at(0));
+  return is_keyed_anew || std::ranges::any_of(rows.from->inputs, has_no_history);
+}
+
 std::string describe_terms(std::string_view kind, const join_terms& on, inputs_of inputs) {
   const schema& left = inputs[left_side]->columns;
   const schema& right = inputs[right_side]->columns;
@@ -147,6 +158,13 @@ properties derive(const temporal_join& op, inputs_of inputs) {
   if (!op.version_column.empty()) appended.push_back({op.version_column});
   properties rows = looked_up(op.on, inputs, "temporal_join", appended);
   require_event_time(inputs[left_side], "temporal_join");
+  if (has_no_history(inputs[right_side])) {
+    refuse_input(fmt::format(
+        "{} is known only as it stands at each checkpoint, not at each event's time, so a "
+        "temporal_join would give other rows in each run; join the table that it is made from or "
+        "a window's results, or use a stream_table_join for its current rows",
+        mention_of(inputs[right_side])));
+  }
   return rows;
 }
 

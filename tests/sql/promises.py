@@ -40,8 +40,29 @@ class Promises(InFolder):
 
         self.write("stock.csv", stock)
         self.view(table + ")", "SELECT id, 12 / n AS each FROM stock")
-        self.assertRegex(self.weir("run", "job.sql", "--fresh", status=1), r"'v\b.*division by zero.*12 / n")
+        self.assertRegex(self.weir("run", "job.sql", "--fresh", status=1), r"view 'v': division by zero.*12 / n")
         self.assertEqual(self.commits(), [])
+
+    def test_only_a_static_view_can_be_the_table_of_a_temporal_join(self) -> None:
+        self.write("e.csv", f"k,ts\na,{at(1)}\na,{at(2)}\n")
+
+        def job(time: str, table: str) -> None:
+            self.write(
+                "job.toml",
+                f"""source.e = {{ path = "e.csv", time = "ts" }}
+                    source.r = {{ path = "e.csv"{time} }}
+                    op.counts = {{ type = "aggregate", from = "r", by = "k", aggregates = {{ n = "count" }} }}
+                    op.keyed = {{ type = "table", from = "counts", key = "k" }}
+                    op.j = {{ type = "temporal_join", left = "e", right = "{table}", on = "k" }}
+                    sink.out = {{ from = "j", path = "out.csv", columns = ["k", "n"] }}""",
+            )
+
+        for table in ["counts", "keyed"]:
+            job(', time = "ts"', table)
+            self.assertIn("stream_table_join", self.weir("check", "job.toml", status=2))
+            job("", table)
+            self.weir("run", "job.toml", "--fresh")
+            self.assertEqual((self.folder / "out.csv").read_text(), "k,n\na,2\na,2\n")
 
     def test_money_that_moves_never_shows_in_the_total(self) -> None:
         rng = random.Random(1)
