@@ -280,6 +280,9 @@ private:
     if (actor.kind == role::store || actor.kind == role::node) return where;
     const stage& which = setup_->job.stages().at(
         actor.kind == role::task ? tasks_.stage_of(actor.index) : actor.index);
+    // The stage that nets a view's changes raises that view's errors.
+    if (which.type == "net_changes" && which.name.ends_with("/changes"))
+      return fmt::format("{}view '{}': ", where, which.name.substr(0, which.name.find('/')));
     return fmt::format("{}{} '{}': ", where, which.type, which.name);
   }
 

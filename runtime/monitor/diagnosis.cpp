@@ -93,6 +93,11 @@ finding outside_trouble(const job_view& job) {
   for (const stage_status& stage : job.status.stages) {
     const std::string trouble = total_of(stage).trouble;
     if (trouble.empty()) continue;
+    if (stage.type == "net_changes") {
+      const std::string view = stage.name.substr(0, stage.name.find('/'));
+      return {{"unavailable", stage.name, fmt::format("The view '{}' is held: {}.", view, trouble),
+               true}};
+    }
     return {{"unavailable", stage.name,
              fmt::format("The {} cannot go on ({}); it keeps trying, and loses nothing if that is "
                          "put right.",

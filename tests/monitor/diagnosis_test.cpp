@@ -143,6 +143,14 @@ BOOST_AUTO_TEST_CASE(an_outage_explains_the_checkpoint_that_it_holds_up) {
   BOOST_TEST(says("sink 'out' cannot go on (connection refused)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_standing_error_is_told_of_its_view) {
+  status.stages[touches].name = "shares/changes";
+  status.stages[touches].type = "net_changes";
+  first(touches).trouble = "division by zero";
+  BOOST_TEST(second_of() == "unavailable");
+  BOOST_TEST(says("view 'shares' is held: division by zero"));
+}
+
 BOOST_AUTO_TEST_CASE(a_join_without_results_is_explained) {
   first(touches).rows_in = 5000;
   BOOST_TEST(second_of() == "no_results");

@@ -42,9 +42,13 @@ target_table::target_table(postgres_connection& database, const std::string& nam
       "WHERE pg_class.oid = to_regclass($1)",
       {dot == std::string::npos ? bare : quoted_identifier(name.substr(0, dot)) + '.' + bare});
   if (found.empty()) {
-    throw error{
-        errc::invalid_job,
-        fmt::format("PostgreSQL has no table '{}'; create it with the columns {}", name, columns_)};
+    // With `_op` the table would be a log of the view's changes, and not the view.
+    key_columns wanted = every_column(layout.columns);
+    if (layout.sign) std::erase(wanted, layout.sign.value());
+    throw error{errc::invalid_job,
+                fmt::format("PostgreSQL has no table '{}'; create it with the columns {}{}", name,
+                            sql_list(layout.columns, wanted),
+                            key_.empty() ? "" : fmt::format(", and UNIQUE ({})", key_))};
   }
   schema_ = quoted_identifier(found[0][0]);
   table_ = schema_ + '.' + bare;

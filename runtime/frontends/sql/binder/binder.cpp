@@ -76,7 +76,11 @@ logical::relation binder::project(const relation& rows, std::vector<expression> 
     if (name.empty() && result.is_column()) name = columns.at(result.index).name;
     if (name.empty()) {
       name = to_string(result, columns);
-      if (name.size() > longest_name) name = "?column?";
+      // Cut at a space, which is never within a character.
+      if (name.size() > longest_name) {
+        const std::size_t space = name.rfind(' ', longest_name);
+        name = space == std::string::npos ? "?column?" : name.substr(0, space) + " ...";
+      }
     }
     is_identity = is_identity && result == column_of(rows, index) && name == columns[index].name;
   }
