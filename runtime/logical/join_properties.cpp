@@ -104,7 +104,7 @@ bool has_no_history(const relation& rows) {
   if (rows->changes == change_mode::retracts) return true;
   const bool is_keyed_anew = rows.as<keyed_table>() != nullptr && !rows.input()->appends() &&
                              (rows.input()->changes == change_mode::retracts ||
- rows.input()->keys.at(0) != rows->keys.at(0));
+                              rows.input()->keys.at(0) != rows->keys.at(0));
   return is_keyed_anew || std::ranges::any_of(rows.from->inputs, has_no_history);
 }
 

@@ -57,7 +57,7 @@ bool is_recorded(const subject& job, const stage& sink) {
   const auto& changes = job.job.stream(sink.inputs[0].from).changelog;
   return !job.destinations.contains(sink.name) &&
          (!std::get<sink_spec>(sink.spec).connector->confined() || (changes && changes->op) ||
- skips_versions(job.job, sink.inputs[0].from));
+          skips_versions(job.job, sink.inputs[0].from));
 }
 
 sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* wanted,
