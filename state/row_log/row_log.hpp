@@ -67,7 +67,9 @@ public:
   bool continue_search(std::span<const query> queries, std::vector<hit>& hits);
 
   /// The row has found a match. Returns whether that is its first.
-  bool discard(row_number number) { return chunk_of(number).unmatched.discard(number & row_mask_); }
+  bool mark_matched(row_number number) {
+    return chunk_of(number).unmatched.discard(number & row_mask_);
+  }
 
   /// Discards and yields some of the unmatched rows older than `horizon`; false once none is left.
   bool take_unmatched(timestamp horizon, std::vector<hit>& rows);

@@ -159,7 +159,7 @@ private:
       const row_view right = input == left_side ? found.row : arrived.row();
       if (!same_key(left, layout_.key(left_side), right, layout_.key(right_side))) continue;
       const bool was_unmatched = std::exchange(matched_[found.query], 1) == 0;
-      const bool was_owed = other.outer && other.rows.discard(found.number);
+      const bool was_owed = other.outer && other.rows.mark_matched(found.number);
       if (!only_tests_) {
         layout_.write(left, right, out.row());
         out.finish_row(std::max(arrived.time, found.time));
