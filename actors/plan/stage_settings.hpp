@@ -14,6 +14,9 @@ constexpr bool is_note(std::string_view key) { return key.starts_with('.'); }
 /// changed.
 inline constexpr const char* definition_note = ".definition";
 
+/// What a step without a name does, in the words of its query.
+inline constexpr const char* step_note = ".step";
+
 /// Stands for a value that must not be stored. A digest is its own digest.
 std::string digest_of(const std::string& value);
 

@@ -3,8 +3,10 @@
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
 #include <weir/actors/operators/error_rows.hpp>
 #include <weir/actors/operators/views/view_stage.hpp>
+#include <weir/actors/plan/stage_settings.hpp>
 #include <weir/runtime/lowering/lowering.hpp>
 #include <weir/serialization/base/error.hpp>
+#include <weir/serialization/text/strings.hpp>
 
 #include <numeric>
 
@@ -92,6 +94,10 @@ const lowering::result& lowering::lower_once(const logical::node& which,
   made.end_stage = job.stages().size();
   for (std::size_t index = made.first_stage; index < made.end_stage; ++index)
     apply_options(named.options, job.at(index), index + 1 == made.end_stage);
+  if (which.name.empty() && made.output.stage >= made.first_stage) {
+    const std::string quoted = excerpt(describe(which.op, which.inputs));
+    job.at(made.output.stage).settings[step_note] = quoted.substr(1, quoted.size() - 2);
+  }
   return lowered_[&which] = made;
 }
 

@@ -17,6 +17,9 @@ struct stage_facts {
   bool has_max_delay = false;
   bool has_idle_after = false;
   bool has_wall_clock_lag = false;
+
+  /// Of a step of a query, what it does.
+  std::string step = {};
 };
 
 std::vector<stage_facts> facts_of(const plan& job);

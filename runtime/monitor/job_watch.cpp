@@ -1,6 +1,7 @@
 #include <weir/runtime/monitor/job_watch.hpp>
 
 #include <weir/actors/plan/plan.hpp>
+#include <weir/actors/plan/stage_settings.hpp>
 #include <weir/runtime/monitor/figures.hpp>
 
 #include <algorithm>
@@ -59,6 +60,8 @@ std::vector<stage_facts> facts_of(const plan& job) {
     } else {
       facts.push_back({.stateful = std::get<operator_spec>(each.spec).stateful});
     }
+    const auto step = each.settings.find(step_note);
+    if (step != each.settings.end() && !is_digest(step->second)) facts.back().step = step->second;
   }
   return facts;
 }

@@ -59,6 +59,7 @@ json::object stage_json(const stage_status& stage, const stage_facts& facts,
   const stage_totals total = total_of(stage);
   json::object made{{"name", stage.name},
                     {"type", stage.type},
+                    {"step", json_unless_empty(facts.step)},
                     {"inputs", json::array(stage.inputs.begin(), stage.inputs.end())},
                     {"stateful", facts.stateful},
                     {"rows_in", total.rows_in},

@@ -35,6 +35,7 @@ std::string progress_line(const job_view& job) {
 std::string status_text(const job_view& job) {
   std::vector<std::vector<std::string>> rows{
       {"NAME", "TYPE", "IN/S", "OUT/S", "BUSY", "BLOCKED", "HELD", "WATERMARK"}};
+  std::string steps;
   for (std::size_t index = 0; index < job.status.stages.size(); ++index) {
     const stage_totals stage = total_of(job.status.stages[index]);
     const stage_load& load = job.loads[index];
@@ -44,10 +45,12 @@ std::string status_text(const job_view& job) {
                     fmt::format("{:.0f}%", load.blocked * 100),
                     job.facts[index].stateful ? with_commas(stage.state_rows) : "",
                     stage.is_sink() ? "" : watermark_text(stage.watermark)});
+    if (const std::string& step = job.facts[index].step; !step.empty())
+      steps += fmt::format("{}{}: {}\n", steps.empty() ? "\n" : "", stage.name, step);
   }
   return fmt::format("{}\n\n{}: {} | {} | {}\n\n{}", job.verdict.text, job.name, progress_line(job),
                      counted(job.status.checkpoints.completed, "checkpoint"),
-                     counted(job.status.recoveries, "rollback"), aligned_table(rows));
+                     counted(job.status.recoveries, "rollback"), aligned_table(rows) + steps);
 }
 
 } // namespace weir

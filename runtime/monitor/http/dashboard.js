@@ -100,10 +100,10 @@ function drawStage(stage, place, blamed) {
     : stage.stateful ? ["state", `${whole(stage.state_rows)} rows, ${bytes(stage.state_bytes)}`]
     : ["emitted", whole(stage.rows_out)];
   return svg("g", { transform: `translate(${place.x} ${place.y})` },
-    svg("title", {}, `${stage.name}: ${Math.round(stage.busy * 100)}% busy, ${Math.round(stage.blocked * 100)}% backpressure`),
+    svg("title", {}, `${stage.name}${stage.step ? ` (${stage.step})` : ""}: ${Math.round(stage.busy * 100)}% busy, ${Math.round(stage.blocked * 100)}% backpressure`),
     svg("rect", { class: blamed ? "stage warn" : "stage", width: box.width, height: box.height, rx: 8 }),
-    svg("text", { x: left, y: 23, class: "name" }, clipped(stage.name, 24)),
-    ...line(44, `${stage.type} ×${stage.instances.length}`, `${rough(rate)} rows/s`),
+    svg("text", { x: left, y: 23, class: "name" }, clipped(stage.step ?? stage.name, 24)),
+    ...line(44, `${stage.step ? clipped(stage.name.split("/")[0], 10) : stage.type} ×${stage.instances.length}`, `${rough(rate)} rows/s`),
     ...line(62, amountName, amount),
     ...(stage.type === "sink" ? line(80, "received", whole(stage.rows_in)) : line(80, "watermark", watermark(stage.watermark))),
     bar("track", 0, 1), bar("busy", 0, stage.busy), bar("blocked", stage.busy, Math.min(stage.blocked, 1 - stage.busy)));
