@@ -85,7 +85,7 @@ def on(column: str) -> Callable[[Row, Row], bool]:
 def as_of(left: list[Row], right: list[Row], column: str, max_age: int = 10**9) -> list[Row]:
     def version(one: Row) -> Row:
         earlier = [other for other in right if other[column] == one[column] and 0 <= one["at"] - other["at"] <= max_age]
-        newest = max(reversed(earlier), key=lambda row: int(row["at"]), default={})
+        newest: Row = max(reversed(earlier), key=lambda row: int(row["at"]), default={})
         return {} if newest.get("gone") == "true" else newest
 
     return [version(one) | one for one in left]
@@ -146,7 +146,7 @@ def events(count: int, delay: int = 20, padding: int = 0) -> Job:
             return [row | {"window_start": start} for row in rows if start <= row["at"] < start + 10]
 
         return {
-            "near": joined(sales, clicks, lambda a, b: a["user"] == b["user"] and -8 <= b["at"] - a["at"] <= 4, "full"),
+            "near": joined(sales, clicks, lambda a, b: bool(a["user"] == b["user"] and -8 <= b["at"] - a["at"] <= 4), "full"),
             "shared": [row for start in range(990, 1020 + count, 5)
                        for row in joined(within(sales, start), within(clicks, start), on("user"), "full")],
             "latest": as_of(sales, clicks, "user", 10),
