@@ -6,7 +6,7 @@
 #include <weir/runtime/simulation/memory_source.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/rows/log_entry.hpp>
-#include <weir/tests/support/operator_harness.hpp>
+#include <weir/tests/support/operator_story.hpp>
 
 #include <boost/test/unit_test.hpp>
 
@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_SUITE(change_stages)
 
 using namespace std::chrono_literals;
 
-struct change_story : operator_harness {
+struct change_story : operator_story {
   struct change {
     std::int64_t count;
     duration time;
@@ -34,13 +34,7 @@ struct change_story : operator_harness {
     rows(from, made.take());
   }
 
-  void expect(lines expected) {
-    std::ranges::sort(expected);
-    BOOST_TEST(emitted(result) == expected, boost::test_tools::per_element());
-  }
-
   stream_id from;
-  stream_id result;
 };
 
 BOOST_FIXTURE_TEST_CASE(upserts_become_whole_rows_that_leave_and_come, change_story) {

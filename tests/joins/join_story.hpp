@@ -2,11 +2,11 @@
 
 #include <weir/actors/operators/joins/join_layout.hpp>
 #include <weir/serialization/base/error.hpp>
-#include <weir/tests/support/operator_harness.hpp>
+#include <weir/tests/support/operator_story.hpp>
 
 #include <boost/test/unit_test.hpp>
 
-#include <algorithm>
+#include <functional>
 
 namespace weir {
 
@@ -18,7 +18,7 @@ inline const changelog_info keyed_by_id{.key = {0}, .deleted = 2};
 inline const changelog_info keyed_by_k{.key = {1}, .deleted = 2};
 
 /// Two inputs, each of events `k,v` or of changes to a table. A story adds the join on `k`.
-struct join_story : operator_harness {
+struct join_story : operator_story {
   explicit join_story(const std::optional<changelog_info>& left_changes = {},
                       const std::optional<changelog_info>& right_changes = {})
       : left{input("left", left_changes ? table_columns : lines{"k", "v"}, left_changes)},
@@ -26,11 +26,6 @@ struct join_story : operator_harness {
 
   [[nodiscard]] join_inputs on_k(join_kind how = join_kind::inner) const {
     return {left, right, {"k"}, {"k"}, how};
-  }
-
-  void expect(lines expected) {
-    std::sort(expected.begin(), expected.end());
-    BOOST_TEST(emitted(result) == expected, boost::test_tools::per_element());
   }
 
   void expect_columns(const lines& expected) {
@@ -46,7 +41,6 @@ struct join_story : operator_harness {
 
   stream_id left;
   stream_id right;
-  stream_id result;
 };
 
 /// `add` must refuse a join named `j`, by that name and for this reason.

@@ -1,7 +1,7 @@
 #include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/api/fixtures.hpp>
-#include <weir/tests/support/operator_harness.hpp>
+#include <weir/tests/support/operator_story.hpp>
 #include <weir/tests/support/simulate.hpp>
 
 namespace weir::api_test {
@@ -23,7 +23,7 @@ using lines = operator_harness::lines;
 using text_context = process_context<std::string, std::string>;
 
 /// Drives a graph whose operator is named `logic` by hand.
-struct process_story : operator_harness {
+struct process_story : operator_story {
   keyed_stream<event, std::string> events(const char* name = "events") {
     return typed.source(name, weir::input<event>{}, event_time(&event::at, 0s))
         .key_by(&event::user);
@@ -39,7 +39,8 @@ struct process_story : operator_harness {
   }
 
   void expect(const lines& expected, const char* from = "logic") {
-    BOOST_TEST(emitted(stream_named(from)) == expected, boost::test_tools::per_element());
+    result = stream_named(from);
+    operator_story::expect(expected);
   }
 
   graph typed{"story"};

@@ -9,10 +9,10 @@
 
 namespace weir {
 
-/// Drives the operators of a plan by hand, without actors. It plays each script twice in step: on
-/// one undisturbed instance, and with tiny batches, blocks and memory and a restore after every
-/// input, each time at another parallelism. It throws if the two differ, or if a row is emitted
-/// behind the watermark that its operator has promised.
+/// Drives the operators of a plan by hand, in their production hosts. It plays each script twice in
+/// step: on one undisturbed instance, and with tiny batches, blocks, credit and memory and a
+/// restore after every input, each time at another parallelism. It throws if the two differ, or if
+/// a row is emitted behind the watermark that its operator has promised.
 ///
 ///     operator_harness harness;
 ///     const stream_id clicks = harness.input("clicks", {"user", "ad"});

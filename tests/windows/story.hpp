@@ -1,12 +1,12 @@
 #pragma once
 
 #include <weir/serialization/base/error.hpp>
-#include <weir/tests/support/operator_harness.hpp>
+#include <weir/tests/support/operator_story.hpp>
 #include <weir/tests/support/window_model.hpp>
 
 #include <boost/test/unit_test.hpp>
 
-#include <algorithm>
+#include <functional>
 
 namespace weir::test {
 
@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 using lines = operator_harness::lines;
 
 /// A window by `k` over rows `k,v`.
-struct window_story : operator_harness {
+struct window_story : operator_story {
   window_story(const window_kind& windows, const std::vector<std::string>& formulas,
                std::optional<trigger> fires = std::nullopt, duration max_delay = 0s)
       : window_story{{windows, {"k"}, numbered_formulas(formulas)}, fires, max_delay} {}
@@ -31,17 +31,6 @@ struct window_story : operator_harness {
 
   void advance(duration time) { watermark(rows, time); }
 
-  /// Compares what was emitted since the last call; its times only if `expected` has them.
-  void expect(lines expected) {
-    lines found = emitted(result);
-    if (expected.empty() || expected.front().find('@') == std::string::npos) {
-      for (std::string& line : found) line.erase(line.rfind(" @"));
-    }
-    std::ranges::sort(found);
-    std::ranges::sort(expected);
-    BOOST_TEST(found == expected, boost::test_tools::per_element());
-  }
-
   void expect_at_the_end(lines expected) {
     finish();
     expect(std::move(expected));
@@ -49,7 +38,6 @@ struct window_story : operator_harness {
   }
 
   stream_id rows = input("rows", {"k", "v"});
-  stream_id result;
 };
 
 /// Whether `action` throws a `weir::error` whose text has `part`.
