@@ -47,7 +47,10 @@ csv_encoder::csv_encoder(const schema& columns)
     : columns_{columns.size()}, quotes_null_{columns.size() == 1 &&
                                              columns[0].type == column_type::any} {
   byte_buffer names;
-  for (const column& each : columns) row_writer{names}.text(each.name);
+  for (const column& each : columns) {
+    row_writer{names}.text(each.name);
+    quotes_empty_.push_back(each.type != column_type::any && !each.required);
+  }
   byte_buffer line;
   csv_encoder::encode(row_view{names.view()}, line);
   header_ = std::string{line.view()} + '\n';
@@ -64,7 +67,8 @@ void csv_encoder::encode(row_view row, byte_buffer& to) const {
     const cell value = cells.next();
     if (value.is_textual()) [[likely]] {
       // Unquoted, an empty text would be null, and lone spaces a blank line.
-      const bool is_blank = value.bytes.empty() || (columns == 1 && trimmed(value.bytes).empty());
+      const bool is_blank = (value.bytes.empty() && quotes_empty_[index]) ||
+                            (columns == 1 && trimmed(value.bytes).empty());
       out = is_blank ? put_quoted_cell(value.bytes, out) : put_text_cell(value.bytes, row, out);
     } else if (value.is_null()) {
       if (quotes_null_) out = put_quoted_cell({}, out);

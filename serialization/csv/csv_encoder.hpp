@@ -20,6 +20,8 @@ private:
   /// A lone null would be a blank line, which readers skip. Only a declared column has to be
   /// written so, because `""` is another value there.
   bool quotes_null_;
+  /// By column: its type tells an empty text from null.
+  std::vector<bool> quotes_empty_;
   std::string header_;
 };
 

@@ -40,7 +40,8 @@ BOOST_AUTO_TEST_CASE(a_stray_at_the_end_of_one_run_costs_no_row_of_the_next) {
 
 BOOST_AUTO_TEST_CASE(a_wrong_watermark_is_repaired_as_the_message_says) {
   define("max_delay = '1m'");
-  folder.write("a.csv", "at,n\n2014-03-01T10:00Z,1\n2024-03-01T10:00Z,100\n");
+  folder.write("a.csv",
+               "at,n\n2014-03-01T10:00Z,1\n2024-03-01T10:00Z,100\n2024-03-01T10:01Z,100\n");
   BOOST_TEST(once().status == 0);
   BOOST_TEST((committed() == row_lines{"1"}));
   folder.append("a.csv", "2014-03-01T11:30Z,2\n2014-03-01T11:40Z,4\n2014-03-01T13:00Z,8\n");

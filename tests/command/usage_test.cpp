@@ -192,7 +192,9 @@ BOOST_AUTO_TEST_CASE(init_knows_change_events_and_refuses_a_file_without_rows) {
   BOOST_TEST((committed("out/users") == row_lines{"ann,7,false"}));
 
   folder.write("array.json", R"([{"id": 7}])");
-  BOOST_TEST(mentions(run({"init", "array.json"}).errors, "one JSON object on each line"));
+  BOOST_TEST(mentions(run({"init", "array.json"}).output, R"(columns = ["id"])"));
+  folder.write("array.json", "[]");
+  BOOST_TEST(mentions(run({"init", "array.json"}).errors, "has no row to go by"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -98,16 +98,16 @@ BOOST_AUTO_TEST_CASE(debezium_changes_become_records_and_tombstones_which_are_re
   run_to_end({"--once"});
   cluster.kcat(in, {"-P", "-K|", "-Z"}, R"(1|{"op":"d","before":{"id":1},"source":{"ts_ms":5100}}
 1|
-2|{"op":"u","after":{"id":2,"v":"overtaken"},"source":{"ts_ms":4900}}
+2|{"op":"u","after":{"id":2,"v":"later"},"source":{"ts_ms":4900}}
 )");
   run_to_end({"--once", "--parallelism", "3"});
-  BOOST_TEST(records(out, "%k %s") ==
-             (row_lines{R"(1 {"id":1,"v":"a"})", R"(2 {"id":2,"v":"b"})", "1 NULL"}));
+  BOOST_TEST(records(out, "%k %s") == (row_lines{R"(1 {"id":1,"v":"a"})", R"(2 {"id":2,"v":"b"})",
+                                                 "1 NULL", R"(2 {"id":2,"v":"later"})"}));
 
   folder.write("back.toml", "[source.in]\nkey = 'id'\n" + at(out, ", until = 'end'") +
                                 "[sink.out]\nfrom = 'in'\npath = 'out'\nformat = 'csv'\n");
   BOOST_TEST(run({"run", "back.toml"}).status == 0);
-  BOOST_TEST(committed() == (row_lines{"1,a,", "2,b,", "1,,true"}));
+  BOOST_TEST(committed() == (row_lines{"1,a,", "2,b,", "1,,true", "2,later,"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_table_without_times_needs_no_max_delay) {

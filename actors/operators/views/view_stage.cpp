@@ -47,6 +47,8 @@ stream_id add_view(plan& job, const std::string& name, stream_id rows,
                    const std::vector<stream_id>& errors, bool skips) {
   stream_info result = job.stream(rows);
   result.name = name;
+  // A view writes an empty text in one way, whether or not its table said NOT NULL.
+  for (column& each : result.columns) each.required = false;
   stream_info bad{.name = name + ".bad", .columns = error_columns(), .ignores_watermarks = true};
   std::vector<edge> inputs{{.from = rows, .route = routing::forward}};
   for (const stream_id each : errors)
