@@ -190,8 +190,7 @@ private:
     const join_kind how = narrowed(written, middle, end, above);
     condition_list own = conjuncts_of(conditions);
     if (how == join_kind::inner) own = conjuncts_of(own, take_range(above, 0, end));
-    if (how == join_kind::inner && !dependent && orders_joins_)
-      return inner_joins(rows, std::move(own));
+    if (how == join_kind::inner && !dependent && orders_joins_) return inner_joins(rows, own);
 
     condition_list left =
         how == join_kind::inner || how == join_kind::semi || how == join_kind::right
@@ -204,9 +203,9 @@ private:
 
     std::vector<relation> inputs{push(rows.input(0), std::move(left)),
                                  push(rows.input(1), std::move(right))};
-    const relation result =
-        dependent ? make(dependent_join{how, std::move(own)}, std::move(inputs))
-                  : make(join{.how = how, .conditions = std::move(own)}, std::move(inputs));
+    relation result = dependent
+                          ? make(dependent_join{how, std::move(own)}, std::move(inputs))
+                          : make(join{.how = how, .conditions = std::move(own)}, std::move(inputs));
     if (written != join_kind::mark || how == written) return result;
     const expression mark = column_ref(middle, column_type::boolean);
     std::erase(above, how == join_kind::semi ? mark : call("not", {mark}));

@@ -7,7 +7,7 @@ namespace weir::detail {
 namespace {
 
 stream_handle declare_view_records(const stream_handle& rows, batch_function to_records) {
-  const stream_handle records = declare_transform(rows, {}, "changes", std::move(to_records));
+  stream_handle records = declare_transform(rows, {}, "changes", std::move(to_records));
   records.graph->list[records.index].completes_input = true;
   return records;
 }

@@ -8,7 +8,7 @@ job_operator read_dedup(job_table& table) {
   job_input from = read_input(table, "from", table.names("on"));
   const logical::dedup op{names_of(from.columns), table.span("within").value_or(duration{})};
   return {.inputs = {std::move(from)},
-          .operation = [op](auto /*from*/) { return op; },
+          .operation = [op](auto /*from*/) { return logical::operation{op}; },
           .options = {.align = read_alignment(table)}};
 }
 

@@ -8,7 +8,8 @@ namespace {
 /// Reads what all joins have: `left`, `right`, `on` or `left_on` and `right_on`, `how` and `align`.
 /// It finishes the table, so read the join's own keys first.
 template <class Join>
-job_operator read_join(job_table& table, const Join& op, std::vector<std::string> makes = {}) {
+job_operator read_join(job_table& table, const Join& op,
+                       const std::vector<std::string>& makes = {}) {
   const auto shared = table.names("on");
   job_input left = read_input(table, "left", table.names("left_on"));
   job_input right = read_input(table, "right", table.names("right_on"));
@@ -33,7 +34,7 @@ job_operator read_join(job_table& table, const Join& op, std::vector<std::string
     return result;
   };
   return {.inputs = {std::move(left), std::move(right)},
-          .makes = std::move(makes),
+          .makes = makes,
           .operation = std::move(keyed),
           .options = {.align = align}};
 }
