@@ -116,15 +116,15 @@ void partition_clock::promise(timestamp floor) {
 void partition_clock::trust(timestamp wall_clock) {
   if (!policy_->max_delay) return;
   timestamp reach = newest_;
-  for (auto each = leaps_.rbegin(); each != leaps_.rend(); ++each) {
+  for (std::size_t index = leaps_.size(); index-- > 0;) {
+    const leap& each = leaps_[index];
     // Results that a wrong time closes cannot be taken back. So a lone row needs the wall clock as
     // its witness, unless it is the first, which has nothing before it to close.
-    const bool lone =
-        each->newest_before != start_of_time &&
-        each->confirmations_needed == confirmations_for(each->newest_before, each->time);
+    const bool lone = each.newest_before != start_of_time &&
+                      each.confirmations_needed == confirmations_for(each.newest_before, each.time);
     const duration ahead = distance(wall_clock, reach);
     if (ahead <= far_ && (!lone || ahead >= -far_)) break;
-    reach = each->newest_before;
+    reach = each.newest_before;
   }
   watermark_ = std::max(watermark_, shifted(reach, -*policy_->max_delay));
 }

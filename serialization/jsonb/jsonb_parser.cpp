@@ -13,7 +13,7 @@ public:
 
   std::optional<std::string_view> parse() {
     const std::size_t start = to_.size();
-    ends_.clear();
+    spare_ends.clear();
     const bool has_value = read_value(0);
     skip_space();
     if (has_value && rest_.empty()) return std::nullopt;
@@ -88,7 +88,7 @@ private:
     const std::size_t place = rest_.empty() ? std::string_view::npos : letters.find(rest_.front());
     if (place != std::string_view::npos) {
       rest_.remove_prefix(1);
-      scratch_.push_back("\"\\/\b\f\n\r\t"[place]);
+      spare_text.push_back("\"\\/\b\f\n\r\t"[place]);
       return true;
     }
     int code = take_code_unit();
@@ -100,9 +100,9 @@ private:
       code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF);
     }
     const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    scratch_.push_back(static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code >> 6 * more));
+    spare_text.push_back(static_cast<char>((more == 0 ? 0 : 0xFF80 >> more) | code >> 6 * more));
     for (int shift = 6 * (more - 1); shift >= 0; shift -= 6)
-      scratch_.push_back(static_cast<char>(0x80 | (code >> shift & 0x3F)));
+      spare_text.push_back(static_cast<char>(0x80 | (code >> shift & 0x3F)));
     return true;
   }
 
@@ -117,11 +117,11 @@ private:
       to_.append({plain.data() - 1, plain.size() + 2});
       return true;
     }
-    scratch_.clear();
-    for (scratch_.append(plain); take_byte(rest_, '\\'); scratch_.append(take_plain())) {
+    spare_text.clear();
+    for (spare_text.append(plain); take_byte(rest_, '\\'); spare_text.append(take_plain())) {
       if (!read_escape()) return false;
     }
-    quote_jsonb(scratch_.view(), to_);
+    quote_jsonb(spare_text.view(), to_);
     return take_byte(rest_, '"');
   }
 
@@ -141,28 +141,29 @@ private:
   /// Writes keys and values as they come, and then again in order.
   bool read_object(int depth) {
     const std::size_t start = to_.size();
-    const std::size_t first_end = ends_.size();
+    const std::size_t first_end = spare_ends.size();
     if (!take('}')) {
       do {
         if (!take('"') || !read_string()) return false;
-        ends_.push_back(to_.size() - start);
+        spare_ends.push_back(to_.size() - start);
         if (!take(':') || !read_value(depth + 1)) return false;
-        ends_.push_back(to_.size() - start);
+        spare_ends.push_back(to_.size() - start);
       } while (take(','));
       if (!take('}')) return false;
     }
-    scratch_.clear();
-    scratch_.append(to_.view().substr(start));
-    members_.clear();
+    spare_text.clear();
+    spare_text.append(to_.view().substr(start));
+    spare_members.clear();
     std::size_t from = 0;
-    for (std::size_t index = first_end; index < ends_.size(); index += 2) {
-      members_.push_back({scratch_.view().substr(from, ends_[index] - from),
-                          scratch_.view().substr(ends_[index], ends_[index + 1] - ends_[index])});
-      from = ends_[index + 1];
+    for (std::size_t index = first_end; index < spare_ends.size(); index += 2) {
+      spare_members.push_back(
+          {spare_text.view().substr(from, spare_ends[index] - from),
+           spare_text.view().substr(spare_ends[index], spare_ends[index + 1] - spare_ends[index])});
+      from = spare_ends[index + 1];
     }
-    ends_.resize(first_end);
+    spare_ends.resize(first_end);
     to_.truncate(start);
-    append_jsonb_object(members_, to_);
+    append_jsonb_object(spare_members, to_);
     return true;
   }
 
@@ -170,9 +171,9 @@ private:
   byte_buffer& to_;
   std::string_view reason_ = "invalid input syntax for type json";
   // Kept between values, so that a row allocates nothing.
-  static inline thread_local byte_buffer scratch_;
-  static inline thread_local std::vector<jsonb_item> members_;
-  static inline thread_local std::vector<std::size_t> ends_;
+  static inline thread_local byte_buffer spare_text;
+  static inline thread_local std::vector<jsonb_item> spare_members;
+  static inline thread_local std::vector<std::size_t> spare_ends;
 };
 
 } // namespace
