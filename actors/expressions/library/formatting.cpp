@@ -142,7 +142,7 @@ template <int Digits>
 kernel float_as_text() {
   return total([](frame& call, double value, const number_template& format) {
     const auto whole =
-        static_cast<int>(std::isinf(value) ? 8 : fmt::formatted_size("{:.0f}", std::abs(value)));
+        static_cast<int>(std::isinf(value) ? 8 : fmt::format("{:.0f}", std::abs(value)).size());
     const int scale = std::clamp(Digits - whole, 0, format.scale());
     format.write(std::isfinite(value) ? fmt::format("{:.{}f}", value, scale)
                                       : spelled_out(decimal::from_double(value), scale),
