@@ -12,6 +12,8 @@
 
 #include <sstream>
 
+#include <map>
+
 namespace weir::test {
 
 struct kafka_fixture : command_fixture {
@@ -83,7 +85,12 @@ BOOST_AUTO_TEST_CASE(a_new_operator_reads_a_topic_from_its_start_and_each_record
                                     "[sink.out]\nfrom = 'all'\npath = 'out'\n");
   run_to_end({"--once", "--parallelism", "3"});
   BOOST_TEST(committed("copy").size() == 70U);
-  BOOST_TEST(committed() == (row_lines{"+,50", "-,50", "+,70"}));
+  // Which counts lie between depends on when checkpoints fall.
+  std::map<std::string, int> copies;
+  for (const std::string& change : committed())
+    copies[change.substr(2)] += change[0] == '+' ? 1 : -1;
+  std::erase_if(copies, [](const auto& each) { return each.second == 0; });
+  BOOST_TEST((copies == std::map<std::string, int>{{"70", 1}}));
 }
 
 BOOST_AUTO_TEST_CASE(debezium_changes_become_records_and_tombstones_which_are_read_back) {

@@ -1,6 +1,7 @@
 #include <weir/actors/operators/over/over.hpp>
 #include <weir/serialization/text/time_text.hpp>
 #include <weir/tests/groups/table_story.hpp>
+#include <weir/tests/support/seeds.hpp>
 
 #include <boost/test/unit_test.hpp>
 #include <fmt/format.h>
@@ -172,7 +173,7 @@ text_row over_row(std::mt19937_64& random, std::string key, std::string order) {
 } // namespace
 
 BOOST_AUTO_TEST_CASE(revised_results_equal_a_recomputation_at_every_barrier) {
-  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(80); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
     table_story story{over_columns(), seed % 4 != 0};
@@ -193,7 +194,7 @@ BOOST_AUTO_TEST_CASE(revised_results_equal_a_recomputation_at_every_barrier) {
 }
 
 BOOST_AUTO_TEST_CASE(results_that_follow_the_watermark_only_append) {
-  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(80); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
     const bool by_instant = seed % 8 == 0;

@@ -2,6 +2,7 @@
 #include <weir/actors/operators/ranks/top_n.hpp>
 #include <weir/actors/operators/windows/built_in_aggregates.hpp>
 #include <weir/tests/groups/table_story.hpp>
+#include <weir/tests/support/seeds.hpp>
 
 #include <boost/test/unit_test.hpp>
 
@@ -60,7 +61,7 @@ lines naive_top(const table_story& story, const top_list& list, bool with_times,
 } // namespace
 
 BOOST_AUTO_TEST_CASE(a_list_equals_a_recomputation_at_every_barrier) {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(60); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
     const bool retracts = seed % 3 == 0;
@@ -88,7 +89,7 @@ BOOST_AUTO_TEST_CASE(a_list_equals_a_recomputation_at_every_barrier) {
 }
 
 BOOST_AUTO_TEST_CASE(a_list_that_follows_the_watermark_only_appends) {
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(30); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
     const bool by_instant = seed % 2 == 0;

@@ -1,6 +1,7 @@
 // Every kind of join, with and without keys and conditions, against nested loops after each batch.
 
 #include <weir/tests/joins/join_story.hpp>
+#include <weir/tests/support/seeds.hpp>
 
 #include <weir/actors/expressions/functions.hpp>
 #include <weir/actors/operators/joins/table_join.hpp>
@@ -113,7 +114,7 @@ struct random_join {
 };
 
 BOOST_AUTO_TEST_CASE(after_every_batch_the_changes_add_up_to_the_join) {
-  for (std::uint64_t seed = 0; seed < 168; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(168); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     random_join join{seed};
     const bool may_append = join.how == join_kind::inner || join.how == join_kind::semi;

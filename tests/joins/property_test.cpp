@@ -2,6 +2,7 @@
 // jobs under the simulator.
 
 #include <weir/tests/joins/join_story.hpp>
+#include <weir/tests/support/seeds.hpp>
 
 #include <weir/runtime/lowering/sinks.hpp>
 #include <weir/tests/support/join_model.hpp>
@@ -104,7 +105,7 @@ void check_by_hand(join_type type, std::uint64_t seed) {
 }
 
 BOOST_AUTO_TEST_CASE(each_join_does_what_nested_loops_do) {
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(150); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     check_by_hand(static_cast<join_type>(seed % 5), seed);
   }

@@ -1,5 +1,7 @@
 #include <weir/tests/support/simulate.hpp>
 
+#include <weir/tests/support/seeds.hpp>
+
 #include <weir/runtime/simulation/replay.hpp>
 
 #include <boost/test/unit_test.hpp>
@@ -18,12 +20,6 @@ constexpr double default_seed_scale = __has_feature(address_sanitizer) ? 0.1 : 1
 constexpr double default_seed_scale = 1;
 #endif
 
-std::uint64_t scaled_seeds(std::uint64_t seeds) {
-  const char* given = std::getenv("WEIR_SEED_SCALE");
-  const double scale = given == nullptr ? default_seed_scale : std::stod(given);
-  return static_cast<std::uint64_t>(std::ceil(static_cast<double>(seeds) * scale));
-}
-
 simulation::campaign_result require_pass(simulation::campaign_result result) {
   const auto& test = boost::unit_test::framework::current_test_case();
   const std::string name = test.full_name();
@@ -38,6 +34,12 @@ simulation::campaign_result require_pass(simulation::campaign_result result) {
 }
 
 } // namespace
+
+std::uint64_t scaled_seeds(std::uint64_t seeds) {
+  const char* given = std::getenv("WEIR_SEED_SCALE");
+  const double scale = given == nullptr ? default_seed_scale : std::stod(given);
+  return static_cast<std::uint64_t>(std::ceil(static_cast<double>(seeds) * scale));
+}
 
 simulation::campaign_result check_seeds(simulation::simulator job, std::uint64_t seeds) {
   const simulation::seed_range range = simulation::seeds_or_replay(scaled_seeds(seeds));

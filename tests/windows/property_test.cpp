@@ -1,4 +1,5 @@
 #include <weir/runtime/lowering/sinks.hpp>
+#include <weir/tests/support/seeds.hpp>
 #include <weir/tests/support/simulate.hpp>
 #include <weir/tests/windows/story.hpp>
 
@@ -30,7 +31,7 @@ const schema& row_columns() {
 }
 
 BOOST_AUTO_TEST_CASE(windows_agree_with_the_model_and_close_as_soon_as_they_can) {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(60); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
     const window_model model = random_model(random);
