@@ -140,7 +140,7 @@ void add_join_keys(properties& result, const join& op, const relation& left,
 
 void add_window_bounds(properties& result,
                        const std::variant<fixed_windows, session_windows>& windows,
-                       const data_type& type) {
+                       data_type type) {
   const auto* fixed = std::get_if<fixed_windows>(&windows);
   add_column(result, {"window_start", type}, false,
              fixed != nullptr ? std::optional{start_of_window(*fixed)} : std::nullopt);
