@@ -73,7 +73,8 @@ struct growing_job : command_fixture {
   void write_views(const std::string& text, bool follow = true) {
     folder.write(
         job = "job.sql",
-        fmt::format("CREATE TABLE a (k int, t timestamptz) WITH (path = 'a.csv', time = 't', "
+        fmt::format("SET checkpoint.every = '1h';\n"
+                    "CREATE TABLE a (k int, t timestamptz) WITH (path = 'a.csv', time = 't', "
                     "time_unit = 's', max_delay = '3s', follow = {});\n{}",
                     follow, text));
   }
