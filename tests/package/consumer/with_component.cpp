@@ -6,6 +6,8 @@
 #include <weir/kafka.hpp>
 #elif defined(WITH_postgres)
 #include <weir/postgres.hpp>
+#elif defined(WITH_sql)
+#include <weir/sql.hpp>
 #elif defined(WITH_testing)
 #include <weir/testing.hpp>
 #endif
@@ -19,6 +21,11 @@ int main() {
   numbers.sink("out", weir::kafka{{}});
 #elif defined(WITH_postgres)
   numbers.sink("out", weir::postgres{{}});
+#elif defined(WITH_sql)
+  weir::sql_query{"SELECT value FROM numbers"}
+      .table("numbers", numbers)
+      .as<int>("copy")
+      .sink("out", weir::files("out"));
 #elif defined(WITH_testing)
   numbers.sink("out", weir::testing::recorded{});
 #endif
