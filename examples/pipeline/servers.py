@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 POSTGRES_SERVER = Path(__file__).resolve().parents[2] / "tests/support/postgres_server"
+PASSWORD = secrets.token_hex(8)
 
 
 def output_of(*command: str, given: str = "") -> str:
@@ -24,15 +25,15 @@ def sql(url: str, statement: str) -> list[str]:
 
 
 @contextmanager
-def postgres() -> Iterator[str]:
-    """Yields its URL, without a database. The password is put in PGPASSWORD."""
-    os.environ["PGPASSWORD"] = secrets.token_hex(8)
+def postgres(*settings: str) -> Iterator[str]:
+    """Yields its URL, without a database. The password is in PGPASSWORD. A setting is NAME=VALUE."""
+    os.environ["PGPASSWORD"] = PASSWORD
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"postgresql://weir@127.0.0.1:{port}"
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        quiet = ["-c", "log_min_messages=panic"]
-        with subprocess.Popen([str(POSTGRES_SERVER), folder, str(port), *quiet]) as server:
+        flags = [f"--{each}" for each in ("log_min_messages=panic", *settings)]
+        with subprocess.Popen([str(POSTGRES_SERVER), folder, str(port), *flags]) as server:
             try:
                 while subprocess.run(["pg_isready", "-qd", url]).returncode != 0:
                     if server.poll() is not None:
