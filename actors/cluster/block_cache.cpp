@@ -60,7 +60,7 @@ public:
   }
 
   void on(checkpoint_ended ended) override {
-    if (ended.published) cache_.note_published(ended.id);
+    if (ended.saved) cache_.note_published(ended.id);
   }
 
   void on(spill_blocks order) override {

@@ -23,7 +23,7 @@ address value_of(wire::Address::Reader from) {
 }
 
 barrier value_of(wire::Barrier::Reader from) {
-  return {from.getId(), from.getLast(), from.getPublished()};
+  return {from.getId(), from.getLast(), from.getSaved(), from.getStops()};
 }
 
 block_id value_of(wire::BlockId::Reader from) {
@@ -155,7 +155,7 @@ message contents_of(wire::Mail::Reader mail, shared_bytes body) {
   }
   case wire::Mail::CHECKPOINT_ENDED: {
     const auto from = mail.getCheckpointEnded();
-    return checkpoint_ended{from.getId(), from.getPublished()};
+    return checkpoint_ended{from.getId(), from.getSaved()};
   }
   case wire::Mail::SOURCE_DRAINED: {
     const auto from = mail.getSourceDrained();

@@ -26,7 +26,8 @@ void fill(wire::Address::Builder to, const address& from) {
 void fill(wire::Barrier::Builder to, const barrier& from) {
   to.setId(from.id);
   to.setLast(from.last);
-  to.setPublished(from.published);
+  to.setSaved(from.saved);
+  to.setStops(from.stops);
 }
 
 void fill(wire::BlockId::Builder to, const block_id& from) {
@@ -156,7 +157,7 @@ void put(mail_builder mail, const snapshot_taken& from) {
 void put(mail_builder mail, const checkpoint_ended& from) {
   auto to = mail.initCheckpointEnded();
   to.setId(from.id);
-  to.setPublished(from.published);
+  to.setSaved(from.saved);
 }
 
 void put(mail_builder mail, const source_drained& from) {

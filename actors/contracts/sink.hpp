@@ -4,6 +4,9 @@
 // a barrier. Its one committer, beside the coordinator, publishes them once the checkpoint is
 // durable. A sink that has nowhere to stage has no writers: the checkpoint itself then keeps its
 // rows.
+//
+// A destination may reject a row. A `row_check` says so before the checkpoint, and a committer
+// after it, by `rows_rejected`. The runtime then names the row and ends the job, or sets it aside.
 
 #include <weir/actors/contracts/context.hpp>
 #include <weir/serialization/base/error.hpp>
@@ -17,6 +20,32 @@
 
 namespace weir {
 
+struct rejection {
+  /// Counts the rows that were given, from 0.
+  std::uint64_t place = 0;
+
+  /// The cause alone: the runtime adds the row and the remedy.
+  std::string reason;
+};
+
+/// Adds, in order, those of the rows that the destination is sure to reject. Each instance has its
+/// own. It must not wait for a destination that is down: a row that it cannot judge passes.
+using row_check = std::function<void(std::span<const record> rows, std::vector<rejection>& into)>;
+
+/// From the committer of a sink without writers, which has published none of these rows. Places
+/// count the rows of `for_each_batch`. If the sink skips bad rows, the call is repeated without
+/// them once a checkpoint has recorded that. Each repeat takes a checkpoint, so name all you know.
+class rows_rejected : public error {
+public:
+  /// At least one.
+  explicit rows_rejected(std::vector<rejection> rows);
+
+  [[nodiscard]] const std::vector<rejection>& rows() const { return *rows_; }
+
+private:
+  std::shared_ptr<const std::vector<rejection>> rows_;
+};
+
 class sink_writer {
 public:
   virtual ~sink_writer() = default;
@@ -28,9 +57,10 @@ public:
   virtual std::string prepare(std::uint64_t checkpoint, bool last) = 0;
 };
 
-/// What one checkpoint adds to a sink. It is the same whenever that checkpoint is committed again.
+/// What one checkpoint adds to a sink, or several if the sink has fallen behind. It is the same
+/// whenever it is committed again, but for rejected rows, and only the latest one ever is.
 struct sink_transaction {
-  /// The checkpoint. Ids rise, with gaps; 0 means that the job has none yet.
+  /// Its newest checkpoint. Ids rise, with gaps; 0 means that the job has none yet.
   std::uint64_t id = 0;
 
   /// What the writers prepared, by instance and then oldest first.
@@ -46,6 +76,13 @@ struct sink_transaction {
 
   /// The commit is known to have succeeded earlier. Only `recover` sees this set.
   bool published = false;
+
+  /// The numbers of the rows that were rejected, ascending. `for_each_batch` leaves them out.
+  std::vector<std::uint64_t> skipped = {};
+
+  /// The places in `for_each_batch`, ascending, at which the rows of another instance or of a later
+  /// checkpoint begin.
+  std::vector<std::uint64_t> breaks = {};
 };
 
 /// On an `unavailable` error from either call, the runtime shows the reason, backs off and repeats
@@ -54,7 +91,7 @@ class sink_committer {
 public:
   virtual ~sink_committer() = default;
 
-  /// Publishes a transaction. Called for every checkpoint, also for one without rows.
+  /// Publishes a transaction. Called also for one without rows.
   virtual void commit(const sink_transaction& transaction) = 0;
 
   /// Comes first in every attempt, before any writer opens. Completes the commit of the restored
@@ -79,6 +116,14 @@ public:
   /// only in files whose names start with a dot. The simulator then runs it rather than a stand-in.
   [[nodiscard]] virtual bool confined() const { return false; }
 
+  /// False promises that `open_writer` returns null. Checkpoints, and so the other sinks, then go
+  /// on while its commit is under way or its destination is down.
+  [[nodiscard]] virtual bool has_writers() const { return true; }
+
+  /// Where its input has the columns of a key, if a row takes the place of earlier ones with that
+  /// key. A rejected row does not end the job if it is replaced before the checkpoint.
+  [[nodiscard]] virtual std::vector<std::size_t> replaces_by() const { return {}; }
+
   /// Before a run, altering nothing: throws `incompatible_state` if the destination holds output
   /// that the stored state does not account for, and `invalid_job` if it cannot take these columns.
   virtual void verify(const connector_context& /*context*/,
@@ -98,6 +143,11 @@ public:
   [[nodiscard]] virtual std::uint64_t rows_published(const sink_transaction& transaction,
                                                      bool committed) const {
     return transaction.first_row + (committed ? transaction.rows : 0);
+  }
+
+  /// Null if no row can be judged before its commit.
+  [[nodiscard]] virtual row_check open_check(const connector_context& /*context*/) const {
+    return nullptr;
   }
 
   /// Null has the checkpoint keep the rows.

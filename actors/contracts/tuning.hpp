@@ -26,6 +26,9 @@ struct tuning {
   /// Rows that a sink instance keeps for the checkpoint before it asks for one early.
   std::size_t pending_sink_bytes = std::size_t{32} << 20;
 
+  /// What may wait for one sink's commits before checkpoints wait for them too.
+  std::size_t sink_backlog_bytes = std::size_t{1} << 30;
+
   /// The largest packet between nodes, and the most that one request for blocks is answered with.
   std::size_t packet_bytes = std::size_t{1} << 20;
   std::size_t transfer_bytes = std::size_t{4} << 20;

@@ -111,7 +111,7 @@ void checkpointer::begin_if_due() {
   const bool last = closing_ || (undrained_.empty() && (flushed_ || !options_.unaligned));
   if (!last && !wanted_ && now < due_at_ && wanted_ticket_ <= ticket_) return;
   drained_ = undrained_.empty();
-  const barrier cut{.id = next_id_++, .last = last, .published = published_};
+  const barrier cut{.id = next_id_++, .last = last, .saved = published_};
   round_.emplace(setup_.job, *tasks_, cut, last && finished(), actors_.wall_clock());
   began_ = now;
   deadline_ = later_by(now, patience_);
@@ -138,7 +138,7 @@ void checkpointer::time_out() {
   ++shown.timed_out;
   round_.reset();
   wanted_ = true;
-  announce({.id = cut.id, .published = false});
+  announce({.id = cut.id, .saved = false});
 }
 
 void checkpointer::on(snapshot_taken news) {

@@ -43,7 +43,7 @@ private:
       }
     } catch (const error& cause) {
       if (cause.code() != errc::unavailable) throw;
-      actors_.send(coordinator_address, commit_delayed{self_.index, cause.what()});
+      actors_.send(coordinator_address, commit_delayed{attempt_, self_.index, cause.what()});
       actors_.wake_after(backoff(++failures_), self_, wake{retry_token_});
       return;
     }

@@ -27,8 +27,11 @@ struct barrier {
   /// The run ends with this checkpoint.
   bool last = false;
 
-  /// The newest checkpoint that the sinks have published.
-  checkpoint_id published = 0;
+  /// The newest checkpoint that is durable.
+  checkpoint_id saved = 0;
+
+  /// Sources read nothing after it, as after a last one, but more barriers follow.
+  bool stops = false;
 };
 
 /// One step of a channel: rows, then the sender's frontier, then perhaps a barrier.
@@ -102,6 +105,9 @@ struct start {};
 
 struct inject_barrier {
   barrier cut;
+
+  /// For the source of a sink's bad rows, which is on the coordinator's node: they go first.
+  batch_ptr rows = {};
 };
 
 struct snapshot_taken {
@@ -120,7 +126,7 @@ struct checkpoint_ended {
   checkpoint_id id = 0;
 
   /// Otherwise it was given up, and the next one covers its rows.
-  bool published = true;
+  bool saved = true;
 };
 
 struct source_drained {
@@ -191,11 +197,15 @@ struct attempt_begun {
 struct save_checkpoint {
   std::uint32_t attempt = 0;
   std::shared_ptr<const checkpoint> complete;
+
+  /// Those of its blocks that are to be read from the store from now on.
+  std::vector<block> to_map = {};
 };
 
 struct checkpoint_saved {
   std::uint32_t attempt = 0;
   std::uint64_t bytes = 0;
+  std::vector<block> mapped = {};
 };
 
 struct mark_published {
@@ -234,8 +244,12 @@ struct sink_committed {
 };
 
 struct commit_delayed {
+  std::uint32_t attempt = 0;
   std::uint32_t stage = 0;
   std::string reason;
+
+  /// If there are any, the committer waits for a new order. Otherwise it tries again by itself.
+  std::vector<rejection> rejected = {};
 };
 
 // From the application, or from a sink that holds too much.

@@ -119,6 +119,10 @@ struct operator_spec {
 struct sink_spec {
   std::shared_ptr<const sink_connector> connector;
   std::optional<double> rate;
+
+  /// Rows that the destination rejects are set aside. Unset, it is that of a source that the sink
+  /// reads directly, and otherwise false.
+  std::optional<bool> skip_bad_rows = {};
 };
 
 struct stage {

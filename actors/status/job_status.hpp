@@ -92,6 +92,10 @@ struct stage_status {
   std::uint64_t written = 0;
   std::string trouble;
 
+  /// Of a sink: the rows set aside over the job's whole life, and those that wait for a commit.
+  std::uint64_t rejected = 0;
+  std::uint64_t pending = 0;
+
   /// The sum over the instances.
   [[nodiscard]] std::uint64_t counter(const std::string& counter_name) const;
 };

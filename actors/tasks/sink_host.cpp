@@ -51,7 +51,7 @@ public:
 
   void on(checkpoint_ended ended) override {
     newest_ended_ = std::max(newest_ended_, ended.id);
-    if (ended.published) forget_through(ended.id);
+    if (ended.saved) forget_through(ended.id);
     proceed();
   }
 
@@ -129,7 +129,7 @@ private:
   }
 
   task_snapshot prepare(barrier cut) {
-    forget_through(cut.published);
+    forget_through(cut.saved);
     seal();
     open_.id = cut.id;
     if (writer_) open_.prepared = writer_->prepare(cut.id, cut.last);

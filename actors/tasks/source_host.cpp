@@ -84,13 +84,14 @@ public:
   }
 
   void on(inject_barrier order) override {
+    if (order.rows) send(source_spec::rows_port, batch{*order.rows});
     barriers_.push_back(order.cut);
     pass_barriers();
   }
 
   void on(checkpoint_ended ended) override {
     const auto saved = unpublished_.extract(ended.id);
-    if (saved && ended.published) partitions_.committed(saved.mapped());
+    if (saved && ended.saved) partitions_.committed(saved.mapped());
   }
 
   void on(report_wanted /*unused*/) override {
@@ -303,7 +304,7 @@ private:
     for (const barrier& cut : std::exchange(barriers_, {})) {
       outlets_.send_barrier(cut);
       outlets_.dispatch();
-      stopped_ = cut.last;
+      stopped_ = cut.last || cut.stops;
       partitions_.save(totals_);
       totals_.delays = sifted_.delays;
       unpublished_[cut.id] = totals_.partitions;

@@ -76,11 +76,7 @@ stream_id applied_rows(plan& job, const std::string& sink, stream_id from, colum
     return columns.empty() ? from : select_columns(job, sink, from, columns);
 
   const auto key_in = [&](stream_id rows) {
-    const change_layout layout{sink, job.stream(rows), key};
-    key_columns found;
-    found.reserve(layout.key.size());
-    for (const std::size_t part : layout.key) found.push_back(layout.picks[part]);
-    return found;
+    return change_layout{sink, job.stream(rows), key}.key_in_stream();
   };
   const std::optional<std::string> mark = mark_of(job.stream(from));
   const bool has_that_key = !rows_can_move(job.stream(from), key_in(from));
@@ -113,7 +109,7 @@ void add_sink(plan& job, const std::string& name, stream_id from, sink_spec spec
   if (keyed) {
     const change_layout layout{name, job.stream(input.from), keyed->key()};
     spec.connector = keyed->fitted_to(layout);
-    for (const std::size_t part : layout.key) input.key.push_back(layout.picks[part]);
+    input.key = layout.key_in_stream();
     // One instance gets all rows of a key, and so keeps them in order.
     if (has_key) input.route = routing::by_key;
   }

@@ -101,7 +101,8 @@ struct Address {
 struct Barrier {
   id @0 :UInt64;
   last @1 :Bool;
-  published @2 :UInt64;
+  saved @2 :UInt64;
+  stops @3 :Bool;
 }
 
 struct Frame {
@@ -141,7 +142,7 @@ struct SnapshotTaken {
 
 struct CheckpointEnded {
   id @0 :UInt64;
-  published @1 :Bool;
+  saved @1 :Bool;
 }
 
 struct SourceDrained {

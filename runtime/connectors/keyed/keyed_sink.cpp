@@ -2,8 +2,6 @@
 
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/base/suggest.hpp>
-#include <weir/serialization/text/cell_text.hpp>
-#include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
 
@@ -16,6 +14,9 @@ struct keyed_change {
   std::string_view key;
   const record* row = nullptr;
   bool deletes = false;
+
+  /// How many of the transaction's breaks precede it.
+  std::size_t run = 0;
 };
 
 } // namespace
@@ -42,24 +43,27 @@ change_layout::change_layout(const std::string& sink, const stream_info& from,
   }
 }
 
+key_columns change_layout::key_in_stream() const {
+  key_columns places;
+  places.reserve(key.size());
+  for (const std::size_t part : key) places.push_back(picks[part]);
+  return places;
+}
+
 net_changes::net_changes(const change_layout& layout, const sink_transaction& transaction) {
   batch_builder rows;
   batch_builder keys;
   std::vector<keyed_change> order;
+  std::size_t run = 0;
   transaction.for_each_batch([&](std::span<const record> given) {
     for (const record& each : given) {
       const row_view row = each.row();
       for (const std::size_t index : layout.picks) rows.row().add(row[index]);
-      if (!layout.changes && has_null(hash_key(rows.open_row(), layout.key))) {
-        throw error{errc::bad_input,
-                    fmt::format("the row {} has a null in its key; filter such rows out before the "
-                                "sink, or choose another key",
-                                excerpt(to_string(rows.open_row())))};
-      }
       write_key(rows.open_row(), layout.key, keys.row());
       keys.finish_row(each.time);
       rows.finish_row(each.time, each.rank);
-      order.push_back({.deletes = each.count < 0});
+      while (run < transaction.breaks.size() && transaction.breaks[run] <= order.size()) ++run;
+      order.push_back({.deletes = each.count < 0, .run = run});
     }
   });
   rows_ = rows.take();
@@ -73,13 +77,15 @@ net_changes::net_changes(const change_layout& layout, const sink_transaction& tr
   std::ranges::stable_sort(order, [&](const keyed_change& one, const keyed_change& other) {
     if (one.key != other.key) return one.key < other.key;
     // A change that passed one filter of a union and failed another is no deletion.
-    return std::tie(one.row->time, one.row->rank, other.deletes) <
-           std::tie(other.row->time, other.row->rank, one.deletes);
+    return std::tie(one.run, one.row->time, one.row->rank, other.deletes) <
+           std::tie(other.run, other.row->time, other.row->rank, one.deletes);
   });
   for (auto first = order.begin(); first != order.end();) {
     const auto end = std::find_if(first, order.end(),
                                   [&](const keyed_change& each) { return each.key != first->key; });
-    changes_.push_back({end[-1].row->row(), end[-1].deletes});
+    const record* newest = end[-1].row;
+    changes_.push_back({newest->row(), end[-1].deletes,
+                        static_cast<std::uint64_t>(newest - rows_.records.data()), newest->time});
     first = end;
   }
 }

@@ -11,6 +11,8 @@ struct change_layout;
 /// A sink that may have a key, and then applies a changelog instead of recording it.
 class keyed_sink : public sink_connector {
 public:
+  [[nodiscard]] bool has_writers() const final { return false; }
+
   /// Column names; empty if it takes rows as they are.
   [[nodiscard]] virtual const std::vector<std::string>& key() const = 0;
 
@@ -39,6 +41,9 @@ struct change_layout {
 
   /// Places in `columns`.
   key_columns key;
+
+  /// The places of the key in the stream.
+  [[nodiscard]] key_columns key_in_stream() const;
 };
 
 /// What a transaction does to each key, in an order that is the same in every replay.
@@ -48,9 +53,12 @@ public:
     /// Has `change_layout::columns`.
     row_view row;
     bool deletes = false;
+
+    /// Of the record that it comes from, for a `rejection`, and that record's event time.
+    std::uint64_t place = 0;
+    timestamp time;
   };
 
-  /// Throws `bad_input` for an event whose key has a null.
   net_changes(const change_layout& layout, const sink_transaction& transaction);
 
   [[nodiscard]] const std::vector<change>& all() const { return changes_; }
