@@ -19,6 +19,26 @@ const expression* copied_column(const expression& formula) {
   return formula.is_column() ? &formula : nullptr;
 }
 
+/// `write_datum`, without a call for the commonest types.
+[[gnu::always_inline]] inline void write_value(datum value, const data_type& type,
+                                               byte_buffer& to) {
+  if (value.is_null()) {
+    row_writer{to}.null();
+  } else if (type.is(column_type::text)) {
+    row_writer{to}.text(value.bytes());
+  } else if (type.is(column_type::boolean)) {
+    // Without a branch on the value, which could not be predicted.
+    const std::size_t size = value.word != 0 ? 4 : 5;
+    char* payload = detail::put_cell_header(to.room(1 + 8), cell_kind::json, size);
+    std::memcpy(payload, &"falsetrue\0\0\0"[5 * (5 - size)], 8);
+    to.grow_to(payload + size);
+  } else if (type.is(column_type::integer)) {
+    row_writer{to}.integer(value.word);
+  } else {
+    write_datum(value, type, to);
+  }
+}
+
 } // namespace
 
 class evaluator::stages {
@@ -122,7 +142,7 @@ private:
       const record& from = rows[row];
       for (const piece& each : pieces_) {
         if (each.type != nullptr) {
-          write_datum(each.code.values[row], *each.type, bytes);
+          write_value(each.code.values[row], *each.type, bytes);
         } else {
           bytes.append(
               {program_.start_of(each.first, row),

@@ -276,20 +276,55 @@ std::vector<std::string> function_names(const function_scope& scope) {
   return {names.begin(), names.end()};
 }
 
+namespace {
+
+/// A bound on the digits before the point of a number, or else the limit of a `numeric`.
+std::int64_t most_whole_digits(const expression& number) {
+  constexpr std::int64_t limit = decimal::most_whole_digits;
+  if (library::is_integer(number.type.id)) return 19;
+  if (!number.type.is(column_type::numeric)) return limit;
+  if (number.is_constant()) return 3 * std::ssize(number.text);
+  if (number.type.precision >= 0) return number.type.precision + std::abs(number.type.scale);
+  if (number.what != expression::form::call || number.function->callback) return limit;
+  if (number.calls("cast")) return most_whole_digits(number.arguments[0]);
+  if (!number.calls("*") && !number.calls("+") && !number.calls("-")) return limit;
+  std::int64_t digits = 1;
+  for (const expression& each : number.arguments) digits += most_whole_digits(each);
+  return std::min(digits, limit);
+}
+
+/// Whether a call that fails for some values cannot get them.
+bool is_safe_call(const expression& formula) {
+  if (formula.function->callback) return false;
+  const std::vector<expression>& arguments = formula.arguments;
+  const auto is_positive = [&](std::size_t index) {
+    return arguments[index].is_constant() && arguments[index].value().integer() > 0;
+  };
+  // Only a divisor of 0 or -1 can fail.
+  if (formula.calls("/") || formula.calls("%") || formula.calls("mod"))
+    return library::is_integer(formula.type.id) && is_positive(1);
+  if (formula.calls("*") || formula.calls("+") || formula.calls("-")) {
+    return formula.type.is(column_type::numeric) &&
+           most_whole_digits(formula) < decimal::most_whole_digits;
+  }
+  if (formula.calls("extract") || formula.calls("date_part")) {
+    return arguments[0].is_constant() && arguments[1].type.is(column_type::timestamp) &&
+           !ascii_lowered(arguments[0].value().bytes).starts_with("timezone");
+  }
+  return formula.calls("split_part") && is_positive(2);
+}
+
+} // namespace
+
 bool can_fail(const expression& formula) {
   if (formula.what != expression::form::call) return false;
   const std::vector<expression>& arguments = formula.arguments;
   const kernel& body = formula.function->body;
-  bool may_fail = body.can_fail;
+  bool may_fail = body.can_fail && !is_safe_call(formula);
   // What is prepared from a constant was checked when the call was built.
   for (std::size_t index = 0; index < arguments.size(); ++index)
     may_fail |= (body.prepares >> std::min<std::size_t>(index, 31) & 1U) != 0 &&
                 !arguments[index].is_constant();
-  // Only a divisor of 0 or -1 can fail.
-  if ((formula.calls("/") || formula.calls("%") || formula.calls("mod")) &&
-      library::is_integer(formula.type.id) && !formula.function->callback &&
-      arguments[1].is_constant() && arguments[1].value().integer() > 0)
-    may_fail = false;
   return may_fail || std::any_of(arguments.begin(), arguments.end(),
                                  [](const expression& each) { return can_fail(each); });
 }

@@ -1,5 +1,6 @@
 #include <weir/runtime/lowering/lowering.hpp>
 
+#include <weir/actors/contracts/narrowing.hpp>
 #include <weir/actors/operators/changes/log_stage.hpp>
 #include <weir/runtime/lowering/sinks.hpp>
 
@@ -10,7 +11,17 @@ stream_id lower(const logical::source& op, const lowering_site& at) {
   stream_info stream{.name = at.name, .columns = rows.columns, .time_unit = rows.times.unit};
   if (!rows.key.empty()) stream.changelog = {.key = rows.key, .deleted = rows.deleted};
   if (rows.is_log) return add_log_source(at.job, std::move(stream), op.spec);
-  return add_source(at.job, std::move(stream), op.spec);
+  source_spec spec = op.spec;
+  if (const auto scan = at.whole.scans.find(&at.node); scan != at.whole.scans.end()) {
+    std::vector<bool> unread(rows.columns.size(), true);
+    stream.columns.clear();
+    for (const std::size_t index : scan->second) {
+      unread[index] = false;
+      stream.columns.push_back(rows.columns[index]);
+    }
+    spec.connector = dynamic_cast<const narrowable_source&>(*op.spec.connector).without(unread);
+  }
+  return add_source(at.job, std::move(stream), std::move(spec));
 }
 
 stream_id lower(const logical::sink& op, const lowering_site& at) {

@@ -57,6 +57,8 @@ const char* change_text(const logical::properties& rows) {
 
 class explanation {
 public:
+  explicit explanation(const logical::job& job) : whole_{job} {}
+
   /// Writes the node unless that has been done, and returns what the text calls the stream.
   std::string add(const logical::relation& rows, const logical::node& owner) {
     const logical::node& which = *rows.from;
@@ -82,6 +84,12 @@ private:
                          describe(which.op, which.inputs));
     write_line("reads", inputs);
     write_line("columns", column_texts(rows));
+    if (const auto scan = whole_.scans.find(&which); scan != whole_.scans.end()) {
+      texts kept;
+      kept.reserve(scan->second.size());
+      for (const std::size_t index : scan->second) kept.push_back(rows.columns[index].name);
+      write_line("decodes", kept);
+    }
     write_line("changes", {change_text(rows)});
     write_line("unique", key_texts(rows));
     write_line("times", time_texts(rows));
@@ -118,7 +126,7 @@ private:
 } // namespace
 
 std::string explain(const logical::job& job) {
-  explanation whole;
+  explanation whole{job};
   for (const logical::relation& root : job.roots) whole.add(root, *root.from);
   return whole.text();
 }

@@ -102,7 +102,7 @@ const lowering::result& lowering::lower_once(const logical::node& which,
 }
 
 plan lower(const logical::job& job) {
-  lowering whole;
+  lowering whole{job};
   for (const logical::relation& root : job.roots) whole.stream_of(root, *root.from);
   check_unread_errors(whole.job);
   return std::move(whole.job);

@@ -22,6 +22,20 @@ stream_info result_stream(const lowering_site& at) {
           .changelog = rows.appends() ? std::nullopt : std::optional{changelog_info{}}};
 }
 
+/// The same formulas over the columns that the input delivers, if it is a source that omits some.
+std::vector<expression> over_scan(std::vector<expression> formulas, const lowering_site& at) {
+  const logical::relation& input = at.node.inputs[0];
+  const auto scan = at.whole.scans.find(input.from.get());
+  if (scan == at.whole.scans.end() || input.port != source_spec::rows_port) return formulas;
+  const key_columns& kept = scan->second;
+  for (expression& each : formulas) {
+    each = logical::renumber(each, [&](std::size_t index) {
+      return static_cast<std::size_t>(std::ranges::lower_bound(kept, index) - kept.begin());
+    });
+  }
+  return formulas;
+}
+
 /// Adds the error streams of the query that ends in `rows`. A view that it reads has its own.
 void find_errors(const logical::relation& rows, const lowering_site& at,
                  std::set<const logical::node*>& seen, std::vector<stream_id>& into) {
@@ -40,8 +54,8 @@ stream_id lower(const logical::values& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::calc& op, const lowering_site& at) {
-  return add_calc(at.job, at.name, at.inputs[0], op.kept.conditions, op.made.results,
-                  result_stream(at));
+  return add_calc(at.job, at.name, at.inputs[0], over_scan(op.kept.conditions, at),
+                  over_scan(op.made.results, at), result_stream(at));
 }
 
 stream_id lower(const logical::filter& op, const lowering_site& at) {

@@ -1,9 +1,9 @@
 #include <weir/serialization/csv/csv_encoder.hpp>
 
+#include <weir/serialization/text/byte_vectors.hpp>
 #include <weir/serialization/text/cell_text.hpp>
+#include <weir/serialization/text/plain_text.hpp>
 #include <weir/serialization/text/strings.hpp>
-
-#include <charconv>
 
 namespace weir {
 namespace {
@@ -18,13 +18,32 @@ char* put_quoted_cell(std::string_view text, char* to) {
   return to;
 }
 
-char* put_text_cell(std::string_view text, row_view row, char* to) {
-  const auto special = [](std::uint64_t word) {
-    return detail::bytes_equal(word, ',') | detail::bytes_equal(word, '"') |
-           detail::bytes_below(word, '\r' + 1);
+/// Copies a cell of `row`, and says whether it surely needs no quotes.
+[[gnu::always_inline]] inline bool copy_unquoted(std::string_view text, row_view row, char* to) {
+  if (text.size() < sizeof(byte_vector)) {
+    return detail::copy_plain(text, row, to, [](std::uint64_t word) {
+      return detail::bytes_equal(word, ',') | detail::bytes_equal(word, '"') |
+             detail::bytes_below(word, '\r' + 1);
+    });
+  }
+  byte_flags special{};
+  const auto copy = [&](std::size_t place) {
+    const auto bytes = load<byte_vector>(text.data() + place);
+    store(to + place, bytes);
+    special |= (bytes == ',') | (bytes == '"') | (bytes <= '\r');
   };
-  const bool plain = detail::copy_plain(text, row, to, special) ||
-                     text.find_first_of(",\"\r\n") == std::string_view::npos;
+  const std::size_t last = text.size() - sizeof(byte_vector);
+  for (std::size_t place = 0; place < last; place += 2 * sizeof(byte_vector)) {
+    copy(place);
+    copy(std::min(place + sizeof(byte_vector), last));
+  }
+  copy(last);
+  return bits_of(special) == 0;
+}
+
+[[gnu::always_inline]] inline char* put_text_cell(std::string_view text, row_view row, char* to) {
+  const bool plain =
+      copy_unquoted(text, row, to) || text.find_first_of(",\"\r\n") == std::string_view::npos;
   return plain ? to + text.size() : put_quoted_cell(text, to);
 }
 
@@ -57,9 +76,14 @@ csv_encoder::csv_encoder(const schema& columns)
 }
 
 void csv_encoder::encode(row_view row, byte_buffer& to) const {
-  constexpr std::size_t longest_number = 24;
+  plain_text plain;
+  encode(row, plain, to);
+}
+
+[[gnu::always_inline]] inline void csv_encoder::encode(row_view row, plain_text& plain,
+                                                       byte_buffer& to) const {
   const std::size_t columns = columns_;
-  const std::size_t room = 2 * row.bytes().size() + (columns + 1) * longest_number;
+  const std::size_t room = 2 * row.bytes().size() + (columns + 1) * plain_text::room;
   char* out = to.room(room);
   cell_reader cells = row.cells();
   for (std::size_t index = 0; index < columns; ++index) {
@@ -72,8 +96,8 @@ void csv_encoder::encode(row_view row, byte_buffer& to) const {
       out = is_blank ? put_quoted_cell(value.bytes, out) : put_text_cell(value.bytes, row, out);
     } else if (value.is_null()) {
       if (quotes_null_) out = put_quoted_cell({}, out);
-    } else if (value.kind == cell_kind::integer) {
-      out = std::to_chars(out, out + longest_number, value.integer()).ptr;
+    } else if (char* end = plain.put(value, out)) {
+      out = end;
     } else {
       to.grow_to(out);
       append_typed_cell(value, to);
@@ -84,8 +108,9 @@ void csv_encoder::encode(row_view row, byte_buffer& to) const {
 }
 
 void csv_encoder::encode_lines(std::span<const record> rows, byte_buffer& to) const {
+  plain_text plain;
   for (const record& each : rows) {
-    encode(each.row(), to);
+    encode(each.row(), plain, to);
     to.push_back('\n');
   }
 }

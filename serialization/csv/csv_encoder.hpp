@@ -5,6 +5,8 @@
 
 namespace weir {
 
+class plain_text;
+
 /// RFC 4180 with `\n` for line ends. A cell is quoted only where it must be.
 class csv_encoder final : public row_encoder {
 public:
@@ -15,6 +17,8 @@ public:
   void encode_lines(std::span<const record> rows, byte_buffer& to) const override;
 
 private:
+  void encode(row_view row, plain_text& plain, byte_buffer& to) const;
+
   std::size_t columns_;
 
   /// A lone null would be a blank line, which readers skip. Only a declared column has to be

@@ -24,8 +24,8 @@ constexpr std::uint64_t bits_within(std::size_t bytes_left) {
                                                          std::uint16_t* to) {
   std::uint16_t* const end = to + std::popcount(mask);
   do {
-#pragma GCC unroll 12
-    for (int step = 0; step < 12; ++step) {
+#pragma GCC unroll 6
+    for (int step = 0; step < 6; ++step) {
       *to++ = static_cast<std::uint16_t>(base + static_cast<unsigned>(std::countr_zero(mask)));
       mask &= mask - 1;
     }

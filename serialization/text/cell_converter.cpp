@@ -127,6 +127,13 @@ bool cell_converter::put_number(cell value, const column& target, byte_buffer& t
   if (is_short && type == column_type::numeric && put_short_numeric(number, target.type, to)) {
     return true;
   }
+  // Both operands are exact, so the one rounding is right. A zero may need its sign.
+  if (is_short && type == column_type::real && number.digits != 0 &&
+      std::abs(number.digits) < std::int64_t{1} << 53) {
+    row_writer{to}.real(static_cast<double>(number.digits) /
+                        static_cast<double>(ten_to_the[static_cast<std::size_t>(number.scale)]));
+    return true;
+  }
   const std::optional<std::string_view> digits = is_short ? value.bytes : number_in(value);
   if (!digits) return false;
   if (type == column_type::int2 || type == column_type::int4 || type == column_type::integer) {

@@ -22,6 +22,7 @@ public:
   cell_converter(const time_format& times, number_format numbers);
 
   [[nodiscard]] const time_parser& times() const { return times_; }
+  [[nodiscard]] const time_parser& local_times() const { return local_times_; }
 
   /// Whether a point in a number is always its decimal mark.
   [[nodiscard]] bool trusts_points() const {

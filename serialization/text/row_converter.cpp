@@ -10,14 +10,11 @@
 namespace weir {
 
 row_converter::row_converter(row_format format, std::vector<std::string> nulls,
-                             number_format numbers)
+                             number_format numbers, const std::vector<bool>& unread)
     : format_{std::move(format)}, nulls_{std::move(nulls)}, cells_{format_.times,
                                                                    std::move(numbers)} {
-  // A field of the same size as a spelling of null needs a closer look.
-  std::uint32_t sizes = ~1U;
-  for (const std::string& spelling : nulls_) {
-    if (spelling.size() < short_cell) sizes &= ~(1U << spelling.size());
-  }
+  for (const std::string& spelling : nulls_)
+    plain_sizes_ &= ~(1U << std::min<std::size_t>(spelling.size(), detail::long_cell));
   format_.uses.resize(format_.columns.size());
   // A mark that is not understood must not pass for "not deleted".
   if (format_.deleted) format_.uses[*format_.deleted].boolean = true;
@@ -31,10 +28,19 @@ row_converter::row_converter(row_format format, std::vector<std::string> nulls,
     const bool counts =
         least <= 0 && most >= 0 &&
         (type.is(column_type::integer) || type.is(column_type::int4) || type.is(column_type::int2));
-    rules_.push_back({.copied_text = any || is_text ? sizes : 0,
-                      .copied_json = any ? sizes : 0,
-                      .digits = counts ? sizes : 0,
+    const bool is_exact_instant =
+        type.is(column_type::time) || (is_instant_type(type) && !type.is(column_type::date) &&
+                                       (type.precision < 0 || type.precision >= 6));
+    rules_.push_back({.reads = any                ? way::undeclared
+                               : is_text          ? way::text
+                               : counts           ? way::integer
+                               : is_exact_instant ? way::instant
+                                                  : way::closer_look,
+                      .type = type.id,
                       .nullable = !each.required && !is_key(index),
+                      .is_kept = unread.empty() || !unread[index],
+                      .is_event_time = index == format_.time_column,
+                      .is_signed = counts && least <= -most,
                       .most = static_cast<std::uint64_t>(most)});
     column_use& use = format_.uses[index];
     if (index == format_.time_column) use.ordered = false;
@@ -42,7 +48,6 @@ row_converter::row_converter(row_format format, std::vector<std::string> nulls,
     if (any && use.boolean) booleans_.push_back(index);
   }
   if (const auto index = format_.time_column) {
-    rules_[*index].is_event_time = format_.columns[*index].type == column_type::time;
     has_typed_time_ = is_instant_type(format_.columns[*index].type);
     if (has_typed_time_) rules_[*index].nullable = false;
   }
@@ -53,7 +58,8 @@ row_converter::tag_table row_converter::verbatim_tags() const {
   tags.fill(needs_conversion);
   for (std::size_t size = 0; size < detail::long_cell; ++size) {
     const bool taken = std::all_of(rules_.begin(), rules_.end(), [&](const rule& how) {
-      return size == 0 ? how.nullable : (how.copied_text >> size & 1U) != 0;
+      const bool copies = how.reads == way::text || how.reads == way::undeclared;
+      return how.is_kept && (size == 0 ? how.nullable : copies && (plain_sizes_ >> size & 1U) != 0);
     });
     std::array<char, detail::longest_cell_header> header{};
     detail::put_cell_header(header.data(), size == 0 ? cell_kind::null : cell_kind::text, size);
@@ -67,10 +73,21 @@ bool row_converter::is_key(std::size_t index) const {
 }
 
 bool row_converter::put_any(std::size_t index, cell value, bool is_deletion, batch_builder& into) {
+  byte_buffer& bytes = into.bytes();
+  const std::size_t start = bytes.size();
+  if (!put_checked(index, value, is_deletion, into)) return false;
+  if (rules_[index].is_event_time) {
+    time_cell_.clear();
+    time_cell_.append(bytes.view().substr(start));
+  }
+  if (!rules_[index].is_kept) bytes.truncate(start);
+  return true;
+}
+
+bool row_converter::put_checked(std::size_t index, cell value, bool is_deletion, batch_builder& into) {
   const column& target = format_.columns[index];
   row_writer row = into.row();
   const bool is_time = index == format_.time_column;
-  if (is_time) time_cell_ = into.bytes().size();
   if (is_null(value)) {
     if (is_key(index)) return refuse(index, "there is no value, and a key needs one", into);
     if (!target.required || is_deletion) {
@@ -91,7 +108,7 @@ bool row_converter::put_any(std::size_t index, cell value, bool is_deletion, bat
 }
 
 bool row_converter::finish_typed(row_rank rank, batch_builder& into) {
-  const cell value = row_view{into.bytes().view().substr(time_cell_)}[0];
+  const cell value = row_view{time_cell_.view()}[0];
   if (value.is_null()) return refuse_time(value, into);
   const std::optional<timestamp> time = event_time_of(value);
   if (!time) {

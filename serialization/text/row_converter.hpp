@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/serialization/rows/batch.hpp>
+#include <weir/serialization/rows/values.hpp>
 #include <weir/serialization/text/cell_converter.hpp>
 #include <weir/serialization/text/number_text.hpp>
 
@@ -17,7 +18,9 @@ inline constexpr std::size_t text_padding = 64;
 /// checks what is required and reads the event time.
 class row_converter {
 public:
-  row_converter(row_format format, std::vector<std::string> nulls, number_format numbers = {});
+  /// The cells of the `unread` columns are checked like the others, and then left out.
+  row_converter(row_format format, std::vector<std::string> nulls, number_format numbers = {},
+                const std::vector<bool>& unread = {});
 
   [[nodiscard]] const row_format& format() const { return format_; }
   [[nodiscard]] const time_parser& times() const { return cells_.times(); }
@@ -36,28 +39,44 @@ public:
     byte_buffer& bytes = into.bytes();
     const std::size_t count = rules_.size();
     const rule* rules = rules_.data();
-    const std::size_t room = (count + 1) * short_cell;
+    const std::uint32_t plain_sizes = passes_checks(field) ? plain_sizes_ : 0;
+    const std::size_t room = (count + 1) * short_cell + text_padding;
     char* out = bytes.room(room);
-    timestamp parsed;
-    const bool is_checked = passes_checks(field);
+    std::int64_t time = no_time;
     for (std::size_t index = 0; index < count; ++index) {
-      if (rules[index].is_event_time && put_event_time(field(index), parsed, out)) {
-        if (event_time == nullptr) event_time = &parsed;
-        continue;
+      const rule how = rules[index];
+      const cell value = field(index);
+      const std::size_t size = value.bytes.size();
+      const bool is_plain = (plain_sizes >> std::min<std::size_t>(size, detail::long_cell) & 1U) != 0;
+      char* end = nullptr;
+      if (!is_plain) [[unlikely]] {
+        if (value.is_null() && how.nullable) end = detail::put_cell_header(out, cell_kind::null, 0);
+      } else if (how.reads == way::integer) {
+        end = put_integer(how, value.bytes, out);
+      } else if (how.reads == way::text || how.reads == way::undeclared) {
+        if (!how.is_kept) continue;
+        if (size >= detail::long_cell) {
+          bytes.grow_to(out);
+          out = bytes.room(room + size);
+        }
+        end = put_text(how, value, out);
+      } else if (how.reads == way::instant) {
+        end = put_instant(how, value.bytes, time, out);
       }
-      if (is_checked && put_simple(rules[index], field(index), out)) [[likely]] {
+      if (end != nullptr) [[likely]] {
+        out = how.is_kept ? end : out;
         continue;
       }
       bytes.grow_to(out);
       const bool is_deletion = format_.deleted && marks_deletion(field(*format_.deleted));
-      if (!put_any(index, field(index), is_deletion, into)) return false;
+      if (!put_any(index, value, is_deletion, into)) return false;
       out = bytes.room(room);
     }
     bytes.grow_to(out);
-    if (event_time == nullptr) {
+    if (event_time == nullptr && time == no_time) {
       return has_typed_time_ ? finish_typed(rank, into) : finish(field, rank, into);
     }
-    into.finish_row(*event_time, rank);
+    into.finish_row(event_time != nullptr ? *event_time : from_nanos(time), rank);
     return true;
   }
 
@@ -114,49 +133,81 @@ public:
 private:
   static constexpr std::size_t short_cell = 32;
 
-  /// What can be done with a column's fields without a closer look. Bit n stands for a size of n.
-  struct alignas(short_cell) rule {
-    std::uint32_t copied_text = 0;
-    std::uint32_t copied_json = 0;
-    std::uint32_t digits = 0;
-    bool nullable = false;
+  static constexpr std::int64_t no_time = INT64_MIN;
 
-    /// The time column, if its type is `time`: it is parsed once, for the cell and the row.
+  enum class way : std::uint8_t { closer_look, text, undeclared, integer, instant };
+
+  /// What can be done with a column's fields without a closer look.
+  struct rule {
+    way reads = way::closer_look;
+    column_type type = column_type::any;
+    bool nullable = false;
+    bool is_kept = true;
+
+    /// It is parsed once, for the cell and the row.
     bool is_event_time = false;
+
+    /// Of an integer: whether it may be as far below zero as `most` is above.
+    bool is_signed = false;
     std::uint64_t most = 0;
   };
 
-  [[gnu::always_inline]] static bool put_simple(const rule& how, const cell& value, char*& out) {
+  // Each returns the end of the cell, or null if the field needs a closer look.
+
+  [[gnu::always_inline]] static char* put_text(const rule& how, const cell& value, char* out) {
     const std::size_t size = value.bytes.size();
-    if (size >= detail::long_cell) return false;
-    const std::uint32_t size_bit = 1U << size;
-    const bool is_json = value.kind == cell_kind::json;
-    if (((is_json ? how.copied_json : how.copied_text) & size_bit) != 0) {
-      char* payload =
-          detail::put_cell_header(out, is_json ? cell_kind::json : cell_kind::text, size);
+    char* payload =
+        detail::put_cell_header(out, how.reads == way::text ? cell_kind::text : value.kind, size);
+    if (size < detail::long_cell) {
       std::memcpy(payload, value.bytes.data(), short_cell);
-      out = payload + size;
-      return true;
+      return payload + size;
     }
-    std::uint64_t number = 0;
-    if ((how.digits & size_bit) != 0 && read_digits(value.bytes, number) && number <= how.most) {
-      const auto width = static_cast<std::size_t>(71 - std::countl_zero(number << 1 | 1)) / 8;
-      char* payload = detail::put_cell_header(out, cell_kind::integer, width);
-      store(payload, number);
-      out = payload + width;
-      return true;
-    }
-    if (!value.is_null() || !how.nullable) return false;
-    out = detail::put_cell_header(out, cell_kind::null, 0);
-    return true;
+    for (std::size_t done = 0; done < size; done += text_padding)
+      std::memcpy(payload + done, value.bytes.data() + done, text_padding);
+    return payload + size;
   }
 
-  [[gnu::always_inline]] bool put_event_time(const cell& value, timestamp& time, char*& out) const {
-    if (!times().parse(value.bytes, time) || spells_null(value.bytes)) return false;
-    char* payload = detail::put_cell_header(out, cell_kind::time, sizeof time);
-    store(payload, to_nanos(time));
-    out = payload + sizeof time;
-    return true;
+  [[gnu::always_inline]] static char* put_integer(const rule& how, std::string_view text,
+                                                  char* out) {
+    std::uint64_t number = 0;
+    std::uint64_t sign = 0;
+    if (!read_digits(text, number) || number > how.most) [[unlikely]] {
+      if (!how.is_signed || text.front() != '-' || !read_digits(text.substr(1), number) ||
+          number - 1 >= how.most) {
+        return nullptr;
+      }
+      --number;
+      sign = UINT64_MAX;
+    }
+    const auto width = static_cast<std::size_t>(71 - std::countl_zero(number << 1 | 1)) / 8;
+    char* payload = detail::put_cell_header(out, cell_kind::integer, width);
+    store(payload, number ^ sign);
+    return payload + width;
+  }
+
+  [[gnu::always_inline]] char* put_instant(const rule& how, std::string_view text,
+                                           std::int64_t& event_time, char* out) const {
+    const bool is_local = how.type == column_type::timestamp;
+    timestamp time;
+    const time_spelling spelling =
+        (is_local ? cells_.local_times() : times()).parse_quickly(text, time);
+    if (spelling == time_spelling::other || (is_local && spelling == time_spelling::offset))
+      return nullptr;
+    std::int64_t nanos = to_nanos(time);
+    if (how.type == column_type::time) {
+      out = detail::put_cell_header(out, cell_kind::time, sizeof nanos);
+      store(out, nanos);
+    } else {
+      // PostgreSQL rounds further digits, while those of a count are cut off.
+      const std::int64_t micros = nanos / 1000;
+      if (micros * 1000 != nanos && spelling != time_spelling::count) return nullptr;
+      nanos = micros * 1000;
+      out = detail::put_cell_header(out, cell_kind::tagged, 1 + sizeof micros);
+      *out++ = static_cast<char>(how.type);
+      store(out, micros);
+    }
+    if (how.is_event_time) event_time = nanos;
+    return out + sizeof nanos;
   }
 
   [[nodiscard]] bool spells_null(std::string_view text) const {
@@ -169,6 +220,7 @@ private:
 
   [[nodiscard]] bool is_key(std::size_t index) const;
   bool put_any(std::size_t index, cell value, bool is_deletion, batch_builder& into);
+  bool put_checked(std::size_t index, cell value, bool is_deletion, batch_builder& into);
   bool finish_typed(row_rank rank, batch_builder& into);
   bool refuse_time(cell value, batch_builder& into);
   bool refuse(std::size_t index, std::string_view cause, batch_builder& into);
@@ -178,14 +230,17 @@ private:
   cell_converter cells_;
   std::vector<rule> rules_;
 
+  /// Bit n is set if no field of n bytes is null. The last bit stands for all larger sizes too.
+  std::uint32_t plain_sizes_ = ~1U;
+
   /// The undeclared columns whose values are checked.
   std::vector<std::size_t> numbers_;
   std::vector<std::size_t> booleans_;
 
-  /// The time column has one of SQL's types, and the event time is that of its cell, which starts
-  /// here in the open row's buffer.
+  /// The time column has one of SQL's types, and the event time is that of its cell. This has the
+  /// cell if it took a closer look.
   bool has_typed_time_ = false;
-  std::size_t time_cell_ = 0;
+  byte_buffer time_cell_;
   std::string problem_;
 };
 

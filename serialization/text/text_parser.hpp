@@ -74,6 +74,9 @@ struct text_settings {
 
   csv_dialect csv;
   number_format numbers;
+
+  /// Flags the columns whose cells are checked but left out of the rows; empty for none.
+  std::vector<bool> unread;
 };
 
 /// Turns the text of one partition into rows, whose ranks follow their line numbers.

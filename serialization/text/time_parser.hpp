@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/serialization/text/digits.hpp>
+#include <weir/serialization/text/iso_time.hpp>
 #include <weir/serialization/text/time_text.hpp>
 
 #include <memory>
@@ -17,12 +17,21 @@ public:
 
   /// Says whether `text` is a time. If not, `explain` has the reason.
   [[gnu::always_inline]] bool parse(std::string_view text, timestamp& time) const {
+    return parse_quickly(text, time) != time_spelling::other || read(text, time) == verdict::good;
+  }
+
+  /// The first step of `parse`, which knows only the commonest spellings.
+  [[gnu::always_inline]] time_spelling parse_quickly(std::string_view text, timestamp& time) const {
     std::uint64_t count = 0;
-    if (text.size() >= 8 && unit_ != 0 && read_digits(text, count) && count <= most_units_) {
+    if (unit_ != 0 && text.size() >= 8 && read_digits(text, count) && count <= most_units_) {
       time = from_nanos(static_cast<std::int64_t>(count * unit_));
-      return true;
+      return time_spelling::count;
     }
-    return read(text, time) == verdict::good;
+    std::int64_t nanos = 0;
+    const time_spelling found =
+        format_.pattern.empty() ? read_plain_iso(text, nanos) : time_spelling::other;
+    time = from_nanos(nanos);
+    return found == time_spelling::local && zone_ ? time_spelling::other : found;
   }
 
   /// A sentence about text that `parse` refused: the value, the cause and the remedy.

@@ -1,6 +1,7 @@
 #include <weir/actors/expressions/kernels/datum.hpp>
 
 #include <weir/serialization/rows/order.hpp>
+#include <weir/serialization/rows/short_decimal.hpp>
 
 #include <algorithm>
 
@@ -45,6 +46,8 @@ void arena::clear() {
 }
 
 datum read_numeric_datum(cell value) {
+  if (const std::optional<short_decimal> number = short_decimal::decode(value.bytes))
+    return {number->coefficient, number->scale, cell_kind::integer};
   return as_small_numeric(numeric_of(value)).value_or(datum::of(value.bytes, cell_kind::numeric));
 }
 
@@ -66,7 +69,10 @@ void write_datum(datum value, const data_type& type, byte_buffer& to) {
   case column_type::float4: write_float4(static_cast<float>(value.real()), to); break;
   case column_type::date: write_date(static_cast<std::int32_t>(value.word), to); break;
   case column_type::time: row.time(from_nanos(value.word)); break;
-  case column_type::numeric: write_numeric(value.numeric(), to); break;
+  case column_type::numeric:
+    if (value.is_small_numeric()) return short_decimal{value.word, value.size}.write(to);
+    write_numeric(value.numeric(), to);
+    break;
   case column_type::interval:
   case column_type::bytea:
   case column_type::jsonb: write_tagged(type.id, value.bytes(), to); break;

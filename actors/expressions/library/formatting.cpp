@@ -151,11 +151,33 @@ kernel float_as_text() {
   });
 }
 
+/// The text of the last time, and the times that share it. Rows tend to come in order.
+struct last_time_text {
+  explicit last_time_text(const frame& /*call*/) {}
+
+  word first = 0;
+  word end = 0;
+  std::int32_t offset = 0;
+  byte_buffer shown;
+};
+
 /// Infinite times and empty templates give null.
 datum time_as_text(frame& call, word at, const time_template& format, const zone_rules* zone) {
   if (!is_finite_time(at) || call.at(1).size == 0) return {};
-  format.write(at, zone, call.start());
-  return datum::of(call.keep());
+  auto& last = call.state<last_time_text>();
+  const std::int32_t offset = zone != nullptr ? zone->offset_at(at) : 0;
+  const word local = at + offset * micros_per_second;
+  if (local < last.first || local >= last.end || offset != last.offset) {
+    last.end = last.first;
+    last.shown.clear();
+    format.write(at, zone, last.shown);
+    check_value_size(last.shown.size());
+    const word span = call.arguments[1].values.is_constant() ? format.resolution() : 0;
+    last.first = span > 0 ? floor_div(local, span) * span : 0;
+    last.end = last.first + span;
+    last.offset = offset;
+  }
+  return datum::of(call.memory->keep(last.shown.view()));
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #include <weir/actors/expressions/library/characters.hpp>
 #include <weir/actors/expressions/library/library.hpp>
 #include <weir/serialization/base/ascii.hpp>
+#include <weir/serialization/text/byte_vectors.hpp>
 
 #include <fmt/core.h>
 
@@ -92,8 +93,22 @@ text replaced(frame& call, text value, text old, text with) {
   return call.keep();
 }
 
+/// Part `number`, from 1, in one pass. Parts are often too short to be worth a search each.
+text part_between(text value, char separator, word number) {
+  std::size_t start = 0;
+  for (std::size_t base = 0; base < value.size(); base += byte_mask_width) {
+    for (std::uint64_t found = byte_mask(value, base, separator); found != 0; found &= found - 1) {
+      const std::size_t place = base + static_cast<std::size_t>(std::countr_zero(found));
+      if (--number == 0) return value.substr(start, place - start);
+      start = place + 1;
+    }
+  }
+  return number == 1 ? value.substr(start) : "";
+}
+
 text split_part(text value, text separator, word number) {
   if (number == 0) fail_row("field position must not be zero");
+  if (separator.size() == 1 && number > 0) return part_between(value, separator.front(), number);
   if (separator.empty()) return number == 1 || number == -1 ? value : "";
   if (number < 0) {
     for (std::size_t place = find_part(value, separator); place != text::npos;

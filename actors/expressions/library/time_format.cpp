@@ -239,6 +239,24 @@ void time_template::write(std::int64_t micros, const zone_rules* zone, byte_buff
                micros, to);
 }
 
+std::int64_t time_template::resolution() const {
+  std::int64_t least = micros_per_day;
+  for (const piece& each : pieces_) {
+    switch (each.shows) {
+    case part::fraction:
+    case part::zone_name: return 1;
+    case part::second:
+    case part::seconds_of_day: least = std::min(least, micros_per_second); break;
+    case part::minute: least = std::min(least, micros_per_minute); break;
+    case part::hour24:
+    case part::hour12:
+    case part::half_of_day: least = std::min(least, micros_per_hour); break;
+    default: break;
+    }
+  }
+  return least;
+}
+
 void time_template::write(const time_interval& value, byte_buffer& to) const {
   const civil_date fields{value.months / 12, value.months % 12, value.days};
   write_pieces(pieces_, {.date = fields, .clock = value.micros, .is_interval = true}, nullptr, 0,

@@ -67,6 +67,9 @@ public:
   void write(std::int64_t micros, const zone_rules* zone, byte_buffer& to) const;
   void write(const time_interval& value, byte_buffer& to) const;
 
+  /// The microseconds, from midnight on, in which a local time's text stays the same.
+  [[nodiscard]] std::int64_t resolution() const;
+
   /// Gives a local time, and sets `zone` if the text has an offset.
   std::int64_t read(std::string_view input, std::optional<zone_rules>& zone) const;
 

@@ -37,6 +37,27 @@ private:
   bool may_fail_;
 };
 
+/// For a step that only renames its input's columns.
+class renaming_operator final : public stream_operator {
+public:
+  explicit renaming_operator(operator_context& context) : context_{context} {}
+
+  step on_batch(std::size_t /*input*/, const batch& rows) override {
+    context_.forward(rows, 0);
+    return {};
+  }
+
+private:
+  operator_context& context_;
+};
+
+bool are_all_columns(const std::vector<expression>& results, const schema& input) {
+  std::size_t next = 0;
+  return results.size() == input.size() && std::ranges::all_of(results, [&](const auto& each) {
+           return each.is_column() && each.index == next++;
+         });
+}
+
 } // namespace
 
 void report_failure(const row_error& failure, const record& row, operator_context& context) {
@@ -57,6 +78,13 @@ stage computing_stage(const plan& job, const std::string& name, const std::strin
 stream_id add_calc(plan& job, const std::string& name, stream_id from,
                    std::vector<expression> conditions, std::vector<expression> results,
                    stream_info result) {
+  if (conditions.empty() && are_all_columns(results, job.stream(from).columns)) {
+    const auto make = [](operator_context& context) {
+      return std::make_unique<renaming_operator>(context);
+    };
+    return job.add(
+        computing_stage(job, name, "calc", from, std::move(result), false, {.make = make}));
+  }
   const auto fails = [](const expression& formula) { return can_fail(formula); };
   const bool may_fail = std::any_of(conditions.begin(), conditions.end(), fails) ||
                         std::any_of(results.begin(), results.end(), fails);

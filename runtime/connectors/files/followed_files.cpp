@@ -7,6 +7,7 @@
 
 #include <weir/runtime/connectors/files/followed_files.hpp>
 
+#include <weir/actors/contracts/narrowing.hpp>
 #include <weir/actors/contracts/replay.hpp>
 #include <weir/runtime/connectors/files/log_relatives.hpp>
 #include <weir/runtime/connectors/files/reread_files.hpp>
@@ -415,13 +416,20 @@ private:
   std::int64_t older_than_job_ = 0;
 };
 
-class following_source final : public rereadable_source {
+class following_source final : public rereadable_source, public narrowable_source {
 public:
   following_source(follow_setup setup, bool shared) : setup_{std::move(setup)}, shared_{shared} {}
 
   [[nodiscard]] bool endless() const override { return true; }
   [[nodiscard]] std::size_t max_instances() const override { return 1; }
   [[nodiscard]] bool local() const override { return !shared_; }
+
+  [[nodiscard]] std::shared_ptr<const source_connector>
+  without(std::vector<bool> unread) const override {
+    follow_setup narrow = setup_;
+    narrow.how.settings.unread = std::move(unread);
+    return std::make_shared<following_source>(std::move(narrow), shared_);
+  }
 
   bool verify(const connector_context& context,
               std::span<const partition_position> stored) const override {

@@ -1,5 +1,6 @@
 #include <weir/runtime/connectors/files/listed_files.hpp>
 
+#include <weir/actors/contracts/narrowing.hpp>
 #include <weir/actors/contracts/replay.hpp>
 #include <weir/runtime/connectors/files/reread_files.hpp>
 
@@ -106,7 +107,7 @@ private:
   file_system* files_;
 };
 
-class listed_source final : public rereadable_source {
+class listed_source final : public rereadable_source, public narrowable_source {
 public:
   explicit listed_source(listed_source_setup setup) : setup_{std::move(setup)} {}
 
@@ -114,6 +115,13 @@ public:
   [[nodiscard]] std::size_t max_instances() const override { return setup_.files.size(); }
 
   [[nodiscard]] bool local() const override { return !setup_.shared || !is_rereadable(); }
+
+  [[nodiscard]] std::shared_ptr<const source_connector>
+  without(std::vector<bool> unread) const override {
+    listed_source_setup narrow = setup_;
+    narrow.how.settings.unread = std::move(unread);
+    return std::make_shared<listed_source>(std::move(narrow));
+  }
 
   [[nodiscard]] bool is_rereadable() const override {
     return std::ranges::none_of(setup_.files,

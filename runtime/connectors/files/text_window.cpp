@@ -3,6 +3,10 @@
 #include <weir/serialization/text/row_converter.hpp>
 
 #include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+// The same hashes, by the widest vectors that the processor has.
+#include <xxh_x86dispatch.h>
+#endif
 
 #include <algorithm>
 
