@@ -45,6 +45,12 @@ struct connector_context {
 
   /// This run was told to start afresh, and so to accept earlier output that cannot be removed.
   bool fresh = false;
+
+  /// How many threads all instances of a source may keep busy together.
+  std::size_t threads = 1;
+
+  /// The bytes that one instance of a source may hold to read its partitions.
+  std::size_t memory = std::size_t{128} << 20;
 };
 
 } // namespace weir

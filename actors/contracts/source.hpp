@@ -34,6 +34,9 @@ struct read_result {
 
   /// The partition waits, but not for new data, so a run with `--once` must not end yet.
   bool unfinished = false;
+
+  /// It was costly to open the partition, so it should be read on before any other.
+  bool keeps_turn = false;
 };
 
 enum class read_status {

@@ -21,8 +21,8 @@ bool are_blank(std::span<const std::string_view> cells) {
 class csv_parser final : public text_parser {
 public:
   explicit csv_parser(text_settings settings)
-      : converter_{std::move(settings.rows), std::move(settings.nulls),
-                   std::move(settings.numbers), settings.unread},
+      : converter_{std::move(settings.rows), std::move(settings.nulls), std::move(settings.numbers),
+                   settings.unread},
         dialect_{std::move(settings.csv)}, warn_{std::move(settings.warn)} {}
 
   std::size_t parse(text_cursor& text, std::size_t most_rows, batch_builder& into,

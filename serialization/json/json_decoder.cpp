@@ -85,7 +85,8 @@ private:
 json_decoder::json_decoder(text_settings settings, json_dialect dialect)
     : fields_{paths_of(names_of(settings.rows.columns), dialect),
               on_new_field(settings.rows, dialect, new_field_)},
-      converter_{std::move(settings.rows), std::move(settings.nulls), std::move(settings.numbers), settings.unread} {
+      converter_{std::move(settings.rows), std::move(settings.nulls), std::move(settings.numbers),
+                 settings.unread} {
   converter_.expect_json();
   if (dialect == json_dialect::debezium) events_.emplace(converter_);
 }

@@ -2,6 +2,14 @@
 
 namespace weir {
 
+void batch_builder::add_run(std::span<const record> run, row_rank shift) {
+  if (run.empty()) return;
+  bytes_.append({run.front().data, run.back().data + run.back().size});
+  row_start_ = bytes_.size();
+  records_.insert(records_.end(), run.begin(), run.end());
+  for (record& each : std::span{records_}.last(run.size())) each.rank += shift;
+}
+
 batch batch_builder::take() {
   discard_row();
   batch built{.records = std::exchange(records_, {}), .storage = bytes_.share()};

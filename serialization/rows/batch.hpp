@@ -85,6 +85,9 @@ public:
     finish_row(other.time, other.rank, other.count);
   }
 
+  /// Adds rows that lie end to end, as those of one built batch do, with ranks higher by `shift`.
+  void add_run(std::span<const record> run, row_rank shift);
+
   [[nodiscard]] std::size_t rows() const { return records_.size(); }
   [[nodiscard]] std::size_t byte_size() const { return row_start_; }
   [[nodiscard]] bool empty() const { return records_.empty(); }

@@ -24,7 +24,8 @@ struct short_decimal {
   void write(byte_buffer& to) const {
     const auto magnitude = static_cast<std::uint64_t>(coefficient < 0 ? ~coefficient : coefficient);
     const std::size_t size = 1 + (72U - static_cast<unsigned>(std::countl_zero(magnitude))) / 8;
-    char* payload = detail::put_cell_header(to.room(2 + sizeof magnitude), cell_kind::numeric, size);
+    char* payload =
+        detail::put_cell_header(to.room(2 + sizeof magnitude), cell_kind::numeric, size);
     *payload = static_cast<char>(scale);
     store(payload + 1, coefficient);
     to.grow_to(payload + size);

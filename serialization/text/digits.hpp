@@ -16,7 +16,8 @@ constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 inline constexpr auto ten_to_the = [] {
   std::array<std::uint64_t, 20> powers{1};
-  for (std::size_t index = 1; index < powers.size(); ++index) powers[index] = powers[index - 1] * 10;
+  for (std::size_t index = 1; index < powers.size(); ++index)
+    powers[index] = powers[index - 1] * 10;
   return powers;
 }();
 

@@ -74,7 +74,8 @@ constexpr std::uint32_t byte_at(std::uint64_t word, unsigned place) {
 
   std::uint64_t flaws = 0;
   const std::uint64_t date = detail::read_digit_pairs(text.data(), "0000-00-", flaws);
-  const std::uint32_t day = byte_at(detail::read_digit_pairs(text.data() + 2, "00-00-00", flaws), 6);
+  const std::uint32_t day =
+      byte_at(detail::read_digit_pairs(text.data() + 2, "00-00-00", flaws), 6);
   const std::uint64_t clock = detail::read_digit_pairs(text.data() + 11, "00:00:00", flaws);
   const std::uint32_t years = 100 * byte_at(date, 0) + byte_at(date, 2) - 1901;
   const std::uint32_t month = byte_at(date, 5) - 1;
@@ -101,7 +102,8 @@ constexpr std::uint32_t byte_at(std::uint64_t word, unsigned place) {
 
   constexpr std::int64_t days_before_1970 = 25'202;
   const std::int64_t days = std::int64_t{years * 1461 / 4 + starts[month] + day - 1};
-  const std::uint32_t of_day = 3600 * byte_at(clock, 0) + 60 * byte_at(clock, 3) + byte_at(clock, 6);
+  const std::uint32_t of_day =
+      3600 * byte_at(clock, 0) + 60 * byte_at(clock, 3) + byte_at(clock, 6);
   nanos = ((days - days_before_1970) * 86'400 + of_day - seconds_east) * 1'000'000'000 +
           static_cast<std::int64_t>(fraction);
   return spelling;

@@ -53,7 +53,8 @@ private:
     }
     std::memcpy(to, whole_.data(), whole_.size());
     to += whole_size;
-    const std::uint64_t fraction = spread_digits(static_cast<std::uint64_t>(micros - second_)) >> 8U;
+    const std::uint64_t fraction =
+        spread_digits(static_cast<std::uint64_t>(micros - second_)) >> 8U;
     store(to, fraction | (each_byte('0') << 8U) | '.');
     return to + (static_cast<unsigned>(std::bit_width(fraction)) + 7) / 8;
   }

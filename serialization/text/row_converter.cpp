@@ -84,7 +84,8 @@ bool row_converter::put_any(std::size_t index, cell value, bool is_deletion, bat
   return true;
 }
 
-bool row_converter::put_checked(std::size_t index, cell value, bool is_deletion, batch_builder& into) {
+bool row_converter::put_checked(std::size_t index, cell value, bool is_deletion,
+                                batch_builder& into) {
   const column& target = format_.columns[index];
   row_writer row = into.row();
   const bool is_time = index == format_.time_column;

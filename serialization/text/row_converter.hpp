@@ -47,7 +47,8 @@ public:
       const rule how = rules[index];
       const cell value = field(index);
       const std::size_t size = value.bytes.size();
-      const bool is_plain = (plain_sizes >> std::min<std::size_t>(size, detail::long_cell) & 1U) != 0;
+      const bool is_plain =
+          (plain_sizes >> std::min<std::size_t>(size, detail::long_cell) & 1U) != 0;
       char* end = nullptr;
       if (!is_plain) [[unlikely]] {
         if (value.is_null() && how.nullable) end = detail::put_cell_header(out, cell_kind::null, 0);

@@ -63,6 +63,8 @@ public:
   posix_file(const posix_file&) = delete;
   posix_file& operator=(const posix_file&) = delete;
 
+  [[nodiscard]] bool allows_threads() const override { return true; }
+
   std::size_t read(std::uint64_t offset, std::span<char> into) override {
     std::size_t done = 0;
     while (done < into.size()) {

@@ -49,6 +49,9 @@ public:
   virtual void sync() = 0;
 
   virtual file_status status() = 0;
+
+  /// Whether other threads may `read` it meanwhile.
+  [[nodiscard]] virtual bool allows_threads() const { return false; }
 };
 
 inline constexpr duration no_wait = duration::zero();

@@ -64,8 +64,8 @@ void check_against_value_parser(const std::string& type_name, const lines& value
     std::string reason;
     if (parse_value(value, type, {}, cell, reason)) expected.emplace_back(cell.view());
   }
-  const parsed result = parse_all(
-      *make_csv_parser({.rows = {.columns = {{"v", type}}}, .csv = {.header = 1}}), text);
+  const parsed result =
+      parse_all(*make_csv_parser({.rows = {.columns = {{"v", type}}}, .csv = {.header = 1}}), text);
   lines found;
   for (const record& each : result.good.records) found.emplace_back(each.row().bytes());
   BOOST_TEST(found.size() > values.size() / 10, type_name);
