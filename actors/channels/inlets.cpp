@@ -3,9 +3,17 @@
 #include <weir/serialization/wire/columns.hpp>
 
 #include <algorithm>
-#include <array>
 
 namespace weir {
+namespace {
+
+std::size_t channels_of(std::size_t sender, const wiring& wires) {
+  if (wires.route != routing::forward) return wires.receivers;
+  if (wires.senders >= wires.receivers) return 1;
+  return (wires.receivers - sender - 1) / wires.senders + 1;
+}
+
+} // namespace
 
 inlets::inlets(const task_place& place, block_manager& blocks, const checkpoint* restored)
     : actors_{*place.actors}, blocks_{blocks}, unaligned_{
@@ -14,11 +22,14 @@ inlets::inlets(const task_place& place, block_manager& blocks, const checkpoint*
   for (std::uint32_t input = 0; input < inputs.size(); ++input) {
     const wiring wires = wiring_of(place.job(), *place.tasks, place.stage_index, input);
     senders_.emplace_back(wires.senders);
+    stragglers_.emplace_back();
     for (std::size_t sender = 0; sender < wires.senders; ++sender) {
       if (!wires.connects(sender, place.instance)) continue;
       channels_.push_back(
           {.from = producer_address{place.address_of(inputs[input].from.stage, sender)},
-           .input = input});
+           .input = input,
+           .worth_returning = credit_of_channel(place.limits(), channels_of(sender, wires)) / 4});
+      ++stragglers_.back().not_loaded;
     }
   }
   for (channel& each : channels_)
@@ -46,9 +57,14 @@ void inlets::accept(frame arrived) {
     on->queue.back().contents.cost += arrived.cost;
   } else {
     on->queue.push_back({arrivals_++, std::move(arrived), on->newest_barrier});
+    if (on->queue.size() == 1) offer(*on);
     for (recording& open : recordings_) add_to(open, on->queue.back());
   }
   if (cut) overtake(*on, *cut);
+}
+
+void inlets::offer(channel& which) {
+  if (!which.at_barrier && !which.queue.empty()) ready_.emplace(which.queue.front().arrival, &which);
 }
 
 void inlets::overtake(channel& on, barrier cut) {
@@ -106,12 +122,9 @@ const frame* inlets::next() {
     if (!first.contents.rows)
       first.contents.rows = std::make_shared<const batch>(decode_batch(first.sealed->bytes));
   }
-  if (current_ == nullptr) {
-    for (channel& each : channels_) {
-      if (each.at_barrier || each.queue.empty()) continue;
-      if (current_ == nullptr || each.queue.front().arrival < current_->queue.front().arrival)
-        current_ = &each;
-    }
+  if (current_ == nullptr && !ready_.empty()) {
+    current_ = ready_.top().second;
+    ready_.pop();
   }
   return current_ == nullptr ? nullptr : &current_->queue.front().contents;
 }
@@ -121,7 +134,9 @@ bool inlets::finish() {
   const frame done = std::move(on.queue.front().contents);
   on.queue.pop_front();
   if (&on == &replay_) return false;
-  actors_.send(on.from, credit{.outlet = done.outlet, .bytes = done.cost});
+  on.owed += done.cost;
+  if (on.owed >= on.worth_returning)
+    actors_.send(on.from, credit{.outlet = done.outlet, .bytes = std::exchange(on.owed, 0)});
   if (done.cut) {
     // Every channel carries every barrier, in order, so only one can be aligning.
     WEIR_ASSERT(channels_at_barrier_ == 0 || aligning_.id == done.cut->id);
@@ -129,22 +144,34 @@ bool inlets::finish() {
     on.at_barrier = true;
     ++channels_at_barrier_;
   }
-  return std::exchange(on.reached, done.reached) != done.reached && merge_frontier(on.input);
+  offer(on);
+  return merge_frontier(on, done.reached);
 }
 
-bool inlets::merge_frontier(std::size_t input) {
-  frontier least{.watermark = end_of_time, .loaded = true};
-  for (const channel* each : senders_[input]) {
-    if (each != nullptr) least = least_of(std::array{least, each->reached});
+bool inlets::merge_frontier(channel& on, frontier reached) {
+  const frontier was = std::exchange(on.reached, reached);
+  if (was == reached) return false;
+  stragglers& behind = stragglers_[on.input];
+  frontier least = frontiers_[on.input];
+  if (reached.loaded && !was.loaded) least.loaded = --behind.not_loaded == 0;
+  if (behind.slowest == nullptr || behind.slowest == &on) {
+    behind.slowest = &on;
+    for (const channel* each : senders_[on.input]) {
+      if (each != nullptr && each->reached.watermark <= behind.slowest->reached.watermark)
+        behind.slowest = each;
+    }
+    least.watermark = std::max(least.watermark, behind.slowest->reached.watermark);
   }
-  least.watermark = std::max(least.watermark, frontiers_[input].watermark);
-  return std::exchange(frontiers_[input], least) != least;
+  return std::exchange(frontiers_[on.input], least) != least;
 }
 
 std::optional<barrier> inlets::take_aligned() {
   if (channels_at_barrier_ < channels_.size()) return std::nullopt;
   channels_at_barrier_ = 0;
-  for (channel& each : channels_) each.at_barrier = false;
+  for (channel& each : channels_) {
+    each.at_barrier = false;
+    offer(each);
+  }
   return aligning_;
 }
 

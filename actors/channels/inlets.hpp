@@ -3,6 +3,8 @@
 #include <weir/actors/channels/in_flight.hpp>
 
 #include <deque>
+#include <list>
+#include <queue>
 
 namespace weir {
 
@@ -68,7 +70,18 @@ private:
     frontier reached;
     bool at_barrier = false;
     checkpoint_id newest_barrier = 0;
-    std::deque<queued> queue;
+    std::list<queued> queue;
+
+    /// Credit is returned once a quarter of the channel's is owed, which leaves the sender enough.
+    std::uint64_t owed = 0;
+    std::uint64_t worth_returning = 0;
+  };
+
+  /// Spares a look at all of an input's channels for each frame.
+  struct stragglers {
+    /// One of those with the least watermark.
+    const channel* slowest = nullptr;
+    std::size_t not_loaded = 0;
   };
 
   struct recording {
@@ -76,7 +89,8 @@ private:
     flight_record rows;
   };
 
-  bool merge_frontier(std::size_t input);
+  bool merge_frontier(channel& on, frontier reached);
+  void offer(channel& which);
   void overtake(channel& on, barrier cut);
   void add_to(recording& open, queued& entry);
 
@@ -92,6 +106,11 @@ private:
   std::vector<std::vector<channel*>> senders_;
 
   std::vector<frontier> frontiers_;
+  std::vector<stragglers> stragglers_;
+
+  /// The channels that may be read, but for `current_`, by when their first frames arrived.
+  using turn = std::pair<std::uint64_t, channel*>;
+  std::priority_queue<turn, std::vector<turn>, std::greater<>> ready_;
   channel* current_ = nullptr;
   std::uint64_t arrivals_ = 0;
 

@@ -2,7 +2,7 @@
 
 #include <weir/actors/channels/task_place.hpp>
 
-#include <deque>
+#include <list>
 
 namespace weir {
 
@@ -17,6 +17,11 @@ public:
   void send_barrier(barrier cut);
 
   void dispatch();
+
+  /// The same for a task that will dispatch again at once. An edge with many channels waits a few
+  /// turns, so that its frames are full and its watermark is not sent to each after every batch.
+  void dispatch_full();
+
   void on_credit(credit returned);
 
   /// The nodes of the receivers on a port's first edge.
@@ -48,7 +53,18 @@ private:
     /// May go below zero by one frame, so that a frame of any size can leave.
     std::int64_t credit = 0;
     std::uint64_t sequence = 0;
-    std::deque<frame> queue;
+
+    /// The frontier in its newest frame.
+    frontier told;
+
+    /// A list takes no memory while it is empty, as most of a wide edge's are.
+    std::list<frame> queue;
+  };
+
+  /// One receiver's rows of several batches.
+  struct gathering {
+    batch_builder rows;
+    std::vector<key_hash> hashes;
   };
 
   struct route {
@@ -60,15 +76,29 @@ private:
     std::size_t first = 0;
     std::size_t count = 0;
     std::size_t turn = 0;
+
+    /// By receiver, on a wide edge that splits its batches.
+    std::vector<gathering> gathered;
+    std::size_t gathered_bytes = 0;
+    std::size_t turns_waited = 0;
+
+    /// With fewer channels a share of a batch is large enough, and not worth a copy.
+    [[nodiscard]] bool is_wide() const { return count >= 4; }
   };
 
   void connect(const task_place& place, std::size_t stage, std::size_t input);
   void split(const route& along, const batch& rows);
+  void gather(route& along, const batch& rows);
+  void release(route& along);
   void enqueue(std::size_t index, batch_ptr rows, std::size_t sharers);
   frame& open_frame(channel& on);
   void send_next(std::uint32_t index);
+  void send_within_credit(std::uint32_t index);
+  void send_within_credit();
+  void note_blocked();
 
   dispatcher& actors_;
+  tuning limits_;
   std::uint32_t instance_;
   std::vector<channel> channels_;
   std::vector<route> routes_;

@@ -26,4 +26,9 @@ struct task_place {
   }
 };
 
+/// What a sender may have in flight on each of its `channels` of one edge.
+inline std::size_t credit_of_channel(const tuning& limits, std::size_t channels) {
+  return limits.credit_bytes / channels + 1;
+}
+
 } // namespace weir

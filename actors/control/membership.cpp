@@ -138,10 +138,13 @@ bool membership::ready() {
 }
 
 std::size_t membership::parallelism() const {
-  if (!options_.cluster || options_.parallelism != 0) return options_.parallelism;
+  if (!options_.cluster) return options_.parallelism;
   std::size_t cores = 0;
   for (const candidate& each : candidates("")) cores += members_.at(each.node).profile.cores;
-  return std::clamp<std::size_t>(std::max(cores, parallelism_), 1, key_groups);
+  const std::size_t wanted = options_.parallelism == 0
+                                 ? cores
+                                 : std::min(options_.parallelism, cores * instances_per_core);
+  return std::clamp<std::size_t>(std::max(wanted, parallelism_), 1, key_groups);
 }
 
 void membership::place(layout& tasks) const {

@@ -9,6 +9,7 @@
 #include <caf/typed_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <map>
@@ -67,13 +68,16 @@ public:
   void add(address at, registration entry) {
     const std::lock_guard lock{mutex_};
     ++alive_;
-    if (closed_ || !directory_.emplace(at, entry).second) dismiss(entry, false);
+    shard& home = shard_of(at);
+    const std::lock_guard shard_lock{home.mutex};
+    if (closed_ || !home.directory.emplace(at, entry).second) dismiss(entry, false);
   }
 
   std::optional<registration> find(address at) {
-    const std::lock_guard lock{mutex_};
-    const auto found = directory_.find(at);
-    return found == directory_.end() ? std::nullopt : std::optional{found->second};
+    shard& home = shard_of(at);
+    const std::lock_guard lock{home.mutex};
+    const auto found = home.directory.find(at);
+    return found == home.directory.end() ? std::nullopt : std::optional{found->second};
   }
 
   void send(address to, message&& mail) {
@@ -84,7 +88,7 @@ public:
 
   void stop(address which, bool gently, address watcher) {
     std::unique_lock lock{mutex_};
-    if (const auto entry = directory_.extract(which)) {
+    if (const auto entry = shard_of(which).extract(which)) {
       entry.mapped().actor->watcher = watcher;
       dismiss(entry.mapped(), gently);
       return;
@@ -106,22 +110,42 @@ public:
   void close() {
     std::unique_lock lock{mutex_};
     closed_ = true;
-    for (const auto& entry : directory_) dismiss(entry.second, false);
-    directory_.clear();
+    for (shard& each : shards_) {
+      const std::lock_guard shard_lock{each.mutex};
+      for (const auto& entry : each.directory) dismiss(entry.second, false);
+      each.directory.clear();
+    }
     if (!options.simulated_from) exited_.wait(lock, [&] { return alive_ == 0; });
   }
 
   const dispatcher_options options;
 
 private:
+  /// A send locks only its receiver's shard, so senders to different actors seldom meet.
+  struct alignas(64) shard {
+    std::mutex mutex;
+    std::map<address, registration> directory;
+
+    std::map<address, registration>::node_type extract(address which) {
+      const std::lock_guard lock{mutex};
+      return directory.extract(which);
+    }
+  };
+
+  shard& shard_of(address at) {
+    return shards_[(at.index + 37 * static_cast<std::size_t>(at.kind)) % shards_.size()];
+  }
+
   static void dismiss(const registration& entry, bool gently) {
     if (!gently) entry.actor->deaf = true;
     caf::anon_send_exit(entry.handle, caf::exit_reason::user_shutdown);
   }
 
+  std::array<shard, 256> shards_;
+
+  /// For starts and exits. It is taken before a shard's.
   std::mutex mutex_;
   std::condition_variable exited_;
-  std::map<address, registration> directory_;
   std::ptrdiff_t alive_ = 0;
   std::atomic<bool> closed_ = false;
 };

@@ -56,6 +56,10 @@ private:
   std::vector<bool> unaligned_;
 };
 
+/// A job's parallelism is at most this for each core. More instances cannot run at once, and an
+/// exchange has a channel for each pair of them, so they would only add work.
+inline constexpr std::size_t instances_per_core = 16;
+
 /// `wanted`, or fewer if a source or sink cannot use that many instances.
 std::size_t limit_instances(const stage& which, std::size_t wanted);
 

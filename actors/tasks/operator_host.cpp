@@ -221,6 +221,13 @@ private:
     outlets_.dispatch();
   }
 
+  /// In the middle of a step. A `flush` follows when the task runs out of input.
+  void flush_full() {
+    send_ports();
+    outlets_.advance(promised_);
+    outlets_.dispatch_full();
+  }
+
   task_snapshot take_snapshot(barrier cut) {
     after_step();
     flush(cut);
@@ -262,7 +269,7 @@ private:
   }
 
   bool suspend(std::coroutine_handle<> waiter, bool may_move_blocks) override {
-    flush();
+    flush_full();
     waiter_ = waiter;
     waiting_for_ = may_move_blocks ? wait::credit_and_memory : wait::credit;
     return !may_proceed();
@@ -272,7 +279,7 @@ private:
     send_ports();
     core_.status().rows_out += rows.records.size();
     outlets_.send(port, rows);
-    flush();
+    flush_full();
   }
 
   void send_back(std::size_t stage, std::size_t instance, batch&& rows) override {

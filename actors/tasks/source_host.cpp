@@ -283,7 +283,7 @@ private:
     const frontier reached = partitions_.advance(now, core_.actors().wall_clock(), ahead_);
     core_.status().watermark = reached.watermark;
     outlets_.advance(reached);
-    outlets_.dispatch();
+    core_.has_nudge_pending() ? outlets_.dispatch_full() : outlets_.dispatch();
 
     source_progress progress = partitions_.progress();
     progress.task = core_.place().self().index;

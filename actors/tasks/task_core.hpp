@@ -24,6 +24,7 @@ public:
 
   /// Has `wake` delivered behind whatever is in the mailbox now.
   void nudge();
+  [[nodiscard]] bool has_nudge_pending() const { return nudge_pending_; }
 
   /// Has `wake` delivered after `delay` at the latest.
   void set_alarm(duration delay);

@@ -26,7 +26,8 @@ namespace weir {
 namespace {
 
 std::size_t parallelism_of(const run_options& options) {
-  return options.parallelism == 0 ? usable_cores() : options.parallelism;
+  const std::size_t cores = usable_cores();
+  return std::min(options.parallelism == 0 ? cores : options.parallelism, cores * instances_per_core);
 }
 
 std::shared_ptr<job_setup> set_up(plan job, const run_options& options, const tuning& limits) {
@@ -38,7 +39,7 @@ std::shared_ptr<job_setup> set_up(plan job, const run_options& options, const tu
   }
   if (options.checkpoint_timeout <= duration{0})
     throw error{errc::invalid_job, "the timeout of checkpoints must be above 0"};
-  const layout checked{job, parallelism_of(options)};
+  const layout checked{job, options.parallelism == 0 ? 1 : options.parallelism};
   return make_setup(std::move(job), options, limits);
 }
 
@@ -202,6 +203,10 @@ execution::execution(plan job, const run_options& options, tuning limits)
   resume_point point = prepare_to_resume(*setup, *parts_->store, options);
   run_options local = options;
   local.parallelism = parallelism_of(options);
+  if (!options.cluster && local.parallelism < options.parallelism) {
+    setup->inform(fmt::format("running {} instances of each operator, which is {} for each core",
+                              local.parallelism, instances_per_core));
+  }
   point.from = backfill(*setup, *parts_->store, point, local);
   point.from = rewind_watermarks(setup->job, point.from, options.rewind_watermark);
   const job_record record = parts_->store->job();
