@@ -19,3 +19,8 @@ weir_bench_programs(*.cpp weir::weir)
 
 # The tools check weir's results, so they share no code with it.
 weir_bench_programs(tools/*.cpp)
+
+add_library(bench_count_waits MODULE preload/count_waits.cpp)
+weir_compile(bench_count_waits)
+set_target_properties(bench_count_waits PROPERTIES PREFIX "" OUTPUT_NAME count_waits)
+target_link_libraries(bench_count_waits PRIVATE ${CMAKE_DL_LIBS})

@@ -64,7 +64,8 @@ void inlets::accept(frame arrived) {
 }
 
 void inlets::offer(channel& which) {
-  if (!which.at_barrier && !which.queue.empty()) ready_.emplace(which.queue.front().arrival, &which);
+  if (!which.at_barrier && !which.queue.empty())
+    ready_.emplace(which.queue.front().arrival, &which);
 }
 
 void inlets::overtake(channel& on, barrier cut) {

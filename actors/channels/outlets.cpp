@@ -32,7 +32,8 @@ void deal(const batch& rows, routing kind, std::span<const std::size_t> key, std
 } // namespace
 
 outlets::outlets(const task_place& place)
-    : actors_{*place.actors}, limits_{place.limits()}, instance_{static_cast<std::uint32_t>(place.instance)} {
+    : actors_{*place.actors}, limits_{place.limits()}, instance_{static_cast<std::uint32_t>(
+                                                           place.instance)} {
   const std::vector<stage>& stages = place.job().stages();
   for (std::size_t stage = place.stage_index + 1; stage < stages.size(); ++stage) {
     for (std::size_t input = 0; input < stages[stage].inputs.size(); ++input) {

@@ -1,4 +1,4 @@
-"""Measures weir beside Flink and a bare loop, checks every result, and compares with the goals."""
+"""Measures weir beside DuckDB, Flink and a bare loop, checks every result, and compares with the goals."""
 
 import argparse
 import sys
@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the inputs, as in 0.01")
     parser.add_argument("--no-flink", action="store_true", help="skips Flink, which takes minutes")
     parser.add_argument("--json", type=Path, default=ROOT / "build/bench/results.json")
-    parser.add_argument("--chart", type=Path, default=ROOT / "build/bench/performance.svg")
+    parser.add_argument("--charts", type=Path, default=ROOT / "build/bench", metavar="FOLDER")
     arguments = parser.parse_args()
     for name in arguments.suites:
         if name not in SUITES:
@@ -54,8 +54,9 @@ def main() -> int:
     print(f"\n{report.conditions(bench)}\n\n{report.table(figures)}\n")
     report.save(arguments.json, bench, figures, failures)
     say(f"saved {arguments.json}")
-    if chart.draw(arguments.chart, bench.records, report.conditions(bench)):
-        say(f"saved {arguments.chart}")
+    for file, draw in (("performance.svg", chart.draw), ("nexmark.svg", chart.draw_nexmark)):
+        if draw(arguments.charts / file, bench.records, report.conditions(bench)):
+            say(f"saved {arguments.charts / file}")
     if failures:
         say(f"failed: {', '.join(failures)}")
     return 1 if failures else 0

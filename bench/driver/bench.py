@@ -1,6 +1,7 @@
 """What all suites share: the settings, the built programs, the cache and the raw measurements."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,17 @@ def output_of(command: Command) -> str:
     if done.returncode != 0:
         raise Failure(f"{Path(command[0]).name} failed:\n{done.stderr[-2000:]}")
     return done.stdout
+
+
+def installed(name: str, package: str, file: str) -> Path:
+    """Finds a file of a conda-forge package, which is first installed in the cache if need be."""
+    folder = CACHE / name
+    if not any(folder.rglob(file)):
+        if not shutil.which("micromamba"):
+            raise Failure(f"installing {package} takes micromamba")
+        say(f"installing {package} in {folder}")
+        output_of(["micromamba", "create", "-q", "-y", "-p", folder, "-c", "conda-forge", package])
+    return next(folder.rglob(file))
 
 
 @contextmanager
@@ -62,6 +74,10 @@ class Bench:
 
     def scaled(self, amount: int) -> int:
         return max(1, round(amount * self.scale))
+
+    def library(self, name: str) -> Path:
+        """Builds one of the libraries in bench/preload/."""
+        return self.program(name).with_suffix(".so")
 
     def program(self, name: str) -> Path:
         """Builds `weir` or one of the programs in bench/, unless that is done already."""

@@ -13,7 +13,8 @@ from functools import cache
 from pathlib import Path
 
 from . import process
-from .bench import CACHE, ROOT, Bench, Command, Failure, Usage, output_of, say, scratch_folder
+from .bench import CACHE, ROOT, Bench, Command, Failure, Usage
+from .bench import installed, output_of, say, scratch_folder
 from .data import Dataset
 from .race import Contender
 
@@ -39,16 +40,20 @@ class Flink:
         java: Command = ["java", *jvm, f"-Djava.io.tmpdir={folder}", "-cp", self.class_path]
         return process.run([*java, main_class, *arguments[:3], *options], folder)
 
+    def run_sql(self, text: str, folder: Path) -> float:
+        """The seconds that the last statement takes once it is planned."""
+        (folder / "flink.sql").write_text(text)
+        jvm = os.environ.get("JVM_OPTS", "-Xms10g -Xmx10g -XX:+UseParallelGC").split()
+        java: Command = ["java", *jvm, f"-Djava.io.tmpdir={folder}", "-cp", self.class_path]
+        printed = output_of([*java, "FlinkSql", folder / "flink.sql", folder / "checkpoints"])
+        return float(printed.splitlines()[-1])
+
 
 def find_or_install_jars() -> Path:
-    folder = Path(os.environ.get("FLINK_LIB") or CACHE / "flink").resolve()
-    if not os.environ.get("FLINK_LIB") and not any(folder.rglob(MAIN_JAR)):
-        if not shutil.which("micromamba"):
-            raise Failure(f"install micromamba, or set FLINK_LIB to the jars of Flink {VERSION}")
-        say(f"installing Flink in {folder}")
-        package = f"apache-flink-libraries={VERSION}"
-        output_of(["micromamba", "create", "-q", "-y", "-p", folder, "-c", "conda-forge", package])
-    for jar in folder.rglob(MAIN_JAR):
+    folder = os.environ.get("FLINK_LIB")
+    if not folder:
+        return installed("flink", f"apache-flink-libraries={VERSION}", MAIN_JAR).parent
+    for jar in Path(folder).resolve().rglob(MAIN_JAR):
         return jar.parent
     raise Failure(f"there is no {MAIN_JAR} in {folder}")
 

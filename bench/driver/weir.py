@@ -46,6 +46,18 @@ def contender(bench: Bench, job: Job, data: Dataset, name: str = "weir") -> Cont
     return Contender(name, data, lambda folder: run(bench, job, folder))
 
 
+def run_sql(bench: Bench, text: str, folder: Path) -> Usage:
+    (folder / "job.sql").write_text(text)
+    with Process([bench.program("weir"), "run", "job.sql"], folder) as process:
+        return process.finish()
+
+
+def sql_contender(bench: Bench, name: str, data: Dataset) -> Contender:
+    """One of the SQL files in jobs/."""
+    text = (ROOT / f"bench/jobs/{name}.sql").read_text()
+    return Contender("weir, in SQL", data, lambda folder: run_sql(bench, text, folder))
+
+
 def store_bytes(folder: Path) -> int:
     """What the job's state takes on disk; a sparse file's length would say more."""
     return sum(file.stat().st_blocks * 512 for file in (folder / "job.state").rglob("*"))

@@ -27,7 +27,8 @@ namespace {
 
 std::size_t parallelism_of(const run_options& options) {
   const std::size_t cores = usable_cores();
-  return std::min(options.parallelism == 0 ? cores : options.parallelism, cores * instances_per_core);
+  return std::min(options.parallelism == 0 ? cores : options.parallelism,
+                  cores * instances_per_core);
 }
 
 std::shared_ptr<job_setup> set_up(plan job, const run_options& options, const tuning& limits) {

@@ -12,7 +12,7 @@
 namespace weir {
 namespace {
 
-/// One edge by key between two stages. 
+/// One edge by key between two stages.
 class keyed_exchange final : dispatcher {
 public:
   keyed_exchange(std::size_t senders, std::size_t receivers, const tuning& limits) {
@@ -121,7 +121,8 @@ BOOST_AUTO_TEST_CASE(rows_reach_their_owner_once_and_ahead_of_watermarks_and_bar
         each.dispatch_full();
       }
       for (std::size_t receiver = 0; receiver < receivers; ++receiver) {
-        while (read_one(receiver)) {}
+        while (read_one(receiver)) {
+        }
         BOOST_TEST(edge.in[receiver].frontiers()[0].loaded == (round > 1));
       }
       BOOST_TEST(aligned == round * receivers);

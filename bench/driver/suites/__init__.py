@@ -8,9 +8,11 @@ from . import (
     budget,
     cliffs,
     cluster,
+    contention,
     footprint,
     full,
     latency,
+    nexmark,
     overheads,
     page_cache,
     peers,
@@ -21,6 +23,7 @@ from . import (
 Suite = Callable[[Bench], Iterator[Figure]]
 
 STANDARD_SUITES: dict[str, Suite] = {
+    "nexmark": nexmark.measure,
     "join": peers.join,
     "window": peers.window,
     "session": peers.session,
@@ -33,6 +36,7 @@ STANDARD_SUITES: dict[str, Suite] = {
     "failover": cluster.failover,
     "backpressure": cluster.backpressure,
     "topology": topology.measure,
+    "contention": contention.measure,
     "idle": footprint.idle,
     "small": footprint.small_job,
 }

@@ -25,12 +25,14 @@ def join(bench: Bench) -> Iterator[Figure]:
 
     contenders = [
         weir.contender(bench, weir.load_job("join", data), data),
+        weir.sql_contender(bench, "join", data),
         Contender("bare loop", data, run_bare_loop, writes_header=False),
         *flink.contenders(bench, "join-manual", data),
     ]
-    ours, bare_loop, *flinks = race(bench, "Join", QUERIES["join"], contenders)
+    ours, in_sql, bare_loop, *flinks = race(bench, "Join", QUERIES["join"], contenders)
     yield from own_figures("Join", data.rows, ours, most_mib=512)
-    yield time_ratio("Join: time over the bare loop's", ours, bare_loop, at_most=2)
+    yield time_ratio("Join in SQL: time over the job file's", in_sql, ours, at_most=1)
+    yield time_ratio("Join: time over the bare loop's", ours, bare_loop, at_most=1)
     for theirs in flinks:
         yield speedup("Join: faster than Flink join-manual", ours, theirs, at_least=20)
 
@@ -39,17 +41,19 @@ def aggregation(bench: Bench, workload: str, job: str, goal: float) -> Iterator[
     data = STANDARD.scaled(bench)
     contenders = [
         weir.contender(bench, weir.load_job(job, data), data),
+        weir.sql_contender(bench, job, data),
         *flink.contenders(bench, job, data),
     ]
-    ours, *flinks = race(bench, workload, QUERIES[job], contenders)
+    ours, in_sql, *flinks = race(bench, workload, QUERIES[job], contenders)
     yield from own_figures(workload, data.clicks, ours, most_mib=None)
+    yield time_ratio(f"{workload} in SQL: time over the job file's", in_sql, ours, at_most=1)
     for theirs in flinks:
         yield speedup(f"{workload}: faster than Flink", ours, theirs, at_least=goal)
 
 
 def window(bench: Bench) -> Iterator[Figure]:
-    return aggregation(bench, "Sliding window", "window", goal=12)
+    return aggregation(bench, "Sliding window", "window", goal=20)
 
 
 def session(bench: Bench) -> Iterator[Figure]:
-    return aggregation(bench, "Sessions", "session", goal=20)
+    return aggregation(bench, "Sessions", "session", goal=35)
