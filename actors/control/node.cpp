@@ -27,10 +27,13 @@ public:
       own.push_back(task);
       stateful += is_stateful_operator(stages[tasks->stage_of(task)]) ? 1 : 0;
     }
+    // With less than a block, a task would make a durable write of a few rows at every step.
+    const std::size_t share =
+        std::max(setup_->memory / std::max<std::size_t>(stateful, 1), setup_->limits.block_bytes);
     for (const task_id task : own) {
       spawn_task({&actors_, setup_, tasks, order.job_id, attempt_, tasks->stage_of(task),
                   tasks->instance_of(task)},
-                 setup_->memory / std::max<std::size_t>(stateful, 1), order.restored);
+                 share, order.restored);
     }
     for (std::size_t stage = 0; id_ == coordinator_address.node && stage < stages.size(); ++stage) {
       if (!is_stateful_operator(stages[stage])) continue;

@@ -34,6 +34,12 @@ public:
     return logic_ ? logic_->output_watermark(inputs) : end_of_time;
   }
 
+  [[nodiscard]] std::optional<timestamp> next_timer() const override {
+    return logic_ ? logic_->next_timer() : std::nullopt;
+  }
+
+  step on_timer(timestamp now) override { return logic_->on_timer(now); }
+
   step on_barrier() override { return logic_ ? logic_->on_barrier() : step{}; }
 
   void save(snapshot& to) override {

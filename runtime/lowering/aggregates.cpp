@@ -11,7 +11,7 @@ namespace weir {
 namespace {
 
 group_request groups_at(const lowering_site& at, const key_columns& key, result_timing when) {
-  return {at.inputs[0], key, when, true};
+  return {at.inputs[0], key, when, true, at.whole.idle.of_changes(at.node)};
 }
 
 std::vector<time_format> undeclared_times(const lowering_site& at, std::size_t index) {

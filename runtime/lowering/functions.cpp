@@ -52,7 +52,8 @@ stream_id lower(const logical::union_by_name& /*op*/, const lowering_site& at) {
 stream_id lower(const logical::keyed_table& op, const lowering_site& at) {
   std::optional<std::size_t> deleted;
   if (!op.deleted.empty()) deleted = at.job.column_of(at.inputs[0], op.deleted, at.name);
-  return add_upserts(at.job, at.name, at.inputs[0], at.node.outputs[0].keys.at(0), deleted);
+  return add_upserts(at.job, at.name, at.inputs[0], at.node.outputs[0].keys.at(0), deleted,
+                     at.whole.idle.of_answers(at.node));
 }
 
 stream_id lower(const logical::change_events& /*op*/, const lowering_site& at) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weir/runtime/logical/fingerprints.hpp>
+#include <weir/runtime/lowering/idle_publishers.hpp>
 #include <weir/runtime/lowering/scans.hpp>
 
 // To lower a kind of node, declare its `lower` below and define it in the file of its family.
@@ -10,11 +11,13 @@ namespace weir {
 /// A logical plan on its way to stages.
 class lowering {
 public:
-  explicit lowering(const logical::job& whole) : scans{find_scanned_columns(whole)} {}
+  explicit lowering(const logical::job& whole)
+      : scans{find_scanned_columns(whole)}, idle{whole, fingerprints} {}
 
   plan job;
   logical::fingerprints fingerprints;
   scanned_columns scans;
+  idle_publishers idle;
 
   /// Lowers the node unless that has been done. `owner` is the nearest named node that reads it.
   stream_id stream_of(const logical::relation& rows, const logical::node& owner);

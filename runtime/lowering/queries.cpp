@@ -103,7 +103,8 @@ stream_id lower(const logical::view_output& op, const lowering_site& at) {
       // They are a static table's, and final before the first row is joined with it.
       add_net_changes(at.job, at.name + "/changes", merged, merged);
     } else {
-      rows = add_net_changes(at.job, at.name + "/changes", rows, merged);
+      rows = add_net_changes(at.job, at.name + "/changes", rows, merged,
+                             at.whole.idle.of_answers(at.node));
     }
   }
   const stream_id view = add_view(at.job, at.name, rows, final, op.skips_errors);

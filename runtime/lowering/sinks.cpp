@@ -4,6 +4,7 @@
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
 #include <weir/actors/operators/changes/upserts.hpp>
 #include <weir/actors/operators/stateless/transform.hpp>
+#include <weir/runtime/connectors/embedded/callback_sinks.hpp>
 #include <weir/runtime/connectors/keyed/keyed_sink.hpp>
 #include <weir/serialization/base/error.hpp>
 
@@ -48,8 +49,9 @@ stream_id select_columns(plan& job, const std::string& sink, stream_id from,
 }
 
 /// What a sink reads that writes every change as a row.
-stream_id recorded_rows(plan& job, const std::string& sink, stream_id from, column_names columns) {
-  if (columns.empty()) return add_marks(job, sink, from);
+stream_id recorded_rows(plan& job, const std::string& sink, stream_id from, column_names columns,
+                        publishing when) {
+  if (columns.empty()) return add_marks(job, sink, from, std::nullopt, when);
   const std::optional<std::string> mark = mark_of(job.stream(from));
   if (!mark) return select_columns(job, sink, from, columns);
   const auto named = std::ranges::find(columns, *mark);
@@ -66,7 +68,7 @@ stream_id recorded_rows(plan& job, const std::string& sink, stream_id from, colu
   // Changes that differ only in other columns cancel out.
   const auto place = static_cast<std::size_t>(named - columns.begin());
   if (!job.stream(from).changelog.value().op) columns.erase(named);
-  return add_marks(job, sink, select_columns(job, sink, from, columns), place);
+  return add_marks(job, sink, select_columns(job, sink, from, columns), place, when);
 }
 
 /// What a sink reads that keeps one row for each key: events, or upserts by that key.
@@ -104,8 +106,11 @@ void add_sink(plan& job, const std::string& name, stream_id from, sink_spec spec
               const std::vector<std::string>& columns) {
   const auto keyed = std::dynamic_pointer_cast<const keyed_sink>(spec.connector);
   const bool has_key = keyed && !keyed->key().empty();
+  const publishing when = spec.connector && detail::is_immediate(*spec.connector)
+                              ? publishing::when_idle
+                              : publishing::at_barriers;
   edge input{.from = has_key ? applied_rows(job, name, from, columns, keyed->key())
-                             : recorded_rows(job, name, from, columns)};
+                             : recorded_rows(job, name, from, columns, when)};
   if (keyed) {
     const change_layout layout{name, job.stream(input.from), keyed->key()};
     spec.connector = keyed->fitted_to(layout);

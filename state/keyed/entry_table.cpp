@@ -107,6 +107,7 @@ void entry_table::write(run_writer& to, bool whole) {
 }
 
 void entry_table::reclaim() {
+  added_bytes_ = 0;
   if (retired_bytes_ * 2 <= chunk_bytes_) return offer_retired();
   entry_table packed;
   packed.size_ = size_;
@@ -120,6 +121,7 @@ void entry_table::reclaim() {
     if (old.dirty != 0) packed.mark_dirty(each);
   }
   packed.fill_slots(moved, std::max(least_slots, std::bit_ceil(size_ * 2)));
+  packed.added_bytes_ = 0;
   *this = std::move(packed);
 }
 
@@ -144,6 +146,7 @@ entry_table::slot entry_table::allocate(std::uint32_t tag, const entry& model, s
                                         std::size_t capacity) {
   const std::size_t bytes = footprint(key.size(), capacity);
   const slot taken = slot{tag} << 32 | find_room(bytes);
+  added_bytes_ += bytes;
   auto* made = new (&at(taken)) entry{model};
   made->key_size = static_cast<std::uint32_t>(key.size());
   made->capacity = (bytes - sizeof(entry) - key.size()) & ((1U << 29) - 1);
@@ -164,8 +167,10 @@ std::size_t entry_table::find_room(std::size_t bytes) {
   if (bytes > open_size_ - open_used_) {
     WEIR_ASSERT(chunks_.size() < most_chunks);
     // Chunks grow with the table, so that the unused end of the last is a small share of it.
-    open_size_ =
-        std::max(bytes, std::clamp(chunk_bytes_ / 64 * 8, std::size_t{256}, largest_chunk));
+    // They soon become huge pages, since the misses of a table this large are mostly in the TLB.
+    open_size_ = std::max(bytes, chunk_bytes_ >= 2 * largest_chunk
+                                     ? largest_chunk
+                                     : std::max(chunk_bytes_ / 64 * 8, std::size_t{256}));
     open_used_ = 0;
     chunks_.emplace_back(open_size_ / 8);
     chunk_bytes_ += open_size_;

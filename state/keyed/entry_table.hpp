@@ -90,6 +90,9 @@ public:
   /// The heap in use, and what `write` would add to it.
   [[nodiscard]] std::size_t heap_bytes() const;
 
+  /// The size of the entries that have come since `reclaim`.
+  [[nodiscard]] std::size_t added_bytes() const { return added_bytes_; }
+
   /// Its addresses are running out.
   [[nodiscard]] bool crowded() const { return chunks_.size() > most_chunks / 2; }
 
@@ -118,6 +121,7 @@ private:
   std::size_t open_size_ = 0;
   std::size_t chunk_bytes_ = 0;
   std::size_t retired_bytes_ = 0;
+  std::size_t added_bytes_ = 0;
 
   /// By size in words: the slot of a small retired entry, whose `hash` is the slot of the next.
   std::array<std::uint32_t, 32> reusable_{};

@@ -139,7 +139,13 @@ bool keyed_store::compact() {
     share_.set(0);
     return true;
   }
-  return runs_.merge_some(runs_.entries() > 3 * written_size_);
+  const bool is_mostly_dead = runs_.entries() > 3 * written_size_;
+  // Nothing searches the runs of a complete table, so a merge would only store them again.
+  constexpr std::size_t most_unread_runs = 16;
+  if (table_is_complete_ && !is_mostly_dead && !runs_.is_merging() &&
+      runs_.runs().size() < most_unread_runs)
+    return false;
+  return runs_.merge_some(is_mostly_dead);
 }
 
 void keyed_store::save(snapshot& to) {

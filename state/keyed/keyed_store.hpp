@@ -15,8 +15,8 @@ namespace weir {
 ///
 /// Entries in use are in a hash table. A snapshot writes the changed ones as a sorted run, and so
 /// does running out of budget, which also empties the table. Whatever takes long or frees memory
-/// happens in `compact`. After `restore`, at the end of every step, and now and then within a step
-/// that touches many entries, an operator must run
+/// happens in `compact`. After `restore`, at the end of every step, and within a long step when
+/// the store is `overdue`, an operator must run
 ///
 ///     while (store.compact()) co_await context.within_budget();
 ///
@@ -73,6 +73,10 @@ public:
   /// Costs as much as a snapshot.
   cursor scan();
 
+  /// It has taken in so much since `compact`, if only by reading, that a long step must not put
+  /// that off.
+  [[nodiscard]] bool overdue() const { return table_.added_bytes() > slice_bytes_; }
+
   /// Does a bounded slice of upkeep. Returns false once none is due.
   bool compact();
 
@@ -102,6 +106,7 @@ private:
   entry_table table_;
   run_stack runs_;
   heap_share share_;
+  std::size_t slice_bytes_ = runs_.format().slice_bytes();
   std::optional<rebuild> rebuilding_;
   std::size_t size_ = 0;
 

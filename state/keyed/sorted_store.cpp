@@ -234,13 +234,27 @@ std::size_t sorted_store::erase_all(const state_key& key) { return erase_first(k
 
 std::size_t sorted_store::erase_first(const state_key& key, std::optional<std::string_view> below) {
   const std::size_t before = size_;
-  for (bool more = true; more && seek_at_or_after(key, {});) {
-    const tree_node leaf = path_.back().node;
-    const std::size_t entries = below ? leaf.lower_bound(*below) : leaf.size();
-    more = entries == leaf.size();
-    if (entries > 0) cut(key, entries);
-  }
+  for (bool more = true; more;) more = erase_in_first_leaf(key, below);
   return before - size_;
+}
+
+bool sorted_store::erase_some(const state_key& key, std::optional<std::string_view> below) {
+  if (below) below = bound_.assign(*below);
+  while (erase_in_first_leaf(key, below)) {
+    if (overdue()) return true;
+  }
+  return false;
+}
+
+/// Returns whether the next leaf may have more to erase.
+bool sorted_store::erase_in_first_leaf(const state_key& key,
+                                       std::optional<std::string_view> below) {
+  if (!seek_at_or_after(key, {})) return false;
+  const tree_node leaf = path_.back().node;
+  const std::size_t entries = below ? leaf.lower_bound(*below) : leaf.size();
+  const bool more = entries == leaf.size() && path_.size() > 1;
+  if (entries > 0) cut(key, entries);
+  return more;
 }
 
 void sorted_store::cursor::seek(const state_key& key, std::string_view from) {

@@ -38,6 +38,11 @@ public:
   std::size_t erase_before(const state_key& key, std::string_view subkey);
   std::size_t erase_all(const state_key& key);
 
+  /// Erases a key's entries, or those `below` a subkey, until the store is `overdue`. Returns
+  /// whether some may be left. Erasing reads them, so this is the way for any number of them.
+  [[nodiscard]] bool erase_some(const state_key& key,
+                                std::optional<std::string_view> below = std::nullopt);
+
   std::optional<entry> first(const state_key& key) { return at_or_after(key, {}); }
   std::optional<entry> last(const state_key& key);
   std::optional<entry> before(const state_key& key, std::string_view subkey);
@@ -78,6 +83,7 @@ public:
     bool may_resume_ = false;
   };
 
+  [[nodiscard]] bool overdue() const { return nodes_.overdue(); }
   bool compact() { return nodes_.compact(); }
   void save(snapshot& to);
 
@@ -106,6 +112,7 @@ private:
   void split(const state_key& key, tree_node::header& root);
   void cut(const state_key& key, std::size_t entries);
   void write_node(const state_key& key, tree_node::header root);
+  bool erase_in_first_leaf(const state_key& key, std::optional<std::string_view> below);
   std::size_t erase_first(const state_key& key, std::optional<std::string_view> below);
 
   keyed_store nodes_;

@@ -30,6 +30,7 @@ public:
 
   /// Does a slice of merging, or returns false if none is due. With `all`, a merge of all runs is.
   bool merge_some(bool all = false);
+  [[nodiscard]] bool is_merging() const { return merging_.has_value(); }
 
   /// `live` is the owner's count of its entries, which `load` gives back.
   [[nodiscard]] state_part save(std::string name, std::size_t live) const;

@@ -1,5 +1,6 @@
 #include <weir/tests/api/fixtures.hpp>
 
+#include <atomic>
 #include <random>
 
 namespace weir::api_test {
@@ -103,6 +104,68 @@ BOOST_AUTO_TEST_CASE(every_reader_sees_the_old_row_leave_before_the_new_one_come
   const shops_by_id expected = story.run(options);
   for (const shops_by_id& cache : caches)
     BOOST_TEST((cache == expected), "cache " << &cache - caches.data());
+}
+
+BOOST_AUTO_TEST_CASE(a_view_reaches_on_result_at_once_and_a_commit_as_its_net_change) {
+  using shop_count = view_change<grouped<int, int>>;
+  moving_orders story;
+  const auto counts = story.view.value()
+                          .key_by([](const view_change<placed>& each) { return each.value.shop; })
+                          .aggregate("counts", aggregates<int>{"count"});
+  std::array<std::atomic<int>, 2> seen{};
+  counts.sink("now", on_result{[&](const shop_count& each) {
+                seen.at(static_cast<std::size_t>(each.value.key)) +=
+                    each.retracts ? -each.value.value : each.value.value;
+              }});
+  std::vector<int> commits;
+  counts.sink("later", on_commit{[&](const shop_count& each, std::uint64_t /*id*/) {
+                commits.push_back(each.retracts ? -each.value.value : each.value.value);
+              }});
+  std::atomic<int> last_shop = -1;
+  story.view.value()
+      .as_table("by_id", &placed::id)
+      .sink("upserts", on_result{[&](const view_change<placed>& each) {
+              if (each.value.id == 0 && !each.retracts) last_shop = each.value.shop;
+            }});
+
+  running_job running{story.job, options};
+  for (int id = 0; id < 5; ++id) {
+    story.feed.partition().push({id, 0, false, timestamp{1s}});
+    wait_until([&] { return seen[0] == id + 1; }, "a count before any checkpoint");
+  }
+  story.feed.partition().push({0, 1, false, timestamp{2s}});
+  wait_until([&] { return seen[0] == 4 && seen[1] == 1 && last_shop == 1; }, "the move");
+  story.feed.partition().close();
+  running.wait();
+  std::ranges::sort(commits);
+  BOOST_TEST((commits == std::vector{1, 4}));
+}
+
+BOOST_AUTO_TEST_CASE(the_rows_of_a_hot_group_are_combined_before_they_meet) {
+  constexpr int events = 20'000;
+  graph job{"hot"};
+  const auto all = job.source("events", closed_input(events), event_time(&event::at, 0s));
+  int users = 0;
+  all.aggregate("users", aggregates<int>{"count_distinct(user)"})
+      .sink("out", on_commit{[&](const view_change<int>& each, std::uint64_t /*id*/) {
+              users += each.retracts ? -each.value : each.value;
+            }});
+  int best = 0;
+  all.top("best", 2, &event::id)
+      .sink("top", on_commit{[&](const view_change<top_entry<event>>& each, std::uint64_t /*id*/) {
+              best += each.retracts ? -each.value.value.id : each.value.value.id;
+            }});
+  running_job running{job, options};
+  running.wait();
+  BOOST_TEST(users == 5);
+  BOOST_TEST(best == 2 * events - 3);
+  std::uint64_t rows = 0;
+  for (const stage_status& stage : running.status().stages) {
+    if (stage.type != "aggregate" && stage.type != "top_n") continue;
+    for (const instance_status& each : stage.instances) rows += each.rows_in;
+  }
+  BOOST_TEST(rows > 0U);
+  BOOST_TEST(rows < events / 20U);
 }
 
 BOOST_AUTO_TEST_CASE(a_changelog_stays_one_through_filter_flat_map_and_union) {

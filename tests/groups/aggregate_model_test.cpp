@@ -2,6 +2,7 @@
 #include <weir/actors/operators/groups/window_aggregate.hpp>
 #include <weir/serialization/text/time_text.hpp>
 #include <weir/tests/groups/table_story.hpp>
+#include <weir/tests/support/seeds.hpp>
 
 #include <boost/test/unit_test.hpp>
 #include <fmt/format.h>
@@ -113,13 +114,16 @@ std::map<std::pair<int, int>, text_rows> naive_windows(const text_rows& rows, bo
 } // namespace
 
 BOOST_AUTO_TEST_CASE(groups_equal_a_recomputation_at_every_barrier) {
-  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(24); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
     const bool retracts = seed % 2 == 0;
     const key_columns key = seed % 3 == 0 ? key_columns{} : key_columns{0};
     table_story story{model_columns(), retracts};
-    const std::vector<aggregate_call> calls = model_calls(random, story, false);
+    std::vector<aggregate_call> calls = model_calls(random, story, false);
+    // Only these are combined before they are routed.
+    if (seed % 4 < 2)
+      std::erase_if(calls, [&](const auto& each) { return !has_accumulator(each, retracts); });
     const stream_id out = add_aggregate(story.harness.job(), "a", {story.input, key}, calls);
     story.watch(out, key);
     const auto check = [&] {
@@ -153,6 +157,23 @@ BOOST_AUTO_TEST_CASE(groups_equal_a_recomputation_at_every_barrier) {
     story.harness.pass_time(1s);
     check();
     BOOST_TEST(story.harness.state_rows() == 0U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(rows_that_come_and_leave_in_one_batch_keep_a_sum_exact) {
+  table_story story{{{"x", column_type::numeric}}, true};
+  aggregate_call once = story.call("sum", {0});
+  once.distinct = true;
+  const stream_id out =
+      add_aggregate(story.harness.job(), "a", {story.input}, {story.call("sum", {0}), once});
+  story.give({{{"1.50"}}, {{"2"}}});
+  BOOST_TEST(story.standing(out) == lines{"3.50,3.50"}, per_element());
+  // Each turn runs at another parallelism.
+  for (int turn = 0; turn < 3; ++turn) {
+    story.give({{{"1.25"}}, {{"1.50"}, -1}, {{"2.0"}}, {{"1.25"}}});
+    BOOST_TEST(story.standing(out) == lines{"6.50,3.25"}, per_element());
+    story.give({{{"1.25"}, -2}, {{"1.50"}}, {{"2.0"}, -1}});
+    BOOST_TEST(story.standing(out) == lines{"3.50,3.50"}, per_element());
   }
 }
 

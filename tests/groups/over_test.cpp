@@ -193,6 +193,22 @@ BOOST_AUTO_TEST_CASE(revised_results_equal_a_recomputation_at_every_barrier) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(changes_near_the_end_of_a_partition_are_computed_from_a_bookmark) {
+  for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(60); ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    std::mt19937_64 random{seed};
+    table_story story{over_columns(), seed % 2 != 0};
+    over_clause clause = random_clause(random, story, true);
+    clause.calls.resize(1 + seed % clause.calls.size());
+    const stream_id out = add_over(story.harness.job(), "over", {story.input, {0}}, clause);
+    for (unsigned turn = 0; turn < 10; ++turn) {
+      story.change(random,
+                   [&] { return over_row(random, "", std::to_string(2 * turn + random() % 4)); });
+      BOOST_TEST_REQUIRE(story.standing(out) == naive_over(story, clause), per_element());
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(results_that_follow_the_watermark_only_append) {
   for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(80); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);

@@ -64,7 +64,7 @@ BOOST_AUTO_TEST_CASE(a_list_equals_a_recomputation_at_every_barrier) {
   for (std::uint64_t seed = 0; seed < weir::test::scaled_seeds(60); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     std::mt19937_64 random{seed};
-    const bool retracts = seed % 3 == 0;
+    const bool retracts = seed % 2 == 0;
     table_story story{ranked_columns(), retracts};
     const top_list list = random_list(random);
     const stream_id out = add_top_n(story.harness.job(), "top", {story.input, {0}}, list);

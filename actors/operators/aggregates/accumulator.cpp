@@ -4,7 +4,9 @@
 #include <weir/serialization/rows/order.hpp>
 #include <weir/serialization/rows/values.hpp>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 
 namespace weir {
@@ -49,6 +51,9 @@ struct extreme_state {
   void write_result(byte_buffer& to) const { row_writer{to}.add(best); }
 
   [[nodiscard]] bool beats_best(cell value) const {
+    if (value.kind == cell_kind::integer && best.kind == cell_kind::integer)
+      return greatest ? value.integer() > best.integer() : value.integer() < best.integer();
+    if (value.kind == best.kind && equal_short(value.bytes, best.bytes)) return false;
     std::weak_ordering order = compare(value, best);
     if (std::is_eq(order)) order = compare_content(value, best);
     return greatest ? std::is_gt(order) : std::is_lt(order);
@@ -127,20 +132,53 @@ struct bits_state {
 
 } // namespace
 
-input_list input_reader::of(const aggregate_call& call) {
-  if (latest_ != nullptr && latest_->arguments == call.arguments && latest_->filter == call.filter)
-    return inputs_;
-  latest_ = &call;
-  inputs_.clear();
+void input_reader::add_column(std::size_t index) {
+  if (index >= columns_.size()) columns_.resize(index + 1);
+  columns_[index].resize(capacity_);
+  read_rows();
+}
+
+void input_reader::read_rows() {
+  if (rows_.size() > capacity_) {
+    capacity_ = std::bit_ceil(rows_.size());
+    for (std::vector<read_cell>& each : columns_) each.resize(each.empty() ? 0 : capacity_);
+  }
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    cell_reader cells = rows_[row]->row().cells();
+    for (std::vector<read_cell>& each : columns_) {
+      const auto [kind, bytes] = cells.next();
+      if (each.empty()) continue;
+      // A filter's cell is `true`, `false` or null, and branching on which would be mispredicted.
+      each[row] = {bytes.data(), static_cast<std::uint32_t>(bytes.size()), kind, bytes.size() == 4};
+    }
+  }
+}
+
+input_list input_reader::of(const aggregate_call& call, row_range rows) {
+  const read_cell* filter = call.filter ? column(*call.filter) : nullptr;
   if (call.arguments.empty()) {
     std::int64_t count = 0;
-    for (const record* each : rows_) count += passes_filter(call, each->row()) ? each->count : 0;
-    inputs_.push_back({.count = count});
-    return inputs_;
+    for (std::size_t row = rows.start; row < rows.end; ++row)
+      count += rows_[row]->count * (filter == nullptr ? 1 : static_cast<int>(filter[row].is_true));
+    counted_.count = count;
+    return {&counted_, 1};
   }
-  for (const record* each : rows_) {
-    if (!passes_filter(call, each->row())) continue;
-    if (is_strict_null(call, inputs_.emplace_back(input_of(call, *each)))) inputs_.pop_back();
+  if (latest_ != nullptr && latest_rows_ == rows && latest_->filter == call.filter &&
+      std::ranges::equal(latest_->arguments, call.arguments))
+    return inputs_;
+  latest_ = &call;
+  latest_rows_ = rows;
+  const read_cell* values = column(call.arguments[0]);
+  const read_cell* seconds = call.arguments.size() > 1 ? column(call.arguments[1]) : nullptr;
+  inputs_.clear();
+  for (std::size_t row = rows.start; row < rows.end; ++row) {
+    if ((filter != nullptr && !filter[row].is_true) || values[row].kind == cell_kind::null ||
+        (seconds != nullptr && seconds[row].kind == cell_kind::null))
+      continue;
+    call_input& added = inputs_.emplace_back();
+    added.value = values[row].value();
+    if (seconds != nullptr) added.second = seconds[row].value();
+    added.count = rows_[row]->count;
   }
   return inputs_;
 }

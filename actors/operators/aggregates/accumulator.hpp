@@ -33,26 +33,61 @@ inline call_input input_of(const aggregate_call& call, const record& row) {
   return input_of(call, row.row(), row.count);
 }
 
-/// Whether an accumulator ignores the input for a null in it.
-inline bool is_strict_null(const aggregate_call& call, const call_input& input) {
-  return input.value.is_null() || (call.arguments.size() > 1 && input.second.is_null());
-}
+/// Rows by their place in a list, from `start` to before `end`.
+struct row_range {
+  std::size_t start = 0;
+  std::size_t end = 0;
 
-/// Finds what accumulators get from rows. Calls in a row on the same columns share the work.
+  bool operator==(const row_range&) const = default;
+};
+
+/// Finds what accumulators get from rows. It walks each row once, for all the columns that it has
+/// ever been asked about, and calls in a row on the same columns share their inputs.
 class input_reader {
 public:
+  struct read_cell {
+    const char* data = nullptr;
+    std::uint32_t size = 0;
+    cell_kind kind = cell_kind::null;
+    /// As a filter.
+    bool is_true = false;
+
+    [[nodiscard]] cell value() const { return {kind, {data, size}}; }
+  };
+
   void start(record_list rows) {
     rows_ = rows;
     latest_ = nullptr;
+    if (!columns_.empty()) read_rows();
+  }
+
+  [[nodiscard]] record_list rows() const { return rows_; }
+
+  /// A cell for each row. Valid until the next `start`.
+  const read_cell* column(std::size_t index) {
+    if (index >= columns_.size() || columns_[index].empty()) [[unlikely]] {
+      add_column(index);
+    }
+    return columns_[index].data();
   }
 
   /// Leaves out rows that fail the filter or have a null argument. Valid until the next call.
-  input_list of(const aggregate_call& call);
+  input_list of(const aggregate_call& call) { return of(call, {0, rows_.size()}); }
+  input_list of(const aggregate_call& call, row_range rows);
 
 private:
+  void add_column(std::size_t index);
+  void read_rows();
+
   record_list rows_;
+  /// Empty for those that nobody reads; the others have room for `capacity_` rows.
+  std::vector<std::vector<read_cell>> columns_;
+  std::size_t capacity_ = 1;
+
   const aggregate_call* latest_ = nullptr;
+  row_range latest_rows_;
   std::vector<call_input> inputs_;
+  call_input counted_;
 };
 
 /// Reads the parts of stored accumulators in turn. Past the end they are zero or null, so no bytes

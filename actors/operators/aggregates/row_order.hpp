@@ -16,13 +16,22 @@ public:
 
   void append_key(row_view row, byte_buffer& to) const;
 
+  /// If those of two rows differ, they are in the order of the rows' keys. They are stored.
+  [[nodiscard]] std::uint64_t prefix_of(row_view row) const;
+
+  /// As their keys followed by the rows would compare.
+  [[nodiscard]] std::strong_ordering compare(row_view one, row_view other) const;
+
 private:
   struct part {
     sort_column by;
     std::optional<loose_reader> loose = {};
   };
 
+  static void append_part(const part& which, cell value, byte_buffer& to);
+
   std::vector<part> parts_;
+  mutable byte_buffer scratch_;
 };
 
 } // namespace weir

@@ -119,11 +119,12 @@ marking make_room_for_marks(stream_info& rows, std::optional<std::size_t> place)
 }
 
 stream_id add_marking(plan& job, const std::string& owner, const std::string& name, stream_id from,
-                      std::optional<std::size_t> place, bool makes_events) {
+                      std::optional<std::size_t> place, bool makes_events, publishing when) {
   const changelog_info changes = job.stream(from).changelog.value();
   const bool is_view = changes.key.empty();
   const bool nets = is_view && !(changes.op && job.stream(from).in_order);
-  if (nets && !is_net(job, from)) from = add_net_changes(job, owner + "/net", from);
+  if (nets && !is_net(job, from))
+    from = add_net_changes(job, owner + "/net", from, std::nullopt, when);
   if (changes.filtered) from = add_live_keys_stage(job, owner + "/live", from);
 
   stream_info result = job.stream(from);
@@ -162,16 +163,17 @@ std::optional<std::string> mark_of(const stream_info& changes) {
 }
 
 stream_id add_marks(plan& job, const std::string& sink, stream_id from,
-                    std::optional<std::size_t> place) {
+                    std::optional<std::size_t> place, publishing when) {
   const stream_info& rows = job.stream(from);
   if (!mark_of(rows)) return from;
   // A source's deletions still have the marks that they came with.
   if (rows.changelog.value().deleted && !rows.changelog.value().deletes) return from;
-  return add_marking(job, sink, sink + "/marks", from, place, false);
+  return add_marking(job, sink, sink + "/marks", from, place, false, when);
 }
 
 stream_id add_change_events(plan& job, const std::string& name, stream_id from) {
-  if (mark_of(job.stream(from))) return add_marking(job, name, name, from, std::nullopt, true);
+  if (mark_of(job.stream(from)))
+    return add_marking(job, name, name, from, std::nullopt, true, publishing::at_barriers);
   stream_info result = job.stream(from);
   result.name = name;
   result.changelog.reset();

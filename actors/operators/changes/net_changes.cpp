@@ -1,23 +1,26 @@
-// Additions are only listed, and retractions are counted by row. So changes that take nothing back
-// cost no look-up, and additions keep their order.
+// Additions are only listed, in the batches that they came in, and retractions are counted by row.
+// So changes that take nothing back cost neither a look-up nor a copy, and additions keep their
+// order.
 
 #include <weir/actors/operators/changes/net_changes.hpp>
 
+#include <weir/actors/operators/changes/batch_list.hpp>
 #include <weir/actors/operators/changes/error_hold.hpp>
-#include <weir/actors/operators/keyed_state.hpp>
+#include <weir/actors/operators/keyed_rows.hpp>
 #include <weir/serialization/base/error.hpp>
-#include <weir/serialization/wire/columns.hpp>
 #include <weir/state/keyed/keyed_store.hpp>
 
 #include <algorithm>
-#include <deque>
 
 namespace weir {
 namespace {
 
 class net_changes_stage final : public stream_operator {
 public:
-  explicit net_changes_stage(operator_context& context) : context_{context} { start_gathering(); }
+  net_changes_stage(operator_context& context, publishing when)
+      : context_{context}, idle_{context, when} {
+    start_gathering();
+  }
 
   step restore(restored_state& from) override {
     hold_.restore(from);
@@ -27,23 +30,34 @@ public:
   }
 
   step on_batch(std::size_t input, const batch& rows) override {
+    idle_.note(rows);
+    if (input == errors_input) {
+      for (const record& each : rows.records) hold_.count_error(each);
+      return compact();
+    }
+    batch added{.storage = rows.storage};
+    added.records.reserve(rows.records.size());
+    keyed_.clear();
     for (const record& each : rows.records) {
-      if (input == errors_input) {
-        hold_.count_error(each);
-        continue;
-      }
       earliest_ = std::min(earliest_, each.time);
       if (each.count < 0) {
-        count_retraction(each);
-        continue;
+        keyed_.push_back({each, key_of(each)});
+      } else {
+        added.records.push_back(each);
       }
-      unsealed_.add(each);
-      const tuning& limits = context_.limits();
-      if (unsealed_.rows() >= limits.block_rows || unsealed_.byte_size() >= limits.block_bytes)
-        seal();
     }
-    co_await compact_all(context_, retractions(), hold_);
+    additions_.push(std::move(added));
+    for (std::size_t index = 0; index < keyed_.size(); ++index) {
+      fetch_ahead(index);
+      const auto& [change, key] = keyed_[index];
+      char* stored = retractions().edit(key, sizeof(tally)).data();
+      store(stored, tally{load<tally>(stored).copies - change.count, to_nanos(change.time)});
+    }
+    return compact();
   }
+
+  [[nodiscard]] std::optional<timestamp> next_timer() const override { return idle_.due(); }
+  step on_timer(timestamp /*now*/) override { return on_barrier(); }
 
   step on_frontier(std::span<const frontier> inputs) override {
     return least_of(inputs).watermark == end_of_time ? finish() : step{};
@@ -54,27 +68,28 @@ public:
   }
 
   step on_barrier() override {
-    seal();
+    idle_.cancel();
     hold_.review();
     holds_ = hold_.holds();
-    const bool retracts = retractions().size() > 0;
-    if (retracts) {
-      for (const held_block& listed : additions_) {
-        cancel(decode_batch(listed->bytes));
-        co_await compact_all(context_, retractions(), hold_);
+    if (retractions().size() > 0) {
+      // Once round the list, so that it stays in its order.
+      for (std::size_t left = additions_.close(); left > 0; --left) {
+        additions_.push(without_retracted(additions_.pop()));
+        co_await compact();
       }
       co_await emit_retractions();
+      start_gathering();
     }
-    for (; !additions_.empty(); additions_.pop_front()) {
-      const batch added = decode_batch(additions_.front()->bytes);
-      for (record each : added.records) {
-        if (retracts) each.count -= take_cancelled(each);
-        if (each.count > 0) emit(each);
+    for (std::size_t left = additions_.close(); left > 0; --left) {
+      const batch added = additions_.pop();
+      if (holds_) {
+        for (const record& each : added.records) hold_.hold(each);
+      } else {
+        context_.forward(added, 0);
       }
       co_await context_.room();
-      co_await compact_all(context_, retractions(), hold_);
+      co_await compact();
     }
-    if (retracts) start_gathering();
     co_await hold_.release();
     if (!hold_.holds()) earliest_ = end_of_time;
   }
@@ -97,12 +112,11 @@ private:
     if (!hold_.standing().empty()) throw error{errc::bad_input, hold_.standing()};
   }
 
-  void emit(const record& change) { holds_ ? hold_.hold(change) : context_.out().add(change); }
+  step compact() { return compact_all(context_, additions_, retractions(), hold_); }
 
-  /// Of one row: how many copies were taken back, and how many of those were also added.
+  /// Of one row: how many copies were taken back, and when.
   struct tally {
-    std::int64_t retracted = 0;
-    std::int64_t cancelled = 0;
+    std::int64_t copies = 0;
     std::int64_t time = 0;
   };
 
@@ -114,53 +128,55 @@ private:
     retractions_.emplace(context_.blocks(), "retractions", keyed_options_for(context_));
   }
 
-  void seal() {
-    if (unsealed_.empty()) return;
-    const batch rows = unsealed_.take();
-    additions_.push_back(context_.blocks().seal(encode_batch(rows.records)));
+  void fetch_ahead(std::size_t index) {
+    constexpr std::size_t ahead = 16;
+    if (index + ahead < keyed_.size()) retractions().prefetch(keyed_[index + ahead].key);
   }
 
-  void count_retraction(const record& change) {
-    char* stored = retractions().edit(key_of(change), sizeof(tally)).data();
-    store(stored, tally{load<tally>(stored).retracted - change.count, 0, to_nanos(change.time)});
-  }
-
-  void cancel(const batch& added) {
-    for (const record& each : added.records) {
-      const state_key key = key_of(each);
-      const std::optional<std::string_view> stored = retractions().get(key);
-      if (!stored) continue;
-      auto counts = load<tally>(stored->data());
-      counts.cancelled = std::min(counts.retracted, counts.cancelled + each.count);
-      store(retractions().edit(key, sizeof counts).data(), counts);
+  /// Cancels additions and retractions of one row against each other.
+  batch without_retracted(batch added) {
+    if (retractions().size() == 0) return added;
+    keyed_.clear();
+    for (const record& each : added.records) keyed_.push_back({each, key_of(each)});
+    added.records.clear();
+    for (std::size_t index = 0; index < keyed_.size(); ++index) {
+      fetch_ahead(index);
+      auto& [change, key] = keyed_[index];
+      if (const std::optional<std::string_view> stored = retractions().get(key)) {
+        auto left = load<tally>(stored->data());
+        const std::int64_t cancelled = std::min(left.copies, change.count);
+        left.copies -= cancelled;
+        change.count -= cancelled;
+        if (left.copies == 0) {
+          retractions().erase(key);
+        } else {
+          store(retractions().edit(key, sizeof left).data(), left);
+        }
+      }
+      if (change.count > 0) added.records.push_back(change);
     }
-  }
-
-  std::int64_t take_cancelled(const record& added) {
-    const state_key key = key_of(added);
-    const std::optional<std::string_view> stored = retractions().get(key);
-    if (!stored) return 0;
-    auto counts = load<tally>(stored->data());
-    const std::int64_t copies = std::min(counts.cancelled, added.count);
-    counts.cancelled -= copies;
-    store(retractions().edit(key, sizeof counts).data(), counts);
-    return copies;
+    return added;
   }
 
   step emit_retractions() {
     keyed_store::cursor rows = retractions().scan();
     while (const auto next = rows.next()) {
-      const auto counts = load<tally>(next->value.data());
-      if (counts.retracted == counts.cancelled) continue;
-      emit({from_nanos(counts.time), made_rank, next->key.data(),
-            static_cast<std::uint32_t>(next->key.size()), 0, counts.cancelled - counts.retracted});
+      const auto left = load<tally>(next->value.data());
+      const record change{from_nanos(left.time),
+                          made_rank,
+                          next->key.data(),
+                          static_cast<std::uint32_t>(next->key.size()),
+                          0,
+                          -left.copies};
+      holds_ ? hold_.hold(change) : context_.out().add(change);
       if (context_.full()) co_await context_.room();
     }
   }
 
   operator_context& context_;
-  batch_builder unsealed_;
-  std::deque<held_block> additions_;
+  idle_timer idle_;
+  batch_list additions_{context_};
+  std::vector<keyed_record> keyed_;
   std::optional<keyed_store> retractions_;
   timestamp earliest_ = end_of_time;
   error_hold hold_{context_};
@@ -171,12 +187,12 @@ private:
 } // namespace
 
 stream_id add_net_changes(plan& job, const std::string& name, stream_id from,
-                          std::optional<stream_id> errors) {
+                          std::optional<stream_id> errors, publishing when) {
   stream_info result = job.stream(from);
   result.name = name;
   result.in_order = true;
-  const auto make = [](operator_context& context) {
-    return std::make_unique<net_changes_stage>(context);
+  const auto make = [when](operator_context& context) {
+    return std::make_unique<net_changes_stage>(context, when);
   };
   std::vector<edge> inputs{{.from = from, .route = routing::global}};
   if (errors) inputs.push_back({.from = *errors, .route = routing::global});

@@ -18,8 +18,8 @@ constexpr const char* upserts_stamp_part = "stamp";
 /// retraction that matches none of those that wait must be its own.
 class view_key_stage final : public stream_operator {
 public:
-  view_key_stage(operator_context& context, const key_columns& key)
-      : context_{context}, keys_{key} {
+  view_key_stage(operator_context& context, const key_columns& key, publishing when)
+      : context_{context}, keys_{key}, idle_{context, when} {
     taken_.emplace(context.blocks(), "taken", keyed_options_for(context));
     start_gathering();
   }
@@ -57,8 +57,12 @@ public:
       earliest_ = std::min(earliest_, change.row.time);
       apply(change);
     }
+    idle_.note(rows);
     co_await compact_all(context_, taken_.value(), changed_.value());
   }
+
+  [[nodiscard]] std::optional<timestamp> next_timer() const override { return idle_.due(); }
+  step on_timer(timestamp /*now*/) override { return on_barrier(); }
 
   step on_frontier(std::span<const frontier> inputs) override {
     const bool has_loaded = inputs[0].loaded && !std::exchange(loaded_, true);
@@ -75,6 +79,7 @@ public:
   step on_barrier() override {
     const timestamp floor = latest_;
     earliest_ = end_of_time;
+    idle_.cancel();
     if (changed_.value().size() == 0) co_return;
     ++rank_;
     keyed_store::cursor changes = changed_.value().scan();
@@ -173,6 +178,7 @@ private:
 
   operator_context& context_;
   keyed_records keys_;
+  idle_timer idle_;
 
   /// The keys that have a row. Dropped once no change can come.
   std::optional<keyed_store> taken_;
@@ -193,7 +199,7 @@ private:
 } // namespace
 
 stream_id add_upserts(plan& job, const std::string& name, stream_id from, const key_columns& key,
-                      std::optional<std::size_t> deleted) {
+                      std::optional<std::size_t> deleted, publishing when) {
   stream_info result = job.stream(from);
   result.name = name;
   if (!result.changelog) {
@@ -216,8 +222,8 @@ stream_id add_upserts(plan& job, const std::string& name, stream_id from, const 
                       .deleted = result.changelog->deleted,
                       .op = result.changelog->op,
                       .deletes = true};
-  const auto make = [key](operator_context& context) {
-    return std::make_unique<view_key_stage>(context, key);
+  const auto make = [key, when](operator_context& context) {
+    return std::make_unique<view_key_stage>(context, key, when);
   };
   const operator_spec spec{
       .make = make, .stateful = true, .changelog_inputs = {0}, .align = {.enabled = false}};

@@ -1,137 +1,164 @@
 #include <weir/actors/operators/groups/distinct_inputs.hpp>
 
+#include <weir/actors/operators/groups/partial_aggregate.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
-#include <weir/serialization/rows/order.hpp>
-
-#include <algorithm>
 
 namespace weir {
+namespace {
+
+/// As `write_key` does for a column.
+void write_key_cell(cell part, byte_buffer& to) {
+  if (part.kind == cell_kind::json) part.kind = cell_kind::text;
+  row_writer{to}.add(detail::may_have_variants(part) ? detail::canonical_cell(part) : part);
+}
+
+} // namespace
 
 distinct_inputs::distinct_inputs(operator_context& context, const group_layout& layout)
-    : context_{&context}, retracts_{layout.retracts},
-      expires_{layout.when == result_timing::by_instant}, values_{context.blocks(), "distinct",
-                                                                  keyed_options_for(context)},
+    : context_{&context}, width_{layout.input.size()}, retracts_{layout.retracts},
+      expires_{layout.when == result_timing::by_instant}, sets_{layout.retracts},
+      values_{context.blocks(), "distinct", keyed_options_for(context)},
       expiries_{context.blocks(), "distinct.expiries", keyed_options_for(context)} {}
 
-std::size_t distinct_inputs::enlist(const aggregate_call& call, const schema& input) {
-  const bool spelled = call.function != "count" && call.arguments.size() == 1 &&
-                       has_equal_variants(input.at(call.arguments[0]).type);
-  auto set = std::ranges::find_if(sets_, [&](const value_set& each) {
-    return !spelled && !each.spelled && each.columns == call.arguments && each.calls.size() < 64;
-  });
-  if (set == sets_.end()) set = sets_.insert(set, {call.arguments, spelled});
-  set->calls.push_back(calls_.size());
-  calls_.push_back({call});
-  return calls_.size() - 1;
+value_sets::place distinct_inputs::enlist(const aggregate_call& call, const schema& input) {
+  const value_sets::place place = sets_.enlist(call, input);
+  calls_.resize(sets_.all().size());
+  calls_[place.set].emplace_back();
+  return place;
 }
 
-void distinct_inputs::take(group_list groups) {
+void distinct_inputs::take(group_list groups, input_reader& inputs) {
   replaced_.clear();
-  for (listed_call& each : calls_) {
-    each.inputs.clear();
-    each.starts.clear();
-  }
-  for (std::uint32_t number = 0; number < sets_.size(); ++number) {
-    const value_set& set = sets_[number];
-    find_candidates(number, groups);
-    std::size_t next = 0;
-    for (std::size_t group = 0; group <= groups.size(); ++group) {
-      for (const std::size_t call : set.calls)
-        calls_[call].starts.push_back(calls_[call].inputs.size());
-      for (; next < candidates_.size() && candidates_[next].group == group; ++next) {
-        prefetch_ahead(values_, std::span<const candidate>{candidates_}, next);
-        const candidate& row = candidates_[next];
-        const std::optional<std::string_view> stored = values_.get(row.key);
-        if (!stored && expires_)
-          expiries_.push(row.row->time, row.key.order(), row.key.hash(), row.key.bytes());
-        if (set.spelled) {
-          count_spelling(set, row, stored.value_or(""));
+  for (std::size_t set = 0; set < calls_.size(); ++set) {
+    const std::span<call_inputs> calls = calls_[set];
+    const bool spelled = sets_.all()[set].spelled;
+    find_values(set, groups, inputs);
+    name_values(set, groups);
+    for (call_inputs& each : calls) {
+      each.inputs.clear();
+      each.starts.assign(1, 0);
+    }
+    for (std::size_t group = 0, next = 0; group < groups.size(); ++group) {
+      for (; next < group_ends_[group]; ++next) {
+        prefetch_ahead(values_, std::span<const value_key>{keys_}, next);
+        if (found_[next].input.count == 0) continue;
+        const state_key& key = keys_[next].key;
+        const std::string_view stored = values_.get(key).value_or("");
+        if (stored.empty() && expires_)
+          expiries_.push(groups[group].rows.front()->time, key.order(), key.hash(), key.bytes());
+        if (spelled) {
+          count_spelling(calls.front(), next, stored);
+        } else if (retracts_) {
+          count(calls, next, stored);
         } else {
-          count(set, row, stored.value_or(""));
+          mark(calls, next, stored);
         }
       }
+      for (call_inputs& each : calls) each.starts.push_back(each.inputs.size());
     }
   }
 }
 
-void distinct_inputs::find_candidates(std::uint32_t set, group_list groups) {
-  const auto& [columns, spelled, calls] = sets_[set];
-  const aggregate_call& first = calls_[calls.front()].call;
-  const state_key unset{0, {}};
-  candidates_.clear();
-  keys_.clear();
+void distinct_inputs::find_values(std::size_t set, group_list groups, input_reader& inputs) {
+  found_.clear();
+  group_ends_.clear();
+  row_range rows;
+  for (const row_groups::group& group : groups) {
+    rows.start = rows.end;
+    for (const record* row : group.rows) {
+      if (const auto partial = partial_aggregate::in(*row, width_)) {
+        if (rows.start < rows.end) sets_.find(set, inputs, rows, found_);
+        partial->append_values(set, found_);
+        rows.start = rows.end + 1;
+      }
+      ++rows.end;
+    }
+    if (rows.start < rows.end) sets_.find(set, inputs, rows, found_);
+    group_ends_.push_back(found_.size());
+  }
+}
+
+void distinct_inputs::name_values(std::size_t set, group_list groups) {
+  key_bytes_.clear();
   key_ends_.clear();
-  for (std::size_t group = 0; group < groups.size(); ++group) {
-    for (const record* row : groups[group].rows) {
-      std::uint64_t passes = 0;
-      for (std::size_t bit = 0; bit < calls.size(); ++bit)
-        passes |= std::uint64_t{passes_filter(calls_[calls[bit]].call, row->row())} << bit;
-      if (passes == 0 || is_strict_null(first, input_of(first, *row))) continue;
-      keys_.append(groups[group].key.bytes());
-      row_writer{keys_}.integer(set);
-      write_key(row->row(), columns, row_writer{keys_});
-      key_ends_.push_back(keys_.size());
-      candidates_.push_back({unset, row, passes, group});
+  for (std::size_t group = 0, next = 0; group < groups.size(); ++group) {
+    for (; next < group_ends_[group]; ++next) {
+      const call_input& input = found_[next].input;
+      key_bytes_.append(groups[group].key.bytes());
+      row_writer{key_bytes_}.integer(static_cast<std::int64_t>(set));
+      write_key_cell(input.value, key_bytes_);
+      if (!input.second.is_null()) write_key_cell(input.second, key_bytes_);
+      key_ends_.push_back(key_bytes_.size());
     }
   }
-  for (std::size_t index = 0, start = 0; index < candidates_.size(); start = key_ends_[index++]) {
-    candidate& each = candidates_[index];
-    each.key = {groups[each.group].key.hash(),
-                keys_.view().substr(start, key_ends_[index] - start)};
+  keys_.clear();
+  for (std::size_t group = 0, next = 0, start = 0; group < groups.size(); ++group) {
+    for (; next < group_ends_[group]; start = key_ends_[next++]) {
+      keys_.push_back(
+          {{groups[group].key.hash(), {key_bytes_.data() + start, key_ends_[next] - start}}});
+    }
   }
 }
 
-void distinct_inputs::count(const value_set& set, const candidate& row, std::string_view stored) {
+void distinct_inputs::mark(std::span<call_inputs> calls, std::size_t value,
+                           std::string_view stored) {
+  const auto& [input, passes] = found_[value];
+  const auto before = static_cast<std::uint64_t>(cell{cell_kind::integer, stored}.integer());
+  const std::uint64_t all = before | passes;
+  const std::uint64_t fresh = passes & ~before;
+  if (fresh == 0) return;
+  for (std::uint64_t left = fresh; left != 0; left &= left - 1) {
+    calls[static_cast<std::size_t>(std::countr_zero(left))].inputs.push_back(
+        {input.value, input.second, 1});
+  }
+  values_.put(keys_[value].key, bytes_of(std::span{&all, 1}).substr(0, (calls.size() + 7) / 8));
+}
+
+void distinct_inputs::count(std::span<call_inputs> calls, std::size_t value,
+                            std::string_view stored) {
+  const auto& [input, passes] = found_[value];
   entry_.assign(stored);
-  entry_.resize(set.calls.size() * (retracts_ ? sizeof(std::int64_t) : 1));
-  for (std::size_t bit = 0; bit < set.calls.size(); ++bit) {
-    if ((row.passes >> bit & 1) == 0) continue;
-    int change = 0;
-    if (retracts_) {
-      char* place = &entry_[bit * sizeof(std::int64_t)];
-      const auto before = load<std::int64_t>(place);
-      store(place, before + row.row->count);
-      change = (before + row.row->count > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
-    } else {
-      change = std::exchange(entry_[bit], 1) == 0 ? 1 : 0;
-    }
-    if (change == 0) continue;
-    listed_call& listed = calls_[set.calls[bit]];
-    listed.inputs.emplace_back(input_of(listed.call, *row.row)).count = change;
+  entry_.resize(calls.size() * sizeof(std::int64_t));
+  for (std::size_t bit = 0; bit < calls.size(); ++bit) {
+    if ((passes >> bit & 1) == 0) continue;
+    char* place = &entry_[bit * sizeof(std::int64_t)];
+    const auto before = load<std::int64_t>(place);
+    store(place, before + input.count);
+    const int change = (before + input.count > 0 ? 1 : 0) - (before > 0 ? 1 : 0);
+    if (change != 0) calls[bit].inputs.push_back({input.value, input.second, change});
   }
-  if (entry_ == stored) return;
   if (entry_.find_first_not_of('\0') == std::string::npos) {
-    values_.erase(row.key);
+    values_.erase(keys_[value].key);
   } else {
-    values_.put(row.key, entry_);
+    values_.put(keys_[value].key, entry_);
   }
 }
 
-void distinct_inputs::count_spelling(const value_set& set, const candidate& row,
+void distinct_inputs::count_spelling(call_inputs& call, std::size_t value,
                                      std::string_view stored) {
-  listed_call& listed = calls_[set.calls.front()];
-  const cell value = input_of(listed.call, *row.row).value;
+  const call_input& input = found_[value].input;
   const auto pass_on = [&](cell spelling, std::int64_t change) {
     if (spelling.is_null()) return;
-    spelling.bytes =
-        spelling == value ? value.bytes : std::string_view{replaced_.emplace_back(spelling.bytes)};
-    listed.inputs.push_back({.value = spelling, .count = change});
+    spelling.bytes = spelling == input.value
+                         ? input.value.bytes
+                         : std::string_view{replaced_.emplace_back(spelling.bytes)};
+    call.inputs.push_back({.value = spelling, .count = change});
   };
   spellings_.assign(stored);
-  spellings_.add(value, row.row->count);
+  spellings_.add(input.value, input.count);
   if (const cell before = row_view{stored}[0]; before != spellings_.least()) {
     pass_on(before, -1);
     pass_on(spellings_.least(), 1);
   }
   if (spellings_.empty()) {
-    values_.erase(row.key);
+    values_.erase(keys_[value].key);
   } else {
-    values_.put(row.key, spellings_.bytes());
+    values_.put(keys_[value].key, spellings_.bytes());
   }
 }
 
-input_list distinct_inputs::of(std::size_t call, std::size_t group) const {
-  const listed_call& listed = calls_[call];
+input_list distinct_inputs::of(value_sets::place call, std::size_t group) const {
+  const call_inputs& listed = calls_[call.set][call.bit];
   return input_list{listed.inputs}.first(listed.starts[group + 1]).subspan(listed.starts[group]);
 }
 

@@ -22,8 +22,9 @@ class gathering_operator final : public stream_operator {
 public:
   gathering_operator(operator_context& context, const group_layout& layout,
                      const group_logic_maker& make)
-      : context_{context}, groups_{layout.key},
-        changed_{context, layout.when == result_timing::revised}, logic_{make(changed_)} {}
+      : context_{context}, groups_{layout.key}, changed_{context,
+                                                         layout.when == result_timing::revised},
+        logic_{make(changed_)}, idle_{context, layout.publishes} {}
 
   step restore(restored_state& from) override {
     for (const snapshot* each : from.snapshots) {
@@ -42,10 +43,15 @@ public:
   step on_batch(std::size_t /*input*/, const batch& rows) override {
     for (const record& each : rows.records)
       changed_.newest_ = std::max(changed_.newest_, each.time);
-    logic_->take(groups_.as_they_came(rows));
+    co_await logic_->take(groups_.as_they_came(rows));
+    if (changed_.revises() && !queue().empty()) idle_.note(rows);
     const std::size_t bound = batches_gathered * context_.limits().batch_rows;
-    return changed_.revises() && queue().size() > bound ? publish_all() : compact();
+    if (changed_.revises() && queue().size() > bound) co_await publish_all();
+    co_await compact();
   }
+
+  [[nodiscard]] std::optional<timestamp> next_timer() const override { return idle_.due(); }
+  step on_timer(timestamp /*now*/) override { return publish_all(); }
 
   step on_frontier(std::span<const frontier> inputs) override {
     const auto [watermark, loaded] = inputs[0];
@@ -78,10 +84,11 @@ private:
   step publish_all() {
     if (changed_.round_ == 0 && logic_->has_result_of_nothing() && context_.owns(0)) {
       const row_groups::group nothing{.key = {0, {}}};
-      logic_->take({&nothing, 1});
+      co_await logic_->take({&nothing, 1});
     }
+    idle_.cancel();
     if (!queue().empty()) ++changed_.round_;
-    return publish_before(end_of_time);
+    co_await publish_before(end_of_time);
   }
 
   step publish_before(timestamp limit) {
@@ -98,6 +105,7 @@ private:
   row_groups groups_;
   changed_groups changed_;
   std::unique_ptr<group_logic> logic_;
+  idle_timer idle_;
   bool loaded_ = false;
 };
 

@@ -1,8 +1,9 @@
 #pragma once
 
 // Aggregates, top lists and window functions all take rows in group by group, note which groups
-// have changed, and later publish those. Revised results are published at barriers, as their net
-// change. Results `by_instant` are published once, when the watermark passes, and then freed.
+// have changed, and later publish those. Revised results are published as their net
+// change, at barriers and perhaps when idle. Results `by_instant` are published once, when the
+// watermark passes, and then freed.
 
 #include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/operators/groups/group_layout.hpp>
@@ -52,7 +53,7 @@ public:
   group_logic& operator=(const group_logic&) = delete;
   virtual ~group_logic() = default;
 
-  virtual void take(group_list groups) = 0;
+  virtual step take(group_list groups) = 0;
 
   /// Within a group, all that leaves is emitted before anything that comes.
   virtual step publish(due_list groups) = 0;

@@ -9,6 +9,7 @@
 #include <weir/actors/operators/aggregates/key_spelling.hpp>
 #include <weir/actors/operators/aggregates/packed_values.hpp>
 #include <weir/actors/operators/groups/distinct_inputs.hpp>
+#include <weir/actors/operators/groups/partial_aggregate.hpp>
 #include <weir/actors/operators/groups/sorted_call.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
 
@@ -30,11 +31,18 @@ public:
     for (const aggregate_call& each : calls) calls_.push_back(bind(each));
   }
 
-  void take(group_list groups) override {
-    distinct_.take(groups);
-    for (std::size_t index = 0; index < groups.size(); ++index) {
+  step take(group_list groups) override {
+    rows_.clear();
+    for (const row_groups::group& group : groups) {
+      for (const record* row : group.rows) rows_.push_back(row);
+    }
+    inputs_.start(rows_);
+    distinct_.take(groups, inputs_);
+    for (std::size_t index = 0, start = 0; index < groups.size(); ++index) {
       prefetch_ahead(groups_, groups, index);
-      take_group(groups[index], index);
+      const std::size_t end = start + groups[index].rows.size();
+      take_group(groups[index], index, {std::exchange(start, end), end});
+      if (members_.overdue() || groups_.overdue()) co_await compact_all(context_, *this);
     }
   }
 
@@ -43,7 +51,11 @@ public:
       prefetch_ahead(groups_, groups, index);
       publish_group(groups[index]);
       if (layout_.is_full(context_)) co_await context_.room();
-      if (has_members_ && index % 16 == 15) co_await compact_all(context_, members_);
+      for (std::size_t call = 0; !changed_.revises() && call < calls_.size(); ++call) {
+        while (calls_[call].sorted && calls_[call].sorted->forget_some(groups[index].key))
+          co_await compact_all(context_, members_);
+      }
+      if (members_.overdue() || groups_.overdue()) co_await compact_all(context_, *this);
     }
     while (!groups.empty() && distinct_.expire_through(groups.back().time))
       co_await compact_all(context_, distinct_);
@@ -85,7 +97,7 @@ private:
   struct bound_call {
     aggregate_call call;
     std::unique_ptr<accumulator> running = {};
-    std::optional<std::size_t> distinct = {};
+    std::optional<value_sets::place> distinct = {};
     std::unique_ptr<sorted_call> sorted = {};
 
     /// It reads the members of an earlier call, as `max` does those of `min`.
@@ -111,32 +123,77 @@ private:
     return bound;
   }
 
-  void take_group(const row_groups::group& group, std::size_t index) {
+  /// The group is the batch's `index`th, and has these of `rows_`.
+  void take_group(const row_groups::group& group, std::size_t index, row_range rows) {
     const std::optional<std::string_view> stored = groups_.get(group.key);
     auto [head, rest] = stored ? group_value::read(*stored) : group_value{};
     const std::string_view before = rest.substr(head.shown_size);
-    accumulator_reader accumulators{before};
-    value_.clear();
-    spelling_.add(accumulators, group.rows, value_);
-    inputs_.start(group.rows);
-    for (const bound_call& each : calls_) {
-      if (each.running) {
-        each.running->add(
-            accumulators,
-            each.distinct ? distinct_.of(*each.distinct, index) : inputs_.of(each.call), value_);
-      } else if (!each.borrows) {
-        each.sorted->add(group.key, group.rows);
-      }
-    }
+    head.rows += add_rows(group.key, index, before, rows);
     // Most rows change no maximum, and no `DISTINCT`.
     if (stored && !layout_.retracts && !has_members_ && value_.view() == before) return;
 
-    for (const record* row : group.rows) head.rows += row->count;
     if (std::exchange(head.changed, 1) == 0) changed_.note(group);
     const std::size_t kept = sizeof head + head.shown_size;
     char* to = groups_.edit(group.key, kept + value_.size()).data();
     store(to, head);
     copy_short(value_.view(), to + kept);
+  }
+
+  /// Leaves the new accumulators in `value_`, and returns how many rows they have gained. Plain
+  /// rows and partial aggregates are added in their order, so none leaves before it has come.
+  std::int64_t add_rows(const state_key& key, std::size_t group, std::string_view before,
+                        row_range rows) {
+    std::int64_t gained = 0;
+    for (row_range plain{rows.start, rows.start};; plain.start = plain.end) {
+      std::optional<partial_aggregate> partial;
+      for (; plain.end < rows.end; ++plain.end) {
+        partial = partial_aggregate::in(*rows_[plain.end], layout_.input.size());
+        if (partial) break;
+        gained += rows_[plain.end]->count;
+      }
+      add_plain(key, plain.start == rows.start ? std::optional{group} : std::nullopt, before,
+                plain);
+      if (!partial) return gained;
+      gained += partial->rows();
+      std::swap(value_, result_);
+      merge(result_.view(), partial->accumulators());
+      if (++plain.end == rows.end) return gained;
+      std::swap(value_, result_);
+      before = result_.view();
+    }
+  }
+
+  /// With `group`, it also adds all the batch's new values to the `DISTINCT` calls.
+  void add_plain(const state_key& key, std::optional<std::size_t> group, std::string_view before,
+                 row_range rows) {
+    const record_list listed = record_list{rows_}.first(rows.end).subspan(rows.start);
+    accumulator_reader accumulators{before};
+    value_.clear();
+    spelling_.add(accumulators, listed, value_);
+    for (const bound_call& each : calls_) {
+      if (each.distinct) {
+        each.running->add(accumulators, group ? distinct_.of(*each.distinct, *group) : input_list{},
+                          value_);
+      } else if (each.running) {
+        each.running->add(accumulators, inputs_.of(each.call, rows), value_);
+      } else if (!each.borrows) {
+        each.sorted->add(key, listed);
+      }
+    }
+  }
+
+  void merge(std::string_view before, std::string_view partial) {
+    accumulator_reader accumulators{before};
+    accumulator_reader others{partial};
+    value_.clear();
+    spelling_.merge(accumulators, others, value_);
+    for (const bound_call& each : calls_) {
+      if (each.distinct) {
+        each.running->add(accumulators, {}, value_);
+      } else {
+        each.running->merge(accumulators, others, value_);
+      }
+    }
   }
 
   void publish_group(const due_timers::timer& group) {
@@ -151,11 +208,6 @@ private:
       emit(now, result_.view(), group.time, 1);
     }
 
-    if (!changed_.revises()) {
-      for (const bound_call& each : calls_) {
-        if (each.sorted) each.sorted->forget(group.key);
-      }
-    }
     if (!changed_.revises() || (now == outcome::nothing && head.rows == 0)) {
       groups_.erase(group.key);
       return;
@@ -211,6 +263,9 @@ private:
 
   std::vector<bound_call> calls_;
   bool has_members_ = false;
+
+  /// Those of the batch, group by group.
+  std::vector<const record*> rows_;
   input_reader inputs_;
   byte_buffer value_;
   byte_buffer result_;
@@ -233,6 +288,12 @@ stream_id add_aggregate(plan& job, const std::string& name, group_request reques
       return std::make_unique<group_aggregate>(context, changed, layout, calls);
     });
   };
+  const auto merges = [&](const aggregate_call& each) {
+    return has_accumulator(each, layout.retracts);
+  };
+  if (request.when == result_timing::revised && std::ranges::all_of(calls, merges))
+    request.from =
+        add_combiner(job, name, request.from, layout.key, partial_aggregates(layout, calls));
   return add_group_stage(job, name, request, std::move(made));
 }
 

@@ -2,6 +2,7 @@
 
 #include <weir/actors/contracts/stream_operator.hpp>
 #include <weir/actors/operators/aggregates/call_family.hpp>
+#include <weir/actors/operators/idle_timer.hpp>
 
 namespace weir {
 
@@ -16,6 +17,9 @@ struct group_layout {
 
   /// A result that cannot be computed goes to `error_port`. If not, it ends the job.
   bool reports_errors = false;
+
+  /// Of revised results.
+  publishing publishes = publishing::at_barriers;
 
   /// When this holds, `co_await room()` before emitting more.
   [[nodiscard]] bool is_full(const operator_context& context) const {

@@ -11,7 +11,8 @@ group_layout layout_of(const plan& job, const group_request& request) {
   const stream_info& input = job.stream(request.from);
   const bool retracts = input.changelog.has_value();
   WEIR_ASSERT(!retracts || request.when == result_timing::revised);
-  return {input.columns, request.key, retracts, request.when, request.reports_errors};
+  return {input.columns,          request.key,      retracts, request.when,
+          request.reports_errors, request.publishes};
 }
 
 stream_id add_group_stage(plan& job, const std::string& name, const group_request& request,

@@ -13,6 +13,7 @@ struct group_request {
 
   /// As in `group_layout`. The stage then has a second output, if any result can fail.
   bool reports_errors = false;
+  publishing publishes = publishing::at_barriers;
 };
 
 group_layout layout_of(const plan& job, const group_request& request);

@@ -133,8 +133,11 @@ void sorted_call::add(const state_key& group, record_list rows) {
   for (const record* row : rows) apply(members, *row);
 }
 
-void sorted_call::forget(const state_key& group) {
-  for (std::size_t which = 0; which < trees_.size(); ++which) store_->erase_all(tree(group, which));
+bool sorted_call::forget_some(const state_key& group) {
+  for (std::size_t which = 0; which < trees_.size(); ++which) {
+    if (store_->erase_some(tree(group, which))) return true;
+  }
+  return false;
 }
 
 sorted_call::member sorted_call::member_at(const sorted_entry& entry) {

@@ -29,8 +29,9 @@ public:
   /// Appends one cell, or throws `bad_input`.
   virtual void write_result(const state_key& group, byte_buffer& to) = 0;
 
-  /// Needed only for a group that still has rows.
-  void forget(const state_key& group);
+  /// Needed only for a group that still has rows. Returns true if the store must be compacted
+  /// before it can go on.
+  [[nodiscard]] bool forget_some(const state_key& group);
 
 protected:
   /// With `keeps_nulls`, a null first argument counts as an input.

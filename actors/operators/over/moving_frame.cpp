@@ -60,6 +60,14 @@ void moving_frame::close(byte_buffer& to) {
   }
 }
 
+void moving_frame::write_without_queues(byte_buffer& to) const {
+  append_value(to, whole_);
+  for (const stretch& each : stretches_) {
+    append_value(to, each.queue ? row_span{} : each.summed);
+    row_writer{to}.text(each.total);
+  }
+}
+
 bool moving_frame::move_to(const current_row& current, partition_rows& rows) {
   if (!move_end(start_, true, current, rows) || !move_end(end_, false, current, rows)) return false;
   const std::int64_t start = whole_.start;

@@ -36,6 +36,9 @@ public:
   void open(const state_key& partition, accumulator_reader& stored);
   void close(byte_buffer& to);
 
+  /// Appends what `open` reads, as if the queues were empty. Their rows then fill them again.
+  void write_without_queues(byte_buffer& to) const;
+
   /// Returns false if it stopped because the slice was spent.
   bool move_to(const current_row& current, partition_rows& rows);
 

@@ -217,6 +217,44 @@ std::string_view partition_scan::close() {
   return stored_.view();
 }
 
+std::array<row_span, 2> partition_scan::retained_rows() const {
+  const std::int64_t pinned = std::min(pinned_, at_.answered);
+  return {{{0, pinned}, {std::max({pinned, at_.kept_from, at_.needed_from}), at_.answered}}};
+}
+
+std::int64_t partition_scan::retained() const {
+  const std::array<row_span, 2> spans = retained_rows();
+  return spans[0].size() + spans[1].size();
+}
+
+std::string_view partition_scan::bookmark() {
+  progress here = at_;
+  here.rows = at_.answered;
+  here.groups = current_.stored.group + 1;
+  here.kept_from = std::max(at_.kept_from, at_.needed_from);
+  byte_buffer place;
+  append_value(place, here);
+  for (const moving_frame& each : frames_) each.write_without_queues(place);
+  stored_.clear();
+  row_writer{stored_}.text(place.view());
+  for (const row_span& span : retained_rows()) {
+    for (std::int64_t number = span.start; number < span.end; ++number) {
+      const partition_rows::entry kept = rows_[number];
+      row_writer{stored_}.integer(kept.group).text(kept.row.bytes());
+    }
+  }
+  return stored_.view();
+}
+
+void partition_scan::resume(const state_key& partition, std::string_view bookmark) {
+  cell_reader cells{bookmark};
+  open(partition, cells.next().bytes);
+  for (const row_span& span : retained_rows()) {
+    for (std::int64_t number = span.start; number < span.end; ++number)
+      rows_.put(number, {at_.newest, cells.next().integer(), row_view{cells.next().bytes}});
+  }
+}
+
 bool partition_scan::forget() {
   at_.needed_from = at_.rows;
   if (!trim()) return false;

@@ -54,6 +54,15 @@ public:
   std::string_view close();
   bool forget();
 
+  /// The rows with results so far, and how many of those later results read.
+  [[nodiscard]] std::int64_t answered() const { return at_.answered; }
+  [[nodiscard]] std::int64_t retained() const;
+
+  /// All that `resume` needs to go on with the next row, which must be the first of its peers. It
+  /// holds while the rows so far and `lookahead` more stay, if all calls `runs_in_time_order`.
+  std::string_view bookmark();
+  void resume(const state_key& partition, std::string_view bookmark);
+
   /// When this holds, `compact`.
   [[nodiscard]] bool slice_is_spent() const { return rows_.slice_is_spent(); }
 
@@ -105,6 +114,7 @@ private:
   };
 
   bound_call bind(const over_call& written, std::vector<moving_frame::setup>& frames);
+  [[nodiscard]] std::array<row_span, 2> retained_rows() const;
   bool trim();
   bool find_peers();
   void write_result(bound_call& call);

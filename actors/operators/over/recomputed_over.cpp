@@ -1,6 +1,9 @@
-// A partition's rows are a tree, in their order. A partition that has changed is scanned whole, and
-// each row's results are compared with those that stand for it downstream. Those lie beside the
-// tree, so that a change to a row with many copies need not move them.
+// A partition's rows are a tree, in their order. A partition that has changed is scanned, and each
+// row's results are compared with those that stand for it downstream. Those lie beside the tree, so
+// that a change to a row with many copies need not move them.
+//
+// If no call reads to the end of the partition, the scan leaves bookmarks, and the next one starts
+// from the last of them that is before all changes.
 
 #include <weir/actors/operators/aggregates/row_order.hpp>
 #include <weir/actors/operators/groups/gathering.hpp>
@@ -21,27 +24,34 @@ public:
         rows_{context.blocks(), "rows", keyed_options_for(context)},
         shown_{context.blocks(), "shown", keyed_options_for(context)}, scan_{context, layout,
                                                                              clause},
-        additions_{context.blocks(), "additions", keyed_options_for(context)}, cursor_{rows_} {}
+        additions_{context.blocks(), "additions", keyed_options_for(context)}, cursor_{rows_},
+        bookmarks_{context.blocks(), "bookmarks", keyed_options_for(context)},
+        resumes_{changed.revises() && std::ranges::all_of(clause.calls, runs_in_time_order)} {}
 
-  void take(group_list groups) override {
+  step take(group_list groups) override {
     for (std::size_t index = 0; index < groups.size(); ++index) {
       prefetch_ahead(partitions_, groups, index);
       prefetch_ahead(rows_, groups, index);
       const row_groups::group& group = groups[index];
       const std::optional<std::string_view> stored = partitions_.get(group.key);
-      header head = stored ? load<header>(stored->data()) : header{};
+      auto [head, earliest] = stored ? partition::read(*stored) : partition{};
+      start_.assign(earliest);
+      const bool was_changed = head.changed != 0;
       for (const record* row : group.rows) take_row(group.key, *row, head);
-      if (std::exchange(head.changed, 1) == 0) changed_.note(group);
-      store(partitions_.edit(group.key, sizeof head).data(), head);
+      if (!was_changed) changed_.note(group);
+      partitions_.put(group.key, partition{head, start_}.write(subkey_));
+      if (rows_.overdue()) co_await compact_all(context_, *this);
     }
   }
 
   step publish(due_list groups) override {
     for (std::size_t index = 0; index < groups.size(); ++index) {
+      prefetch_ahead(partitions_, groups, index);
       prefetch_ahead(rows_, groups, index);
       const due_timers::timer& group = groups[index];
-      scan_.open(group.key);
-      for (cursor_.seek(group.key); const std::optional<sorted_entry> entry = cursor_.next();) {
+      header whole = open_partition(group.key);
+      for (cursor_.seek(group.key, start_);
+           const std::optional<sorted_entry> entry = cursor_.next();) {
         const auto [head, order, row] = read(*entry);
         for (std::int64_t copy = 0; copy < head.count; ++copy) {
           scan_.append(group.time, order, row);
@@ -49,8 +59,10 @@ public:
         }
       }
       scan_.end();
-      for (cursor_.seek(group.key); const std::optional<sorted_entry> entry = cursor_.next();) {
+      for (cursor_.seek(group.key, start_);
+           const std::optional<sorted_entry> entry = cursor_.next();) {
         const auto [head, order, row] = read(*entry);
+        if (resumes_) leave_bookmark(group.key, order, whole);
         outcomes_.clear();
         for (std::int64_t left = head.count; left > 0;) {
           if (answer(row, group.time)) --left;
@@ -65,7 +77,9 @@ public:
         if (head.count == 0) rows_.erase(group.key, entry->subkey);
       }
       while (!scan_.forget()) co_await compact_all(context_, *this);
-      close_partition(group.key);
+      while (!changed_.revises() && rows_.erase_some(group.key))
+        co_await compact_all(context_, *this);
+      close_partition(group.key, whole);
     }
     for (std::size_t done = 1; const auto added = additions_.pop_before(end_of_time); ++done) {
       const std::size_t port = added->hash;
@@ -78,19 +92,21 @@ public:
 
   bool compact() override {
     return partitions_.compact() || rows_.compact() || shown_.store().compact() ||
-           scan_.compact() || additions_.compact();
+           bookmarks_.compact() || scan_.compact() || additions_.compact();
   }
 
   void save(snapshot& to) override {
     partitions_.save(to);
     rows_.save(to);
     shown_.store().save(to);
+    bookmarks_.save(to);
   }
 
   void restore(const keyed_restore& from) override {
     partitions_.restore(from);
     rows_.restore(from);
     shown_.store().restore(from);
+    bookmarks_.restore(from);
   }
 
   [[nodiscard]] std::size_t state_rows() const override { return rows_.size(); }
@@ -98,8 +114,12 @@ public:
 private:
   struct header {
     std::int64_t next_id = 0;
-    std::int64_t changed = 0;
+    std::uint32_t changed = 0;
+    std::uint32_t has_bookmarks = 0;
   };
+
+  /// If it has bookmarks, the rest is the least order that has changed.
+  using partition = packed_value<header>;
 
   /// Under the order's key and the row. It stays with a count of zero until the next publication.
   struct row_header {
@@ -124,16 +144,56 @@ private:
             row_view{entry.subkey.substr(head.order_size)}};
   }
 
-  void take_row(const state_key& key, const record& row, header& partition) {
+  void take_row(const state_key& key, const record& row, header& whole) {
     subkey_.clear();
     order_.append_key(row.row(), subkey_);
     const std::size_t order_size = subkey_.size();
+    if ((std::exchange(whole.changed, 1) == 0 || subkey_.view() < start_) &&
+        whole.has_bookmarks != 0)
+      start_.assign(subkey_.view());
     subkey_.append(row.row().bytes());
     const std::optional<std::string_view> stored = rows_.get(key, subkey_.view());
     row_header head =
-        stored ? load<row_header>(stored->data()) : row_header{0, partition.next_id++, order_size};
+        stored ? load<row_header>(stored->data()) : row_header{0, whole.next_id++, order_size};
     head.count += row.count;
     rows_.put(key, subkey_.view(), bytes_of(std::span<const row_header>{&head, 1}));
+  }
+
+  /// Readies the scan, and leaves in `start_` the order from which it needs the rows.
+  header open_partition(const state_key& key) {
+    const auto [head, earliest] = partition::read(partitions_.get(key).value());
+    start_.assign(earliest);
+    std::optional<sorted_entry> found;
+    if (head.has_bookmarks != 0) {
+      std::string_view bound = start_;
+      std::int64_t ahead = scan_.lookahead();
+      for (std::optional<sorted_entry> row; ahead > 0 && (row = rows_.before(key, bound));) {
+        bound = row->subkey;
+        ahead -= read(*row).head.count;
+      }
+      while ((found = bookmarks_.last(key)) && (ahead > 0 || found->subkey > bound))
+        bookmarks_.erase(key, std::string{found->subkey});
+    }
+    start_.assign(found ? found->subkey : "");
+    found ? scan_.resume(key, found->value) : scan_.open(key);
+    bookmarked_ = scan_.answered();
+    previous_order_.clear();
+    return {head.next_id, 0, found ? 1U : 0U};
+  }
+
+  /// Comes before each row's results. Bookmarks take a small share of the space that the rows do.
+  void leave_bookmark(const state_key& key, std::string_view order, header& whole) {
+    if (order == previous_order_) return;
+    previous_order_.assign(order);
+    const auto block_rows = static_cast<std::int64_t>(context_.limits().block_rows);
+    const std::int64_t retained = scan_.retained();
+    if (scan_.answered() - bookmarked_ <= block_rows / 64 + 2 * retained || retained > block_rows)
+      return;
+    bookmarked_ = scan_.answered();
+    const std::string_view bookmark = scan_.bookmark();
+    if (bookmark.size() > 16 * context_.limits().block_bytes) return;
+    bookmarks_.put(key, order, bookmark);
+    whole.has_bookmarks = 1;
   }
 
   /// Returns whether the scan got as far as the row's next copy. A final result is emitted, and any
@@ -207,14 +267,12 @@ private:
     to.append(outcome.substr(1));
   }
 
-  void close_partition(const state_key& key) {
-    if (!changed_.revises()) rows_.erase_all(key);
-    if (rows_.count(key) == 0) {
+  void close_partition(const state_key& key, const header& whole) {
+    if (rows_.count(key) > 0) {
+      partitions_.put(key, partition{whole}.write(subkey_));
+    } else {
       partitions_.erase(key);
-      return;
     }
-    char* stored = partitions_.edit(key, sizeof(header)).data();
-    store(stored, header{load<header>(stored).next_id});
   }
 
   operator_context& context_;
@@ -232,6 +290,14 @@ private:
   std::int64_t added_ = 0;
 
   sorted_store::cursor cursor_;
+
+  /// By the order of the row that comes next.
+  sorted_store bookmarks_;
+  bool resumes_;
+  std::string start_;
+  std::string previous_order_;
+  std::int64_t bookmarked_ = 0;
+
   byte_buffer subkey_;
   byte_buffer outcome_;
   byte_buffer previous_;

@@ -2,7 +2,7 @@
 
 // What the three ways to keep a top list share.
 
-#include <weir/actors/operators/groups/gathering.hpp>
+#include <weir/actors/operators/groups/combiner.hpp>
 #include <weir/actors/operators/ranks/top_n.hpp>
 
 #include <array>
@@ -17,20 +17,12 @@ struct shown_copies {
   bool operator==(const shown_copies&) const = default;
 };
 
-/// Stored with the order's key and the row. A row that has left stays, with a count of zero, until
-/// it has been taken back.
-struct ranked_row {
-  std::int64_t count = 0;
-  shown_copies shown = {};
-  std::uint32_t order_size = 0;
-  std::uint32_t row_size = 0;
-};
-
 /// Gives places to rows that come in order, and emits them.
 class place_counter {
 public:
   explicit place_counter(const top_list& list);
 
+  [[nodiscard]] std::int64_t first_place() const { return first_; }
   [[nodiscard]] std::int64_t last_place() const { return last_; }
   [[nodiscard]] bool is_empty() const { return first_ > last_; }
 
@@ -69,6 +61,12 @@ private:
   std::int64_t peers_place_ = 0;
   std::string peers_;
 };
+
+/// Beyond this, rewriting the whole list for each batch that changes it costs more than a tree.
+inline constexpr std::int64_t most_short_places = 32;
+
+/// For places by `row_number`, on input that only appends: drops rows that their own batch beats.
+combining leading_rows(const group_layout& layout, const top_list& list);
 
 /// For a few places by `row_number`, on input that only appends.
 std::unique_ptr<group_logic> make_short_list(operator_context& context, changed_groups& changed,

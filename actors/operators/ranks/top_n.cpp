@@ -10,10 +10,8 @@ namespace {
 std::unique_ptr<stream_operator> make_top_n(operator_context& context, const group_layout& layout,
                                             const top_list& list) {
   if (layout.when == result_timing::in_time_order) return make_first_rows(context, layout, list);
-  // Beyond this, copying the whole list for each row that enters costs more than a tree.
-  constexpr std::int64_t most_in_one_entry = 32;
   const bool is_short = !layout.retracts && list.places == row_ranking::row_number &&
-                        place_counter{list}.last_place() <= most_in_one_entry;
+                        place_counter{list}.last_place() <= most_short_places;
   return make_gathering_operator(context, layout, [&](changed_groups& changed) {
     return (is_short ? make_short_list : make_ranked_tree)(context, changed, layout, list);
   });
@@ -37,6 +35,9 @@ stream_id add_top_n(plan& job, const std::string& name, group_request request,
       layout.input,
       [layout, list](operator_context& context) { return make_top_n(context, layout, list); }};
   if (list.place_column) made.columns.push_back({*list.place_column, column_type::integer});
+  if (request.when == result_timing::revised && !layout.retracts && list.limit &&
+      list.places == row_ranking::row_number)
+    request.from = add_combiner(job, name, request.from, layout.key, leading_rows(layout, list));
   return add_group_stage(job, name, request, std::move(made));
 }
 

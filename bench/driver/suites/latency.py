@@ -8,6 +8,10 @@ event that it holds up.
 Both programs take `result|committed EVENTS OUT_FILE`, and write each result's nanoseconds on a
 line, in the order of the schedule. `result` has a checkpoint every second and stops the clock when
 the join emits; `committed` has one every 10 ms and stops it when the checkpoint is durable.
+
+weir also takes `view`. Each event then replaces one of a table's 10,000 rows, and an aggregate
+keeps the latest change of each of 1,000 groups. Every tenth event is timed until `on_result` is
+given a row that includes it, with a checkpoint every second.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,7 +27,7 @@ EVENTS_A_RESULT = 10
 # 30 seconds, of which the first half is for warming up, above all Java's compiler.
 RESULTS = 300_000
 PERCENTILES = (50, 99, 99.9)
-GOALS_MS: dict[tuple[str, float], float] = {("result", 99): 2, ("committed", 50): 20}
+GOALS_MS: dict[tuple[str, float], float] = {("result", 99): 2, ("committed", 50): 20, ("view", 99): 2}
 FLINK_BUFFER_TIMEOUTS_MS = (0, 1, 5)
 
 Program = Callable[[list[str], Path], object]
@@ -70,8 +74,8 @@ def flink_figures(bench: Bench, peer: flink.Flink, mode: str) -> Iterator[Figure
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    for mode in ("result", "committed"):
+    for mode in ("result", "committed", "view"):
         for p, ms in percentiles_of(bench, "weir", mode, partial(run_weir, bench)).items():
             yield Figure(f"Latency ({mode}), p{p}", ms, " ms", at_most=GOALS_MS.get((mode, p)))
-        if peer := flink.available(bench):
+        if mode != "view" and (peer := flink.available(bench)):
             yield from flink_figures(bench, peer, mode)

@@ -135,6 +135,10 @@ private:
 
 } // namespace
 
+bool is_immediate(const sink_connector& sink) {
+  return dynamic_cast<const immediate_sink*>(&sink) != nullptr;
+}
+
 std::shared_ptr<const sink_connector> make_immediate_sink(rows_callback deliver) {
   return std::make_shared<immediate_sink>(one_at_a_time(std::move(deliver)));
 }

@@ -10,6 +10,7 @@ using rows_callback = std::function<void(std::span<const record>)>;
 
 /// Passes rows on as they come, and so again after a rollback.
 std::shared_ptr<const sink_connector> make_immediate_sink(rows_callback deliver);
+bool is_immediate(const sink_connector& sink);
 
 /// Passes on each transaction that has rows.
 std::shared_ptr<const sink_connector>
