@@ -11,7 +11,7 @@ namespace weir {
 using byte_vector [[gnu::vector_size(16)]] = unsigned char;
 
 /// What comparing vectors gives: all ones in each byte for which it holds.
-using byte_flags = decltype(byte_vector{} == byte_vector{});
+using byte_flags = decltype(byte_vector{} == 1);
 
 /// Bit i is set if byte i is.
 [[gnu::always_inline]] inline std::uint32_t bits_of(byte_flags flags) {
