@@ -24,6 +24,8 @@ public:
     return numbers_->distinct_columns();
   }
 
+  [[nodiscard]] bool counts_rows() const override { return numbers_->counts_rows(); }
+
 private:
   void write_added(std::string_view accumulator, row_list rows, byte_buffer& to) override {
     to.append(numbers_->add(accumulator, rows));
@@ -31,6 +33,11 @@ private:
 
   void write_merged(std::string_view one, std::string_view other, byte_buffer& to) override {
     to.append(numbers_->merge(one, other));
+  }
+
+  void write_counted(std::string_view accumulator, row_view spelled, std::int64_t rows,
+                     byte_buffer& to) override {
+    to.append(numbers_->add_count(accumulator, spelled, rows));
   }
 
   std::unique_ptr<aggregation> numbers_;

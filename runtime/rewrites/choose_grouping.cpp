@@ -32,7 +32,8 @@ std::optional<relation> aggregate_before_windows(const aggregate& op, const rela
   const auto* windows = rewritable_as<assign_windows>(assigned);
   if (windows == nullptr) return std::nullopt;
   const relation& events = assigned.input();
-  std::vector<expression> values = projecting != nullptr ? projecting->results : columns_of(input);
+  const std::vector<expression> values =
+      projecting != nullptr ? projecting->results : columns_of(input);
   const auto is_plain = [&](std::size_t index) {
     return reads_only(values[index], 0, events.width());
   };
@@ -64,12 +65,24 @@ std::optional<relation> aggregate_before_windows(const aggregate& op, const rela
                                     : result.key.size() + values[part].index - events.width());
   places = concatenated(
       places, column_range(result.key.size() + 2, result.key.size() + 2 + op.calls.size()));
+
+  std::vector<expression> plain;
+  std::vector<std::string> names;
+  key_columns moved_to(values.size());
   for (std::size_t index = 0; index < values.size(); ++index) {
-    if (!is_plain(index)) values[index] = constant(values[index].type);
+    if (!is_plain(index)) continue;
+    moved_to[index] = plain.size();
+    plain.push_back(values[index]);
+    names.push_back(input->columns[index].name);
   }
-  return picked(
-      make(std::move(result), {projected(events, std::move(values), names_of(input->columns))}),
-      places);
+  for (std::size_t& part : result.key) part = moved_to[part];
+  for (aggregate_call& each : result.calls) {
+    for (std::size_t& argument : each.arguments) argument = moved_to[argument];
+    for (sort_column& part : each.order) part.index = moved_to[part.index];
+    if (each.filter) each.filter = moved_to[*each.filter];
+  }
+  return picked(make(std::move(result), {projected(events, std::move(plain), std::move(names))}),
+                places);
 }
 
 bool can_follow_time(const top_n& op) { return op.limit.has_value(); }

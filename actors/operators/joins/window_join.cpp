@@ -65,6 +65,7 @@ public:
     for (std::size_t index = 0; index < panes.size(); ++index) {
       prefetch_ahead(own.rows, panes, index);
       if (own.outer || !has_null(panes[index].key.hash())) store(own, panes[index]);
+      if (overdue()) co_await compact();
     }
     co_await compact();
   }
@@ -108,6 +109,10 @@ private:
             sorted_store{context_.blocks(), name, keyed_options_for(context_)}};
   }
 
+  [[nodiscard]] bool overdue() const {
+    return sides_[left_side].rows.overdue() || sides_[right_side].rows.overdue();
+  }
+
   step compact() {
     return compact_all(context_, sides_[left_side].rows, sides_[right_side].rows, timers_.queue());
   }
@@ -134,13 +139,17 @@ private:
       std::optional<std::int64_t> window = grid_.windows_at(due[index].time).first;
       // Only windows that are cut off at the end of time close together.
       for (; window && span_of(*window).last_instant() <= due[index].time;
-           window = free_through(key, *window)) {
+           window = next_visit(key, *window)) {
         begin_results(key, *window);
         while (emit_results(key)) {
           co_await context_.room();
           co_await compact();
         }
+        for (side& each : sides_) {
+          while (each.rows.erase_some(key, pane_place::after(*window, subkey_))) co_await compact();
+        }
       }
+      if (overdue()) co_await compact();
       if (window) timers_.set(grid_.span(*window).last_instant(), key);
     }
   }
@@ -177,10 +186,11 @@ private:
     left_row_ = pairs_ ? next_row(left_side) : std::nullopt;
   }
 
-  /// Goes on through a key's results for the window. Returns true if it stopped at a full output.
+  /// Goes on through a key's results for the window. Returns true if it stopped at a full output,
+  /// or because state is overdue.
   bool emit_results(const state_key& key) {
     while (left_row_) {
-      if (context_.full()) return true;
+      if (context_.full() || overdue()) return true;
       if (const std::optional<row_view> right = next_row(right_side)) {
         emit(left_row_, right);
       } else {
@@ -191,7 +201,7 @@ private:
     for (const std::size_t input : {left_side, right_side}) {
       std::array<std::optional<row_view>, 2> pair;
       while (!pairs_ && sides_[input].outer) {
-        if (context_.full()) return true;
+        if (context_.full() || overdue()) return true;
         pair[input] = next_row(input);
         if (!pair[input]) break;
         emit(pair[left_side], pair[right_side]);
@@ -212,16 +222,14 @@ private:
     out.finish_row(span_.last_instant());
   }
 
-  /// Frees the rows that are in no later window, and returns the next one that needs a visit.
-  std::optional<std::int64_t> free_through(const state_key& key, std::int64_t window) {
-    const std::string_view kept = pane_place::after(window, subkey_);
+  /// The next window that needs a visit, once the rows that are in none after this one are gone.
+  std::optional<std::int64_t> next_visit(const state_key& key, std::int64_t window) {
     std::array<std::optional<window_range>, 2> panes;
     std::optional<std::int64_t> next;
     const auto visit = [&](std::int64_t at) {
       next = std::min(next.value_or(INT64_MAX), std::max(at, window + 1));
     };
     for (const std::size_t input : {left_side, right_side}) {
-      sides_[input].rows.erase_before(key, kept);
       panes[input] = first_pane(input, key);
       if (panes[input]) visit(sides_[input].outer ? panes[input]->first : panes[input]->last);
     }

@@ -21,7 +21,7 @@ public:
   aggregation& operator=(const aggregation&) = delete;
   virtual ~aggregation() = default;
 
-  /// What these two return may be passed to the next call of either, and lasts no longer.
+  /// What these three return may be passed to the next call of any, and lasts no longer.
   std::string_view add(std::string_view accumulator, row_list rows) {
     byte_buffer& to = spare();
     write_added(accumulator, rows, to);
@@ -35,6 +35,16 @@ public:
     write_merged(one, other, to);
     return to.view();
   }
+
+  /// The same as `add` for this many rows, whose key cells are `spelled`. Only if it `counts_rows`.
+  std::string_view add_count(std::string_view accumulator, row_view spelled, std::int64_t rows) {
+    byte_buffer& to = spare();
+    write_counted(accumulator, spelled, rows, to);
+    return to.view();
+  }
+
+  /// Whether it reads nothing of a row but its key.
+  [[nodiscard]] virtual bool counts_rows() const { return false; }
 
   /// Appends the result's cells. `distinct` has a count for each of `distinct_columns`.
   virtual void write_result(std::string_view accumulator, std::span<const std::uint64_t> distinct,
@@ -53,6 +63,8 @@ public:
 protected:
   virtual void write_added(std::string_view accumulator, row_list rows, byte_buffer& to) = 0;
   virtual void write_merged(std::string_view one, std::string_view other, byte_buffer& to) = 0;
+  virtual void write_counted(std::string_view /*accumulator*/, row_view /*spelled*/,
+                             std::int64_t /*rows*/, byte_buffer& /*to*/) {}
 
 private:
   byte_buffer& spare() {

@@ -20,20 +20,26 @@ public:
 
   [[nodiscard]] std::vector<std::size_t> distinct_columns() const override;
 
+  [[nodiscard]] bool counts_rows() const override;
+
   void write_key(std::string_view key, std::string_view accumulator,
                  byte_buffer& to) const override;
 
 private:
   void write_added(std::string_view accumulator, row_list rows, byte_buffer& to) override;
   void write_merged(std::string_view one, std::string_view other, byte_buffer& to) override;
+  void write_counted(std::string_view accumulator, row_view spelled, std::int64_t rows,
+                     byte_buffer& to) override;
 
   schema input_;
+  key_columns key_columns_;
   key_spelling key_;
   std::vector<aggregate_call> calls_;
 
   /// By call; none for a distinct count.
   std::vector<std::unique_ptr<accumulator>> accumulators_;
   input_reader inputs_;
+  byte_buffer stand_in_;
 };
 
 } // namespace weir

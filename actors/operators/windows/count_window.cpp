@@ -41,9 +41,14 @@ public:
   step on_frontier(std::span<const frontier> inputs) override {
     const timestamp watermark = inputs[0].watermark;
     for (std::size_t done = 1; const auto row = waiting_.pop_before(watermark); ++done) {
-      add(*row);
-      if (context_.full()) co_await context_.room();
-      if (done % context_.limits().batch_rows == 0) co_await compact();
+      key_.clear();
+      write_key(row->row(), key_columns_, row_writer{key_});
+      const state_key key{row->hash, key_.view()};
+      if (const std::optional<std::int64_t> window = add(key, *row)) {
+        co_await emit(key, *window, row->time, row->time);
+        queues_.close();
+      }
+      if (done % context_.limits().batch_rows == 0 || overdue()) co_await compact();
     }
     if (watermark == end_of_time) co_await close_all();
     co_await compact();
@@ -76,10 +81,8 @@ private:
     return {std::max<std::int64_t>(all.first, 0), all.last};
   }
 
-  void add(const record& row) {
-    key_.clear();
-    write_key(row.row(), key_columns_, row_writer{key_});
-    const state_key key{row.hash, key_.view()};
+  /// If that completes a window, returns its number and leaves the key's queue open.
+  std::optional<std::int64_t> add(const state_key& key, const record& row) {
     const std::optional<std::string_view> stored = tallies_.get(key);
     tally counted = stored ? tally::read(*stored) : tally{};
     progress& head = counted.head;
@@ -93,17 +96,18 @@ private:
       const record* const only = &row;
       counted.rest = aggregate_->add(counted.rest, {&only, 1});
     }
+    const bool completes = !windows.empty() && next.first != windows.first;
     if (!windows.empty() && next != windows) {
       queues_.open(key);
       end_pane(counted);
-      if (next.first != windows.first) emit(key, windows.first, head.latest, row.time);
-      queues_.close();
+      if (!completes) queues_.close();
     }
     if (starts_afresh) {
       tallies_.erase(key);
     } else {
       tallies_.put(key, counted.write(value_));
     }
+    return completes ? std::optional{windows.first} : std::nullopt;
   }
 
   void end_pane(tally& counted) {
@@ -112,33 +116,38 @@ private:
     counted.rest = {};
   }
 
-  void emit(const state_key& key, std::int64_t window, timestamp latest, timestamp time) {
+  step emit(const state_key& key, std::int64_t window, timestamp latest, timestamp time) {
+    while (queues_.turn_some_over()) co_await compact();
     const auto [oldest, accumulator] = queues_.total();
     byte_buffer& to = context_.out().bytes();
     writer_.write_label(key.bytes(), {oldest.start, latest + duration{1}}, accumulator, to);
     aggregate_->write_result(accumulator, {}, to);
     context_.out().finish_row(time);
-    queues_.drop_through(window);
+    while (queues_.drop_some_through(window)) co_await compact();
+    if (context_.full()) co_await context_.room();
+    if (overdue()) co_await compact();
   }
 
   /// The watermark may long have passed these windows' rows, so they get the last time there is.
   step close_all() {
     keyed_store::cursor all = tallies_.scan();
-    for (std::size_t done = 1; const auto found = all.next(); ++done) {
-      const state_key key{found->hash, found->key};
+    while (const auto found = all.next()) {
+      key_.clear();
+      key_.append(found->key);
+      const state_key key{found->hash, key_.view()};
       tally counted = tally::read(found->value);
       queues_.open(key);
       if (counted.head.rows_in_pane > 0) end_pane(counted);
       for (std::int64_t window = windows_of(counted.head.rows).first; !queues_.empty(); ++window) {
-        emit(key, window, counted.head.latest, end_of_time - duration{1});
-        if (context_.full()) co_await context_.room();
+        co_await emit(key, window, counted.head.latest, end_of_time - duration{1});
       }
       queues_.close();
       tallies_.erase(key);
-      if (done % context_.limits().batch_rows == 0) co_await compact();
+      if (overdue()) co_await compact();
     }
   }
 
+  bool overdue() { return tallies_.overdue() || queues_.store().overdue(); }
   step compact() { return compact_all(context_, waiting_, tallies_, queues_.store()); }
 
   operator_context& context_;

@@ -7,13 +7,13 @@ namespace weir {
 
 distinct_values::distinct_values(operator_context& context, std::vector<std::size_t> columns,
                                  session_finder session_of)
-    : context_{&context}, columns_{std::move(columns)}, session_of_{std::move(session_of)},
-      waiting_{context.blocks(), "distinct.waiting", keyed_options_for(context)},
+    : slice_rows_{context.limits().batch_rows}, columns_{std::move(columns)},
+      session_of_{std::move(session_of)}, waiting_{context.blocks(), "distinct.waiting",
+                                                   keyed_options_for(context)},
       sets_{context.blocks(), "distinct.sets", keyed_options_for(context)},
       expiries_{context.blocks(), "distinct.expiries", keyed_options_for(context)} {}
 
-void distinct_values::add(const state_key& key, aggregation::row_list rows) {
-  if (!wanted()) return;
+void distinct_values::add_waiting(const state_key& key, aggregation::row_list rows) {
   for (const record* each : rows) {
     payload_.clear();
     row_writer cells{payload_};
@@ -23,11 +23,12 @@ void distinct_values::add(const state_key& key, aggregation::row_list rows) {
   }
 }
 
-step distinct_values::admit_before(timestamp end) {
+bool distinct_values::admit_some_before(timestamp end) {
   for (std::size_t done = 1; const auto values = waiting_.pop_before(end); ++done) {
     admit(*values);
-    if (done % context_->limits().batch_rows == 0) co_await compact_all(*context_, *this);
+    if (done == slice_rows_ || overdue()) return true;
   }
+  return false;
 }
 
 void distinct_values::admit(const record& values) {
@@ -45,11 +46,12 @@ void distinct_values::admit(const record& values) {
   }
 }
 
-step distinct_values::expire_before(timestamp start) {
+bool distinct_values::expire_some_before(timestamp start) {
   for (std::size_t done = 1; const auto timer = expiries_.pop_before(start); ++done) {
     expire(*timer, start);
-    if (done % context_->limits().batch_rows == 0) co_await compact_all(*context_, *this);
+    if (done == slice_rows_ || overdue()) return true;
   }
+  return false;
 }
 
 void distinct_values::expire(const record& timer, timestamp start) {
@@ -72,10 +74,11 @@ std::span<const std::uint64_t> distinct_values::counts(const state_key& key, tim
   return counts_;
 }
 
-void distinct_values::forget_session(const state_key& key, timestamp session) {
+bool distinct_values::forget_some_of(const state_key& key, timestamp session) {
   for (std::size_t column = 0; column < columns_.size(); ++column) {
-    sets_.erase_all(set_of(key, session, column));
+    if (sets_.erase_some(set_of(key, session, column))) return true;
   }
+  return false;
 }
 
 void distinct_values::save(snapshot& to) {

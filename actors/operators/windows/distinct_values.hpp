@@ -25,30 +25,37 @@ public:
 
   [[nodiscard]] bool wanted() const { return !columns_.empty(); }
 
-  void add(const state_key& key, aggregation::row_list rows);
+  void add(const state_key& key, aggregation::row_list rows) {
+    if (wanted()) add_waiting(key, rows);
+  }
+
+  // The next three do a slice of their work and return whether more may be left. The caller then
+  // compacts all its state, since the `session_finder` reads some too.
 
   /// Moves the values before `end` into their sets. No more of them may come.
-  step admit_before(timestamp end);
+  [[nodiscard]] bool admit_some_before(timestamp end);
 
   /// For fixed windows.
-  step expire_before(timestamp start);
+  [[nodiscard]] bool expire_some_before(timestamp start);
+
+  [[nodiscard]] bool forget_some_of(const state_key& key, timestamp session);
 
   /// The sizes of the sets, by column. Valid until the next call.
   std::span<const std::uint64_t> counts(const state_key& key, timestamp session = {});
 
-  void forget_session(const state_key& key, timestamp session);
-
   [[nodiscard]] std::size_t size() const { return waiting_.size() + sets_.size(); }
+  [[nodiscard]] bool overdue() const { return sets_.overdue(); }
   bool compact() { return waiting_.compact() || sets_.compact() || expiries_.compact(); }
   void save(snapshot& to);
   void restore(const keyed_restore& from);
 
 private:
   state_key set_of(const state_key& key, timestamp session, std::size_t column);
+  void add_waiting(const state_key& key, aggregation::row_list rows);
   void admit(const record& values);
   void expire(const record& timer, timestamp start);
 
-  operator_context* context_;
+  std::size_t slice_rows_;
   std::vector<std::size_t> columns_;
   session_finder session_of_;
 

@@ -28,6 +28,7 @@ public:
   std::span<const timer> take_through(timestamp limit);
 
   time_queue& queue() { return queue_; }
+  [[nodiscard]] const time_queue& queue() const { return queue_; }
 
 private:
   time_queue queue_;

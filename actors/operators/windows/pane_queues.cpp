@@ -23,7 +23,7 @@ pane_queues::pane_queues(block_manager& manager, const keyed_options& options,
     : store_{manager, std::move(name), options}, aggregate_{&aggregate},
       page_bytes_{std::min<std::size_t>(options.sealed_at() / 4, 256)} {}
 
-void pane_queues::open(const state_key& key) {
+[[gnu::flatten]] void pane_queues::open(const state_key& key) {
   key_ = key;
   const std::optional<std::string_view> stored = store_.get(key);
   const auto [head, rest] =
@@ -48,7 +48,7 @@ void pane_queues::close() {
   weir::store(to, head);
   to += sizeof head;
   for (const byte_buffer* part : {&older_.top, &newer_.top, &newer_total_}) {
-    to += part->view().copy(to, part->size());
+    to = copy_short(part->view(), to);
   }
 }
 
@@ -58,34 +58,47 @@ void pane_queues::push(const pane& added) {
 }
 
 pane_queues::pane pane_queues::total() {
-  turn_over_if_due();
+  for (bool more = true; more;) more = turn_some_over();
   const pane oldest = older_.last();
   return {oldest.head, aggregate_->merge(oldest.rest, newer_total_.view())};
 }
 
 void pane_queues::drop_through(std::int64_t window) {
-  while (!empty()) {
-    turn_over_if_due();
-    if (older_.last().head.last_window > window) return;
-    pop(older_);
-  }
+  for (bool more = true; more;) more = drop_some_through(window);
 }
 
-void pane_queues::turn_over_if_due() {
-  if (!older_.top.empty()) return;
-  for (newer_total_.clear(); !newer_.top.empty(); pop(newer_)) {
+bool pane_queues::drop_some_through(std::int64_t window) {
+  while (!empty()) {
+    if (turn_some_over()) return true;
+    if (older_.last().head.last_window > window) break;
+    pop(older_);
+  }
+  return false;
+}
+
+bool pane_queues::turn_some_over() {
+  if (!turning_) {
+    if (!older_.top.empty()) return false;
+    newer_total_.clear();
+  }
+  while (!newer_.top.empty()) {
     const pane next = newer_.last();
     keep_as_total(aggregate_->merge(next.rest, newer_total_.view()));
     push_on(older_, {next.head, newer_total_.view()});
+    pop(newer_);
+    turning_ = store_.overdue();
+    if (turning_) return true;
   }
   newer_total_.clear();
+  turning_ = false;
+  return false;
 }
 
 void pane_queues::keep_as_total(std::string_view accumulator) {
   if (accumulator.data() != newer_total_.data()) refill(newer_total_, accumulator);
 }
 
-void pane_queues::push_on(stack& onto, const pane& added) {
+[[gnu::flatten]] void pane_queues::push_on(stack& onto, const pane& added) {
   if (onto.top.size() > page_bytes_) {
     store_.put(page_of(onto, onto.pages++), onto.top.view());
     onto.top.clear();

@@ -43,6 +43,12 @@ public:
   /// Drops the panes that are in no window after this one.
   void drop_through(std::int64_t window);
 
+  /// Those two may read and write a whole queue. These, which get ready for the first and stand in
+  /// for the second, stop and return true when the store is overdue. They must then be repeated
+  /// after compacting it, with no other call between.
+  [[nodiscard]] bool turn_some_over();
+  [[nodiscard]] bool drop_some_through(std::int64_t window);
+
   keyed_store& store() { return store_; }
   [[nodiscard]] std::size_t entries() const { return store_.size(); }
 
@@ -61,7 +67,6 @@ private:
   void push_on(stack& onto, const pane& added);
   void pop(stack& from);
   state_key page_of(const stack& which, std::uint32_t number);
-  void turn_over_if_due();
   void keep_as_total(std::string_view accumulator);
 
   keyed_store store_;
@@ -71,7 +76,10 @@ private:
   std::optional<state_key> key_;
   stack older_{'o'};
   stack newer_{'n'};
+
+  /// While they are being turned over, it is the total of the older panes instead.
   byte_buffer newer_total_;
+  bool turning_ = false;
   byte_buffer page_name_;
 };
 

@@ -17,19 +17,24 @@ std::span<const row_groups::group> row_groups::as_they_came(const batch& rows) {
   return groups_;
 }
 
-std::span<const row_groups::group> row_groups::by_key(const batch& rows) {
+std::span<const row_groups::group> row_groups::by_key(const batch& rows, duration gap) {
+  const auto earlier = [](const record* one, const record* other) {
+    return one->time < other->time;
+  };
   as_they_came(rows);
   for (const tally& each : tallies_) {
     if (each.rows < 2) continue;
     const auto end = members_.begin() + each.next_place;
-    std::sort(end - each.rows, end,
-              [](const record* one, const record* other) { return one->time < other->time; });
+    const auto begin = end - each.rows;
+    std::iter_swap(begin, std::min_element(begin, end, earlier));
+    std::iter_swap(end - 1, std::max_element(begin + 1, end, earlier));
+    if (end[-1]->time > shifted((*begin)->time, gap)) std::sort(begin + 1, end - 1, earlier);
   }
   return groups_;
 }
 
 template <class WindowsOf>
-void row_groups::gather(const batch& rows, WindowsOf windows_of) {
+[[gnu::flatten]] void row_groups::gather(const batch& rows, WindowsOf windows_of) {
   const std::size_t count = rows.records.size();
   keys_.clear();
   tallies_.clear();

@@ -26,8 +26,9 @@ public:
   /// By key, each group in the order of arrival.
   std::span<const group> as_they_came(const batch& rows);
 
-  /// By key, each group in the order of time.
-  std::span<const group> by_key(const batch& rows);
+  /// By key, each group in the order of time. One whose times are all within `gap` of each other
+  /// only has its earliest row first and its latest last, which is enough for `first_burst`.
+  std::span<const group> by_key(const batch& rows, duration gap = {});
 
 private:
   struct tally {

@@ -8,8 +8,8 @@
 #include <weir/actors/operators/aggregates/packed_values.hpp>
 #include <weir/actors/operators/keyed_state.hpp>
 #include <weir/actors/operators/windows/distinct_values.hpp>
-#include <weir/actors/operators/windows/due_timers.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
+#include <weir/actors/operators/windows/timer_wheel.hpp>
 #include <weir/actors/operators/windows/window_operators.hpp>
 
 namespace weir {
@@ -29,13 +29,13 @@ public:
     const keyed_restore rules = keyed_restore_for(context_, from);
     newest_.restore(rules);
     earlier_.restore(rules);
-    timers_.queue().restore(rules);
+    timers_.restore(rules);
     distinct_.restore(rules);
     return compact();
   }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
-    const std::span<const row_groups::group> groups = groups_.by_key(rows);
+    const std::span<const row_groups::group> groups = groups_.by_key(rows, gap_);
     for (std::size_t index = 0; index < groups.size(); ++index) {
       prefetch_ahead(newest_, groups, index);
       const row_groups::group& each = groups[index];
@@ -45,19 +45,26 @@ public:
         rest = rest.subspan(burst.size());
       }
       distinct_.add(each.key, each.rows);
+      if (overdue()) co_await compact();
     }
-    return compact();
+    co_await compact();
   }
 
   step on_frontier(std::span<const frontier> inputs) override {
     const timestamp watermark = inputs[0].watermark;
-    if (distinct_.wanted()) co_await distinct_.admit_before(watermark);
-    while (timers_.queue().next_time() < watermark) {
-      const std::span<const due_timers::timer> due = timers_.take_through(watermark - duration{1});
+    while (distinct_.admit_some_before(watermark)) co_await compact();
+    for (auto due = timers_.take_before(watermark); !due.empty();
+         due = timers_.take_before(watermark)) {
       for (std::size_t index = 0; index < due.size(); ++index) {
         prefetch_ahead(newest_, due, index);
-        fire(due[index], watermark);
-        if (context_.full()) co_await context_.room();
+        const state_key& key = due[index].key;
+        while (const std::optional<closed_session> closed = close_first(key, watermark)) {
+          while (distinct_.forget_some_of(key, closed->start)) co_await compact();
+          if (context_.full()) co_await context_.room();
+          if (closed->was_last) break;
+          if (overdue()) co_await compact();
+        }
+        if (overdue()) co_await compact();
       }
       co_await compact();
     }
@@ -72,7 +79,7 @@ public:
   void save(snapshot& to) override {
     newest_.save(to);
     earlier_.save(to);
-    timers_.queue().save(to);
+    timers_.save(to);
     distinct_.save(to);
   }
 
@@ -139,23 +146,28 @@ private:
     one.alarm = std::min(one.alarm, other.alarm);
   }
 
-  /// A key's sessions end in order, so a timer that counts is that of its first session.
-  void fire(const due_timers::timer& timer, timestamp watermark) {
-    const state_key& key = timer.key;
+  struct closed_session {
+    timestamp start;
+    bool was_last = false;
+  };
+
+  /// Emits a key's first session if the watermark is past it, or else sees that it has a timer. A
+  /// key's sessions end in order, so it does not matter which of them the timer was for.
+  std::optional<closed_session> close_first(const state_key& key, timestamp watermark) {
     const std::optional<std::string_view> stored = newest_.get(key);
-    if (!stored) return;
+    if (!stored) return std::nullopt;
     session newest = session::read(*stored);
     const bool alone = newest.head.earlier == 0;
     session first = alone ? newest : session::read(earlier_.first(key).value().value);
-    if (first.head.alarm != timer.time) return;
+    if (first.head.alarm >= watermark) return std::nullopt;
 
     const window_span span = first.head.span;
     if (span.end >= watermark) {
       first.head.alarm = end_of_time;
-      return alone ? put_newest(key, first) : put_earlier(key, first);
+      alone ? put_newest(key, first) : put_earlier(key, first);
+      return std::nullopt;
     }
     writer_.emit(key.bytes(), span, first.rest, distinct_.counts(key, span.start), context_);
-    distinct_.forget_session(key, span.start);
     if (alone) {
       newest_.erase(key);
     } else {
@@ -163,9 +175,10 @@ private:
       --newest.head.earlier;
       put_newest(key, newest);
     }
+    return closed_session{span.start, alone};
   }
 
-  void put_newest(const state_key& key, const session& value) {
+  [[gnu::flatten]] void put_newest(const state_key& key, const session& value) {
     newest_.put(key, with_timer(key, value));
   }
 
@@ -193,7 +206,11 @@ private:
     return subkey_.view();
   }
 
-  step compact() { return compact_all(context_, newest_, earlier_, timers_.queue(), distinct_); }
+  [[nodiscard]] bool overdue() const {
+    return newest_.overdue() || earlier_.overdue() || distinct_.overdue();
+  }
+
+  step compact() { return compact_all(context_, newest_, earlier_, timers_, distinct_); }
 
   operator_context& context_;
   duration gap_;
@@ -203,7 +220,7 @@ private:
 
   keyed_store newest_;
   sorted_store earlier_;
-  due_timers timers_;
+  timer_wheel timers_;
   distinct_values distinct_;
 
   byte_buffer subkey_;

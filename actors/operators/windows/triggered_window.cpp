@@ -95,7 +95,7 @@ private:
         }
         take_in(each.key, each.rows);
         if (context_.full()) co_await context_.room();
-        if (++done % context_.limits().batch_rows == 0) co_await compact();
+        if (++done % context_.limits().batch_rows == 0 || windows_.overdue()) co_await compact();
       }
     }
     co_await compact();
@@ -112,6 +112,7 @@ private:
         pane_ = aggregate_->add({}, burst);
         take_in(each.key, burst);
         if (context_.full()) co_await context_.room();
+        if (windows_.overdue()) co_await compact();
       }
     }
     co_await compact();
@@ -166,7 +167,7 @@ private:
     for (std::size_t done = 1; const auto timer = timers.pop_through(limit); ++done) {
       fire(*timer, why);
       if (context_.full()) co_await context_.room();
-      if (done % context_.limits().batch_rows == 0) co_await compact();
+      if (done % context_.limits().batch_rows == 0 || windows_.overdue()) co_await compact();
     }
     co_await compact();
   }

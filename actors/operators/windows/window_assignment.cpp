@@ -77,20 +77,20 @@ public:
         const auto found = load<session>(sessions_.get(key).value().data());
         if (found.span.end > timer->time) {
           set_timer(key, found);
-          continue;
+        } else {
+          for (std::int64_t number = 0; number < found.rows; ++number) {
+            emit(key, found.span, number);
+            if (context_.full()) co_await context_.room();
+            if (rows_.store().overdue()) co_await compact();
+          }
+          sessions_.erase(key);
         }
-        for (std::int64_t number = 0; number < found.rows; ++number) {
-          emit(key, found.span, number);
-          if (context_.full()) co_await context_.room();
-          if (done++ % slice == 0) co_await compact();
-        }
-        sessions_.erase(key);
       } else if (const auto row = waiting_.pop_before(watermark)) {
         add(*row);
       } else {
         break;
       }
-      if (done % slice == 0) co_await compact();
+      if (done % slice == 0 || rows_.store().overdue()) co_await compact();
     }
     co_await compact();
   }

@@ -6,8 +6,8 @@
 
 namespace weir {
 
-void window_writer::write_label(std::string_view key, const window_span& span,
-                                std::string_view accumulator, byte_buffer& to) {
+[[gnu::flatten]] void window_writer::write_label(std::string_view key, const window_span& span,
+                                                 std::string_view accumulator, byte_buffer& to) {
   if (layout_.typed_key) {
     cell_reader cells{key};
     for (const column& part : *layout_.typed_key) {
@@ -18,12 +18,12 @@ void window_writer::write_label(std::string_view key, const window_span& span,
   } else {
     aggregate_->write_key(key, accumulator, to);
   }
-  if (formatted_ != span) {
-    formatted_ = span;
+  if (latest_ != span) {
+    latest_ = span;
     bounds_.clear();
-    write_bound(span.start);
-    write_bound(span.end);
+    return write_bounds(span, to);
   }
+  if (bounds_.empty()) write_bounds(span, bounds_);
   to.append(bounds_.view());
 }
 
@@ -45,12 +45,16 @@ void window_writer::emit(std::string_view key, const window_span& span,
   }
 }
 
-void window_writer::write_bound(timestamp bound) {
-  if (!layout_.bounds.is(column_type::any))
-    return write_event_time(bound, layout_.bounds.id, bounds_);
-  text_.clear();
-  append_time(bound, layout_.time_unit, text_);
-  row_writer{bounds_}.add({layout_.time_unit ? cell_kind::json : cell_kind::text, text_.view()});
+void window_writer::write_bounds(const window_span& span, byte_buffer& to) const {
+  for (const timestamp bound : {span.start, span.end}) {
+    if (!layout_.bounds.is(column_type::any)) {
+      write_event_time(bound, layout_.bounds.id, to);
+      continue;
+    }
+    const std::size_t start = begin_cell(to);
+    append_time(bound, layout_.time_unit, to);
+    end_cell(start, layout_.time_unit ? cell_kind::json : cell_kind::text, to);
+  }
 }
 
 } // namespace weir

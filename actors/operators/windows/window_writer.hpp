@@ -36,15 +36,14 @@ public:
             std::span<const std::uint64_t> distinct, operator_context& context);
 
 private:
-  void write_bound(timestamp bound);
+  void write_bounds(const window_span& span, byte_buffer& to) const;
 
   window_layout layout_;
   aggregation* aggregate_;
 
-  /// All keys of a fixed window close together, so its bounds are formatted once.
-  std::optional<window_span> formatted_;
+  /// All keys of a fixed window close together, so bounds that come twice are kept.
+  std::optional<window_span> latest_;
   byte_buffer bounds_;
-  byte_buffer text_;
 };
 
 } // namespace weir
