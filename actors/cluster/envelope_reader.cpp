@@ -23,7 +23,7 @@ address value_of(wire::Address::Reader from) {
 }
 
 barrier value_of(wire::Barrier::Reader from) {
-  return {from.getId(), from.getLast(), from.getSaved(), from.getStops()};
+  return {from.getId(), from.getLast(), from.getSaved(), from.getStops(), from.getDefers()};
 }
 
 block_id value_of(wire::BlockId::Reader from) {

@@ -28,6 +28,7 @@ void fill(wire::Barrier::Builder to, const barrier& from) {
   to.setLast(from.last);
   to.setSaved(from.saved);
   to.setStops(from.stops);
+  to.setDefers(from.defers);
 }
 
 void fill(wire::BlockId::Builder to, const block_id& from) {

@@ -32,9 +32,9 @@ struct rejection {
 /// own. It must not wait for a destination that is down: a row that it cannot judge passes.
 using row_check = std::function<void(std::span<const record> rows, std::vector<rejection>& into)>;
 
-/// From the committer of a sink without writers, which has published none of these rows. Places
-/// count the rows of `for_each_batch`. If the sink skips bad rows, the call is repeated without
-/// them once a checkpoint has recorded that. Each repeat takes a checkpoint, so name all you know.
+/// From a writer that has taken all the other rows of the call. Or from the committer of a sink
+/// that `has_writers` denies, and then places count the rows of `for_each_batch`. If the sink skips
+/// bad rows, that call is repeated without them after a checkpoint, so name all that you know.
 class rows_rejected : public error {
 public:
   /// At least one.
@@ -55,6 +55,10 @@ public:
   /// Makes what was written durable but not visible, and returns what the committer needs to
   /// publish it; empty if there is nothing. After the `last` checkpoint of a run no row follows.
   virtual std::string prepare(std::uint64_t checkpoint, bool last) = 0;
+
+  /// Comes to all instances before a `prepare` that follows others closely. A writer that makes a
+  /// file for each may then leave these rows to be published with the next that comes without it.
+  virtual void may_defer() {}
 };
 
 /// What one checkpoint adds to a sink, or several if the sink has fallen behind. It is the same

@@ -18,8 +18,8 @@ void block_exchange::begin_attempt(std::uint32_t attempt, const checkpoint* late
 }
 
 void block_exchange::note_saved(const checkpoint& saved) {
-  // The store needs no bytes for what it has. Neither do the sinks: a block of theirs is published
-  // with the first saved checkpoint that names it, and no later one does.
+  // The store needs no bytes for what it has. Neither do the sinks: their tasks name a block only
+  // until a checkpoint with it is saved, and from then on its ledger has the bytes.
   pool_.keep_only({});
   for_each_block(saved, [&](const block& each) { pool_.hold({.id = each.id}); });
 }

@@ -18,7 +18,7 @@ public:
   /// Returns whether that was the last one.
   bool add(task_id task, snapshot state);
 
-  [[nodiscard]] std::shared_ptr<const checkpoint> result() const { return result_; }
+  [[nodiscard]] const std::shared_ptr<checkpoint>& result() const { return result_; }
 
 private:
   const layout* tasks_;

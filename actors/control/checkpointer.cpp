@@ -1,15 +1,21 @@
 #include <weir/actors/control/checkpointer.hpp>
 
 #include <weir/actors/channels/in_flight.hpp>
-#include <weir/actors/tasks/sink_host.hpp>
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace weir {
 namespace {
 
 /// How often a job whose sources are drained looks whether the rows in flight have arrived.
 constexpr duration flush_interval = std::chrono::seconds{1};
+
+/// Staged rows are published this often in the long run, however frequent checkpoints are, and
+/// with every checkpoint for a burst of so many.
+constexpr duration publishing_interval = std::chrono::seconds{1};
+constexpr int publishing_burst = 100;
 
 duration later_by(duration time, duration delay) {
   return shifted(timestamp{time}, delay).time_since_epoch();
@@ -41,11 +47,17 @@ void checkpointer::recover_sinks(job_record job,
                                  const std::shared_ptr<const checkpoint>& restored) {
   job_ = std::move(job);
   if (restored) {
-    published_ = restored->id;
+    durable_ = published_ = restored->id;
     next_id_ = std::max(next_id_, restored->id + 1);
     board_.status().checkpoints.restored_from = board_.status().checkpoints.latest = restored->id;
   }
-  commit_sinks(restored);
+  for (std::size_t stage = 0; stage < setup_.job.stages().size(); ++stage) {
+    if (!std::holds_alternative<sink_spec>(setup_.job.stages()[stage].spec)) continue;
+    sinks_.emplace_back(actors_, setup_, stage, job_, restored.get(),
+                        board_.status().stages[stage]);
+  }
+  recovering_ = true;
+  advance();
 }
 
 void checkpointer::start(const layout& tasks, duration first_after) {
@@ -54,7 +66,7 @@ void checkpointer::start(const layout& tasks, duration first_after) {
     if (setup_.job.stages()[tasks.stage_of(task)].inputs.empty()) undrained_.insert(task);
   }
   sources_finish_ = true;
-  drained_ = flushed_ = false;
+  drained_ = flushed_ = has_all_input_ = false;
   due_at_ = later_by(actors_.uptime(), first_after);
   set_timer();
   // One may have been asked for while no attempt was running.
@@ -65,14 +77,16 @@ void checkpointer::halt() {
   tasks_ = nullptr;
   round_.reset();
   ticket_ = 0;
-  closing_ = false;
-  committing_.clear();
+  closing_ = stopping_ = recovering_ = false;
+  sinks_.clear();
+  unserved_.clear();
   undrained_.clear();
   timer_.cancel();
 }
 
-void checkpointer::close() {
+void checkpointer::close(bool for_good) {
   closing_ = true;
+  stopping_ = for_good;
   begin_if_due();
 }
 
@@ -98,7 +112,7 @@ void checkpointer::on(wake timer) {
 
 void checkpointer::set_timer() {
   const duration now = actors_.uptime();
-  duration next = due_at_ > now || !round_ ? due_at_ : duration::max();
+  duration next = due_at_ > now || !(round_ || has_all_input_) ? due_at_ : duration::max();
   if (gathering()) next = std::min(next, deadline_);
   if (next != duration::max()) timer_.set(std::max(next - now, duration{0}));
 }
@@ -108,19 +122,51 @@ void checkpointer::begin_if_due() {
   if (tasks_ == nullptr || round_) return;
   // A last checkpoint is aligned. Behind a slow sink it would hold up all commits, so unaligned
   // ones go on until the rows in flight have arrived.
-  const bool last = closing_ || (undrained_.empty() && (flushed_ || !options_.unaligned));
-  if (!last && !wanted_ && now < due_at_ && wanted_ticket_ <= ticket_) return;
+  const bool ends_input = stopping_ || (undrained_.empty() && (flushed_ || !options_.unaligned));
+  const auto is_ready = [&](const sink_ledger& sink) {
+    return sink.settled() && (has_all_input_ || !sink.may_need_another());
+  };
+  const bool last = ends_input ? std::ranges::all_of(sinks_, is_ready) : closing_;
+  const auto needs_one = [&](const sink_ledger& sink) {
+    return sink.needs_checkpoint() || (ends_input && !sink.committing() && !sink.settled());
+  };
+  // With all the input in, only the sinks set the pace: one that is always busy is never ready.
+  const bool is_due = ends_input ? !has_all_input_ : now >= due_at_;
+  if (!last && !is_due && !wanted_ && wanted_ticket_ <= ticket_ &&
+      std::ranges::none_of(sinks_, needs_one)) {
+    return;
+  }
+  ends_input_ = ends_input;
   drained_ = undrained_.empty();
-  const barrier cut{.id = next_id_++, .last = last, .saved = published_};
+  const barrier cut{.id = next_id_++,
+                    .last = last,
+                    .saved = durable_,
+                    .stops = stopping_ || std::ranges::any_of(sinks_, &sink_ledger::full),
+                    .defers = !last && !ends_input && wanted_ticket_ <= ticket_ &&
+                              published_ahead_to_ >= now + publishing_burst * publishing_interval};
   round_.emplace(setup_.job, *tasks_, cut, last && finished(), actors_.wall_clock());
   began_ = now;
   deadline_ = later_by(now, patience_);
   ticket_ = wanted_ticket_;
-  saved_ = wanted_ = false;
+  saved_ = ended_ = wanted_ = false;
   due_at_ = later_by(now, drained_ ? std::min(options_.checkpoint_every, flush_interval)
                                    : options_.checkpoint_every);
   set_timer();
-  tell_tasks<source_spec>(inject_barrier{cut});
+  inject(cut);
+}
+
+void checkpointer::inject(const barrier& cut) {
+  std::map<std::size_t, batch_ptr> rejected;
+  for (sink_ledger& sink : sinks_) {
+    batch_ptr rows = sink.take_rejected();
+    if (const auto source = sink.rejected_source()) rejected[*source] = std::move(rows);
+  }
+  for (task_id task = 0; task < tasks_->tasks(); ++task) {
+    const std::size_t stage = tasks_->stage_of(task);
+    if (!std::holds_alternative<source_spec>(setup_.job.stages()[stage].spec)) continue;
+    actors_.send(source_address{task_address(*tasks_, task, job_.attempt)},
+                 inject_barrier{cut, std::move(rejected[stage])});
+  }
 }
 
 void checkpointer::time_out() {
@@ -145,13 +191,24 @@ void checkpointer::on(snapshot_taken news) {
   if (!round_ || round_->cut().id != news.id) return;
   board_.note_at_barrier(news.from.index, std::move(news.status));
   if (!round_->add(news.from.index, std::move(news.state))) return;
-  actors_.send(store_address(), save_checkpoint{job_.attempt, round_->result()});
+  std::vector<block> to_map;
+  for (sink_ledger& sink : sinks_) has_deferred_rows_ |= sink.absorb(*round_->result(), to_map);
+  if (!round_->cut().defers && std::exchange(has_deferred_rows_, false)) {
+    published_ahead_to_ =
+        std::clamp(published_ahead_to_, began_, began_ + publishing_burst * publishing_interval) +
+        publishing_interval;
+  }
+  actors_.send(store_address(), save_checkpoint{job_.attempt, round_->result(), std::move(to_map)});
   tell_tasks<sink_spec>(checkpoint_gathered{news.id});
 }
 
-void checkpointer::on(checkpoint_saved news) {
+void checkpointer::on(const checkpoint_saved& news) {
   if (!round_) return;
   saved_ = true;
+  durable_ = round_->cut().id;
+  has_all_input_ = ends_input_;
+  if (ticket_ > (unserved_.empty() ? served_ticket_ : unserved_.back().second))
+    unserved_.emplace_back(durable_, ticket_);
   patience_ = options_.checkpoint_timeout;
   std::uint64_t in_flight = 0;
   for (const stage_state& stage : round_->result()->stages) in_flight += rows_in_flight(stage);
@@ -164,40 +221,65 @@ void checkpointer::on(checkpoint_saved news) {
   shown.latest_duration = actors_.uptime() - began_;
   shown.in_flight_rows += in_flight;
   // Only now: sinks that published first would be ahead of the sources after a crash.
-  commit_sinks(round_->result());
+  for (sink_ledger& sink : sinks_) sink.on(news);
+  advance();
 }
 
-void checkpointer::commit_sinks(const std::shared_ptr<const checkpoint>& durable) {
-  const bool recovering = tasks_ == nullptr;
-  for (std::size_t stage = 0; stage < setup_.job.stages().size(); ++stage) {
-    if (!std::holds_alternative<sink_spec>(setup_.job.stages()[stage].spec)) continue;
-    sink_transaction transaction = transaction_of(durable, setup_.job, stage);
-    transaction.published =
-        recovering && (transaction.id == job_.published || transaction.id == committed_);
-    committing_.insert(stage);
-    actors_.send(committer_address(stage),
-                 commit_sink{job_.attempt, job_.id, recovering, std::move(transaction)});
-  }
-  if (committing_.empty()) after_commits();
+sink_ledger* checkpointer::ledger_of(std::uint32_t attempt, std::size_t stage) {
+  const auto found = std::ranges::find(sinks_, stage, &sink_ledger::stage);
+  return attempt != job_.attempt || found == sinks_.end() ? nullptr : &*found;
 }
 
 void checkpointer::on(sink_committed news) {
-  if (news.attempt != job_.attempt || committing_.erase(news.stage) == 0) return;
-  stage_status& sink = board_.status().stages[news.stage];
-  sink.written = news.written;
-  sink.trouble.clear();
-  if (committing_.empty()) after_commits();
+  sink_ledger* sink = ledger_of(news.attempt, news.stage);
+  if (sink == nullptr) return;
+  sink->on(news);
+  advance();
 }
 
-void checkpointer::after_commits() {
-  committed_ = tasks_ == nullptr ? published_ : round_->cut().id;
-  if (tasks_ == nullptr) return owner_.on_sinks_recovered();
-  const barrier cut = round_->cut();
-  published_ = cut.id;
-  announce({.id = cut.id});
-  if (!cut.last) round_.reset();
-  owner_.on_published(cut, ticket_);
+void checkpointer::on(commit_delayed news) {
+  sink_ledger* sink = ledger_of(news.attempt, news.stage);
+  if (sink == nullptr) return;
+  sink->on(std::move(news));
+  advance();
+}
+
+bool checkpointer::holds_round(const sink_ledger& sink) const {
+  if (!round_ || !saved_) return recovering_ && sink.holds_start();
+  // Tasks can move while a destination is down.
+  if (round_->cut().last) return sink.committing() && (ends_input_ || !sink.is_down());
+  return sink.holds_checkpoints();
+}
+
+void checkpointer::advance() {
+  const bool is_held =
+      std::ranges::any_of(sinks_, [&](const sink_ledger& sink) { return holds_round(sink); });
+  if (recovering_) {
+    recovering_ = is_held;
+    if (!is_held) owner_.on_sinks_recovered();
+    return;
+  }
+  std::optional<barrier> closed;
+  if (round_ && saved_ && !is_held && !std::exchange(ended_, true)) {
+    announce({.id = round_->cut().id});
+    if (round_->cut().last) closed = round_->cut();
+    if (!closed) round_.reset();
+  }
+  report_published();
+  // The owner may have ended the attempt by now.
+  if (closed && tasks_ != nullptr)
+    owner_.on_closed(closed->id, std::ranges::all_of(sinks_, &sink_ledger::settled));
   begin_if_due();
+}
+
+void checkpointer::report_published() {
+  checkpoint_id through = durable_;
+  for (const sink_ledger& sink : sinks_) through = std::min(through, sink.published_through());
+  if (through <= published_) return;
+  published_ = through;
+  for (; !unserved_.empty() && unserved_.front().first <= through; unserved_.pop_front())
+    served_ticket_ = unserved_.front().second;
+  owner_.on_published(through, served_ticket_);
 }
 
 void checkpointer::announce(checkpoint_ended ended) {
@@ -213,8 +295,9 @@ void checkpointer::show() {
   if (round_) {
     for (const task_id task : round_->missing()) shown.waiting_for.push_back(board_.name_of(task));
   }
-  for (const std::size_t stage : committing_)
-    shown.waiting_for.push_back(status.stages[stage].name);
+  for (const sink_ledger& sink : sinks_) {
+    if (holds_round(sink)) shown.waiting_for.push_back(status.stages[sink.stage()].name);
+  }
 }
 
 } // namespace weir

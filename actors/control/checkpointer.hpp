@@ -2,19 +2,26 @@
 
 #include <weir/actors/control/checkpoint_round.hpp>
 #include <weir/actors/control/coordinator.hpp>
+#include <weir/actors/control/sink_ledger.hpp>
 #include <weir/actors/control/status_board.hpp>
 #include <weir/actors/messaging/actor_timer.hpp>
 
 namespace weir {
 
-/// The coordinator's work on checkpoints. One goes: barrier, snapshots, save, commit. Only one is
-/// under way at a time.
+/// The coordinator's work on checkpoints. One goes: barrier, snapshots, save. Only one is under way
+/// at a time. The sinks commit after it, and the next waits only for those whose ledgers say so.
 class checkpointer {
 public:
   class listener {
   public:
     virtual void on_sinks_recovered() = 0;
-    virtual void on_published(const barrier& cut, std::uint64_t ticket) = 0;
+
+    /// Every sink has published this checkpoint, which began after the request with this ticket.
+    virtual void on_published(checkpoint_id id, std::uint64_t ticket) = 0;
+
+    /// The attempt's last checkpoint has ended. Unless the sinks are `settled`, it takes another
+    /// attempt to publish the rest.
+    virtual void on_closed(checkpoint_id id, bool settled) = 0;
 
   protected:
     ~listener() = default;
@@ -32,14 +39,15 @@ public:
   /// Ends the attempt, and forgets the checkpoint under way.
   void halt();
 
-  /// Has the next checkpoint begin at once and be the attempt's last.
-  void close();
+  /// Has the attempt end as soon as it can. `for_good`, all its output is published first.
+  void close(bool for_good);
 
   void on(checkpoint_wanted request);
   void on(source_drained news);
   void on(snapshot_taken news);
-  void on(checkpoint_saved news);
+  void on(const checkpoint_saved& news);
   void on(sink_committed news);
+  void on(commit_delayed news);
   void on(wake timer);
 
   /// The attempt's last checkpoint is durable, so its tasks no longer matter.
@@ -59,8 +67,13 @@ private:
   void begin_if_due();
   void set_timer();
   void time_out();
-  void commit_sinks(const std::shared_ptr<const checkpoint>& durable);
-  void after_commits();
+  void inject(const barrier& cut);
+
+  /// Acts on what has changed with the sinks.
+  void advance();
+  void report_published();
+  [[nodiscard]] bool holds_round(const sink_ledger& sink) const;
+  [[nodiscard]] sink_ledger* ledger_of(std::uint32_t attempt, std::size_t stage);
   void announce(checkpoint_ended ended);
 
   /// Sends `mail` to every task whose stage is of one of these kinds.
@@ -76,26 +89,39 @@ private:
   actor_timer timer_;
 
   checkpoint_id next_id_ = 1;
-  checkpoint_id published_ = 0;
-
-  /// The last checkpoint whose commit this run has seen every sink complete.
-  checkpoint_id committed_ = 0;
+  checkpoint_id durable_ = 0;
   std::uint64_t wanted_ticket_ = 0;
 
   /// Doubles with each timeout in a row, so that a job whose checkpoints are all slow gets on.
   duration patience_;
 
+  /// Each checkpoint that publishes staged rows moves this on, and time catches up with it.
+  duration published_ahead_to_{0};
+  bool has_deferred_rows_ = false;
+
   // The attempt. It has no tasks while the sinks recover.
   job_record job_;
+  std::deque<sink_ledger> sinks_;
+  bool recovering_ = false;
+  checkpoint_id published_ = 0;
+
+  /// The newest ticket that each durable checkpoint serves, where that has changed.
+  std::deque<std::pair<checkpoint_id, std::uint64_t>> unserved_;
+  std::uint64_t served_ticket_ = 0;
+
   const layout* tasks_ = nullptr;
   std::set<task_id> undrained_;
   bool sources_finish_ = true;
   bool closing_ = false;
+  bool stopping_ = false;
   bool wanted_ = false;
   duration due_at_{0};
 
   /// With drained sources, a checkpoint has found no rows in flight.
   bool flushed_ = false;
+
+  /// A durable checkpoint has all the input that this attempt will read.
+  bool has_all_input_ = false;
 
   // The checkpoint.
   std::optional<checkpoint_round> round_;
@@ -104,7 +130,8 @@ private:
   std::uint64_t ticket_ = 0;
   bool drained_ = false;
   bool saved_ = false;
-  std::set<std::size_t> committing_;
+  bool ends_input_ = false;
+  bool ended_ = false;
 };
 
 } // namespace weir

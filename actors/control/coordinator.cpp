@@ -102,12 +102,7 @@ public:
 
   void on(sink_committed news) override { checkpoints_.on(news); }
 
-  void on(commit_delayed news) override {
-    stage_status& sink = board_.status().stages[news.stage];
-    if (sink.trouble.empty())
-      setup_->warn(fmt::format("'{}': {}; retrying", sink.name, news.reason));
-    sink.trouble = std::move(news.reason);
-  }
+  void on(commit_delayed news) override { checkpoints_.on(std::move(news)); }
 
   // From nodes.
 
@@ -246,7 +241,7 @@ private:
       if (membership_.ready()) deploy_tasks();
     } else if (step_ == step::running) {
       // A checkpoint at a stop is aligned, and so does all that a first one would.
-      if (stopping_ || membership_.wants_change(tasks_)) checkpoints_.close();
+      if (stopping_ || membership_.wants_change(tasks_)) checkpoints_.close(stopping_);
     }
     show();
   }
@@ -266,13 +261,17 @@ private:
     order(0, deploy{job_.attempt, job_.id, tasks_, std::move(restored_)});
   }
 
-  void on_published(const barrier& cut, std::uint64_t ticket) override {
+  void on_published(checkpoint_id id, std::uint64_t ticket) override {
     if (checkpoints_.began() - running_since_ >= healthy_run) failures_ = 0;
     outages_ = 0;
     show();
-    observer_.on_published(cut.id, ticket);
-    if (cut.last) return actors_.send(store_address(), mark_published{job_.attempt, cut.id});
-    if (aligning_first_) tear_down_for(step::numbering, false);
+    observer_.on_published(id, ticket);
+    if (aligning_first_ && !checkpoints_.closed()) tear_down_for(step::numbering, false);
+  }
+
+  void on_closed(checkpoint_id id, bool settled) override {
+    if (!settled) return tear_down_for(step::numbering, true);
+    actors_.send(store_address(), mark_published{job_.attempt, id});
   }
 
   [[nodiscard]] std::string blame(const address& actor) const {

@@ -23,8 +23,9 @@ public:
 
   void on(save_checkpoint order) override {
     self_.attempt = order.attempt;
-    actors_.send(coordinator_address,
-                 checkpoint_saved{order.attempt, store_.save(*order.complete)});
+    checkpoint_saved news{order.attempt, store_.save(*order.complete)};
+    if (!order.to_map.empty()) news.mapped = store_.spill(order.to_map);
+    actors_.send(coordinator_address, std::move(news));
     if (exchange_) exchange_->note_saved(*order.complete);
   }
 

@@ -32,6 +32,9 @@ struct barrier {
 
   /// Sources read nothing after it, as after a last one, but more barriers follow.
   bool stops = false;
+
+  /// See `sink_writer::may_defer`.
+  bool defers = false;
 };
 
 /// One step of a channel: rows, then the sender's frontier, then perhaps a barrier.

@@ -1,9 +1,9 @@
 #include <weir/actors/tasks/sink_host.hpp>
 
 #include <weir/actors/channels/inlets.hpp>
-#include <weir/actors/operators/stateless/transform.hpp>
 #include <weir/actors/tasks/pacer.hpp>
-#include <weir/actors/tasks/task_core.hpp>
+#include <weir/actors/tasks/row_sifter.hpp>
+#include <weir/actors/tasks/sink_state.hpp>
 #include <weir/serialization/wire/columns.hpp>
 
 #include <deque>
@@ -11,21 +11,18 @@
 namespace weir {
 namespace {
 
-/// A row: how many rows were published before those that are pending.
-constexpr const char* published_part = "published";
-
-/// One for each checkpoint that is not published yet. A row of its row count and what the writer
-/// prepared; and its rows in blocks, if there is no writer.
-constexpr const char* pending_part = "pending";
-
 class sink_host final : public sink_mailbox {
 public:
-  sink_host(const task_place& place, const checkpoint* restored, std::uint64_t published_rows)
+  sink_host(const task_place& place, const checkpoint* restored)
       : core_{place, place.limits().pending_sink_bytes}, inlets_{place, core_.blocks(), restored},
-        spec_{std::get<sink_spec>(place.own_stage().spec)}, pace_{spec_.rate},
-        published_rows_{published_rows} {}
+        spec_{std::get<sink_spec>(place.own_stage().spec)}, pace_{spec_.rate} {}
 
-  void open() override { writer_ = spec_.connector->open_writer(core_.context()); }
+  void open() override {
+    writer_ = spec_.connector->open_writer(core_.context());
+    WEIR_ASSERT(!writer_ || spec_.connector->has_writers());
+    sifter_.emplace(core_);
+  }
+
   bool fail(const error& cause) override { return core_.fail(cause); }
 
   void on(start /*unused*/) override { proceed(); }
@@ -61,6 +58,8 @@ private:
     std::uint64_t rows = 0;
     std::string prepared;
     std::vector<held_block> blocks;
+    std::uint64_t rejected = 0;
+    std::vector<held_block> bad_blocks;
   };
 
   void proceed() {
@@ -109,51 +108,69 @@ private:
     return true;
   }
 
-  void write(std::span<const record> rows) {
+  void write(std::span<const record> given) {
+    core_.status().rows_in += given.size();
+    row_sifter& sifter = sifter_.value();
+    const std::span<const record> rows = sifter.sift(given);
     open_.rows += rows.size();
-    core_.status().rows_in += rows.size();
-    if (writer_) return writer_->write(rows);
-    const tuning& limits = core_.place().limits();
-    for (const record& each : rows) {
-      unsealed_.add(each);
-      if (unsealed_.rows() >= limits.block_rows || unsealed_.byte_size() >= limits.block_bytes)
-        seal();
+    if (!writer_) {
+      for (const record& each : rows) {
+        unsealed_.add(each);
+        if (fills_block(unsealed_)) seal(unsealed_, open_.blocks);
+      }
+    } else if (!rows.empty()) {
+      try {
+        writer_->write(rows);
+      } catch (const rows_rejected& refusal) {
+        sifter.reject(rows, refusal.rows());
+        open_.rows -= refusal.rows().size();
+      }
     }
+    if (fills_block(sifter.bad_rows())) seal(sifter.bad_rows(), open_.bad_blocks);
   }
 
-  void seal() {
-    if (unsealed_.empty()) return;
-    const batch rows = unsealed_.take();
-    open_.blocks.push_back(core_.blocks().seal(encode_batch(rows.records)));
-    open_bytes_ += open_.blocks.back()->bytes.view.size();
+  [[nodiscard]] bool fills_block(const batch_builder& rows) const {
+    const tuning& limits = core_.place().limits();
+    return rows.rows() >= limits.block_rows || rows.byte_size() >= limits.block_bytes;
+  }
+
+  void seal(batch_builder& from, std::vector<held_block>& to) {
+    if (from.empty()) return;
+    const batch rows = from.take();
+    to.push_back(core_.blocks().seal(encode_batch(rows.records)));
+    open_bytes_ += to.back()->bytes.view.size();
+  }
+
+  static std::vector<block> copies_of(const std::vector<held_block>& held) {
+    std::vector<block> blocks;
+    blocks.reserve(held.size());
+    for (const held_block& each : held) blocks.push_back(*each);
+    return blocks;
   }
 
   task_snapshot prepare(barrier cut) {
     forget_through(cut.saved);
-    seal();
     open_.id = cut.id;
+    open_.rejected = sifter_.value().at_barrier();
+    seal(unsealed_, open_.blocks);
+    seal(sifter_.value().bad_rows(), open_.bad_blocks);
+    if (writer_ && cut.defers) writer_->may_defer();
     if (writer_) open_.prepared = writer_->prepare(cut.id, cut.last);
-    pending_.push_back(std::exchange(open_, {}));
+    unsaved_.push_back(std::exchange(open_, {}));
     open_bytes_ = 0;
     asked_for_checkpoint_ = false;
 
     snapshot state;
-    byte_buffer cells;
-    row_writer{cells}.integer(static_cast<std::int64_t>(published_rows_));
-    state.parts.push_back({.name = published_part, .data = std::string{cells.view()}});
-    for (const epoch& each : pending_) {
-      cells.clear();
-      row_writer{cells}.integer(static_cast<std::int64_t>(each.rows)).text(each.prepared);
-      state.parts.push_back({.name = pending_part, .data = std::string{cells.view()}});
-      for (const held_block& held : each.blocks) state.parts.back().blocks.push_back(*held);
+    for (const epoch& each : unsaved_) {
+      state.parts.push_back(output_piece{each.rows, each.prepared, copies_of(each.blocks)}.save());
+      if (each.rejected > 0)
+        state.parts.push_back(rejected_piece{each.rejected, copies_of(each.bad_blocks)}.save());
     }
     return core_.stamp(cut.id, std::move(state));
   }
 
   void forget_through(checkpoint_id id) {
-    for (; !pending_.empty() && pending_.front().id <= id; pending_.pop_front()) {
-      published_rows_ += pending_.front().rows;
-    }
+    while (!unsaved_.empty() && unsaved_.front().id <= id) unsaved_.pop_front();
   }
 
   task_core core_;
@@ -161,6 +178,7 @@ private:
   sink_spec spec_;
   pacer pace_;
   std::unique_ptr<sink_writer> writer_;
+  std::optional<row_sifter> sifter_;
   std::size_t taken_of_frame_ = 0;
 
   /// An unaligned barrier may be in the mailbox, so then the whole of it is read between frames.
@@ -172,67 +190,16 @@ private:
   std::size_t open_bytes_ = 0;
   bool asked_for_checkpoint_ = false;
 
-  std::deque<epoch> pending_;
-  std::uint64_t published_rows_;
+  /// Those that no durable checkpoint is known to have. The coordinator keeps the others.
+  std::deque<epoch> unsaved_;
   checkpoint_id newest_gathered_ = 0;
   checkpoint_id newest_ended_ = 0;
 };
 
-/// Counts the rows of `stored`, collects what was prepared, and returns the blocks of rows.
-std::vector<block> gather(const stage_state& stored, sink_transaction& into) {
-  std::vector<block> blocks;
-  for (const snapshot& instance : stored.snapshots) {
-    for (const state_part& part : instance.parts) {
-      const row_view cells{part.data};
-      const auto rows = static_cast<std::uint64_t>(cells[0].integer());
-      if (part.name == published_part) into.first_row += rows;
-      if (part.name != pending_part) continue;
-      into.rows += rows;
-      if (!cells[1].bytes.empty()) into.prepared.emplace_back(cells[1].bytes);
-      blocks.insert(blocks.end(), part.blocks.begin(), part.blocks.end());
-    }
-  }
-  return blocks;
-}
-
 } // namespace
 
 std::unique_ptr<sink_mailbox> make_sink_host(const task_place& place, const checkpoint* restored) {
-  // The committer has published all that was restored, and the first instance carries its count on.
-  sink_transaction earlier;
-  const stage_state* stored = stored_state_of(restored, place.own_stage());
-  if (stored != nullptr && place.instance == 0) gather(*stored, earlier);
-  return std::make_unique<sink_host>(place, restored, earlier.first_row + earlier.rows);
-}
-
-sink_transaction summary_of(const stage_state& sink) {
-  sink_transaction summary;
-  gather(sink, summary);
-  return summary;
-}
-
-sink_transaction transaction_of(const std::shared_ptr<const checkpoint>& from, const plan& job,
-                                std::size_t stage) {
-  const weir::stage& sink = job.stages()[stage];
-  const stage_state* stored = stored_state_of(from.get(), sink);
-  sink_transaction made{.for_each_batch = [](const auto&) {}};
-  if (stored == nullptr) return made;
-  made.id = from->id;
-  made.for_each_batch =
-      [blocks = gather(*stored, made),
-       upgrade = upgrade_between(stored->inputs.at(0), job.stream(sink.inputs[0].from).columns)](
-          const std::function<void(std::span<const record>)>& visit) mutable {
-        for (const block& each : blocks) {
-          batch rows = decode_batch(each.bytes);
-          if (upgrade) {
-            batch_builder upgraded;
-            project_rows (*upgrade)(rows.records, upgraded);
-            rows = upgraded.take();
-          }
-          visit(rows.records);
-        }
-      };
-  return made;
+  return std::make_unique<sink_host>(place, restored);
 }
 
 } // namespace weir

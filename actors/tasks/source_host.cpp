@@ -84,7 +84,7 @@ public:
   }
 
   void on(inject_barrier order) override {
-    if (order.rows) send(source_spec::rows_port, batch{*order.rows});
+    if (order.rows) send_rejected(*order.rows);
     barriers_.push_back(order.cut);
     pass_barriers();
   }
@@ -246,6 +246,17 @@ private:
     outlets_.send(port, std::move(rows));
   }
 
+  void send_rejected(const batch& rows) {
+    const tuning& limits = core_.place().limits();
+    batch_builder some;
+    for (const record& each : rows.records) {
+      some.add(each);
+      if (some.rows() >= limits.batch_rows || some.byte_size() >= limits.batch_bytes)
+        send(source_spec::late_port, some.take());
+    }
+    if (!some.empty()) send(source_spec::late_port, some.take());
+  }
+
   void send_late(const open_partition& from) {
     batch late = sifted_.late.take();
     if (spec_.time.fail_on_late) {
@@ -304,7 +315,7 @@ private:
     for (const barrier& cut : std::exchange(barriers_, {})) {
       outlets_.send_barrier(cut);
       outlets_.dispatch();
-      stopped_ = cut.last || cut.stops;
+      if (std::exchange(stopped_, cut.last || cut.stops) && !stopped_) core_.nudge();
       partitions_.save(totals_);
       totals_.delays = sifted_.delays;
       unpublished_[cut.id] = totals_.partitions;

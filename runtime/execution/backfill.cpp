@@ -2,7 +2,7 @@
 
 #include <weir/actors/channels/in_flight.hpp>
 #include <weir/actors/tasks/operator_host.hpp>
-#include <weir/actors/tasks/sink_host.hpp>
+#include <weir/actors/tasks/sink_state.hpp>
 #include <weir/runtime/execution/replay_source.hpp>
 #include <weir/runtime/execution/side_job.hpp>
 #include <weir/serialization/wire/columns.hpp>
@@ -218,7 +218,7 @@ void require_same_past(const plan& job, const backfill_scope& scope, const plan&
 }
 
 /// The first instance gets all the rows, and a commit has that one's first.
-stage_state sink_state(const stage& sink, stage_state kept_rows, std::size_t instances) {
+stage_state backfilled_sink(const stage& sink, stage_state kept_rows, std::size_t instances) {
   stage_state made{.name = sink.name,
                    .type = sink.type,
                    .settings = sink.settings,
@@ -250,7 +250,7 @@ checkpoint run_backfill(const job_setup& setup, checkpoint_store& store, const r
       });
       merged.stages.push_back(std::move(made));
     } else if (each.type == "sink") {
-      merged.stages.push_back(sink_state(each, std::move(made), tasks.instances(index)));
+      merged.stages.push_back(backfilled_sink(each, std::move(made), tasks.instances(index)));
       if (std::ranges::count(point.replaced, index) > 0)
         merged.stages.back().settings[replaces_output_note] = "true";
     } else if (scope.kept(index) == nullptr && point.fates[index] != stage_fate::reset) {

@@ -3,7 +3,7 @@
 #include <weir/actors/control/coordinator.hpp>
 #include <weir/actors/control/status_board.hpp>
 #include <weir/actors/messaging/caf_dispatcher.hpp>
-#include <weir/actors/tasks/sink_host.hpp>
+#include <weir/actors/tasks/sink_state.hpp>
 #include <weir/runtime/execution/backfill.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/job_store.hpp>
@@ -121,8 +121,10 @@ job_status stored_status(const plan& job, const std::shared_ptr<const checkpoint
   for (std::size_t stage = 0; stage < job.stages().size(); ++stage) {
     const auto* sink = std::get_if<sink_spec>(&job.stages()[stage].spec);
     if (sink == nullptr) continue;
-    const sink_transaction last = transaction_of(stored, job, stage);
-    status.stages[stage].written = sink->connector->rows_published(last, last.id == published);
+    const sink_state last = sink_state::read(stored.get(), job, stage);
+    status.stages[stage].written =
+        last.written(*sink->connector, last.pending.front().id == published);
+    status.stages[stage].rejected = last.rejected.rows;
   }
   if (stored) status.checkpoints.restored_from = status.checkpoints.latest = stored->id;
   return status;

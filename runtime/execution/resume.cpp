@@ -4,7 +4,7 @@
 #include <weir/actors/operators/process/declared_states.hpp>
 #include <weir/actors/plan/stage_settings.hpp>
 #include <weir/actors/tasks/rank_range.hpp>
-#include <weir/actors/tasks/sink_host.hpp>
+#include <weir/actors/tasks/sink_state.hpp>
 #include <weir/actors/tasks/source_state.hpp>
 #include <weir/runtime/execution/backfill.hpp>
 #include <weir/serialization/base/suggest.hpp>
@@ -272,6 +272,11 @@ state_change verdict_on_new(const plan& job, std::size_t index, const checkpoint
   return {added.name, effect::added, "it starts without state"};
 }
 
+sink_transaction summary_of_stage(const checkpoint* stored, const stage& sink) {
+  const stage_state* was = stored_state_of(stored, sink);
+  return was == nullptr ? sink_transaction{} : summary_of(*was);
+}
+
 /// Lists the sinks whose output goes, and refuses a rebuild where that cannot be taken back.
 void note_replaced_output(const job_setup& setup, const job_record& job, const checkpoint& stored,
                           resume_point& point) {
@@ -282,7 +287,7 @@ void note_replaced_output(const job_setup& setup, const job_record& job, const c
     const stage_state* was = stored_state_of(&stored, each);
     const bool is_under_way = was != nullptr && was->settings.contains(replaces_output_note);
     if (point.fates[index] != stage_fate::rebuilt && !is_under_way) continue;
-    const sink_transaction last = was == nullptr ? sink_transaction{} : summary_of(*was);
+    const sink_transaction last = summary_of_stage(&stored, each);
     const std::string name = "sink." + each.name;
     if (!sink->connector->confined()) {
       if (last.first_row + last.rows == 0) continue;
@@ -325,6 +330,15 @@ bool may_reopen(const plan& job, const checkpoint& stored, const resume_point& p
   return !asked.rebuild.empty() || views_differ(job, stored);
 }
 
+/// Its input has ended, but a destination has yet to take rows, and may take a change to do so.
+bool awaits_destination(const plan& job, const job_record& record, const checkpoint& stored) {
+  return record.published != stored.id && std::ranges::any_of(job.stages(), [&](const stage& each) {
+           const auto* sink = std::get_if<sink_spec>(&each.spec);
+           return sink != nullptr && !sink->connector->has_writers() &&
+                  summary_of_stage(&stored, each).rows > 0;
+         });
+}
+
 /// Returns whether any source has input that the checkpoint has not seen.
 bool verify_connectors(const job_setup& setup, const job_record& job, const checkpoint* stored,
                        const resume_point& point) {
@@ -336,6 +350,10 @@ bool verify_connectors(const job_setup& setup, const job_record& job, const chec
       if (std::ranges::count(point.replaced, index) > 0) continue;
       sink_transaction restored = transaction_of(from, setup.job, index);
       restored.published = restored.id == job.published;
+      if (sink->connector->has_writers() &&
+          summary_of_stage(from.get(), each).rows > restored.rows) {
+        throw rows_for_another_destination(each.name);
+      }
       sink->connector->verify(context_before_start(setup, index, job), restored);
     } else if (each.inputs.empty() && stored_state_of(from.get(), each) != nullptr) {
       const source_connector& source = *std::get<source_spec>(each.spec).connector;
@@ -376,16 +394,18 @@ resume_point find_resume_point(const job_setup& setup, const job_record& job,
                                const run_options& asked) {
   resume_point point = match_state(setup, job, stored, asked);
   if (stored) note_replaced_output(setup, job, *stored, point);
+  const bool may_change =
+      stored && stored->finished &&
+      (may_reopen(setup.job, *stored, point, asked) || awaits_destination(setup.job, job, *stored));
   // The output of a view that is refused need not fit its new query.
   if (std::ranges::count(point.changes, effect::refused, &state_change::what) > 0 &&
-      (!stored->finished || may_reopen(setup.job, *stored, point, asked))) {
+      (!stored->finished || may_change)) {
     return point;
   }
   const bool more_input = verify_connectors(setup, job, stored.get(), point);
   if (stored && stored->finished) {
     const bool is_same = asked.rebuild.empty() && is_same_job(setup.job, *stored);
-    if (more_input || !asked.reset_state.empty() ||
-        (!is_same && !may_reopen(setup.job, *stored, point, asked))) {
+    if (more_input || !asked.reset_state.empty() || (!is_same && !may_change)) {
       throw error{
           errc::incompatible_state,
           fmt::format(

@@ -1,6 +1,7 @@
 #include <weir/runtime/execution/stage_fates.hpp>
 
 #include <weir/actors/plan/layout.hpp>
+#include <weir/actors/plan/rejected_rows.hpp>
 #include <weir/actors/plan/stage_settings.hpp>
 
 #include <algorithm>
@@ -145,7 +146,7 @@ std::string operator_of(const std::string& stage_name) {
 }
 
 bool is_implied(const std::string& stage_name, const std::string& type) {
-  return state_id(stage_name) != stage_name ||
+  return state_id(stage_name) != stage_name || sink_of_rejected_source(stage_name) ||
          (type == "normalize" && stage_name.ends_with("/rows"));
 }
 

@@ -1,5 +1,6 @@
 #include <weir/runtime/logical/node.hpp>
 
+#include <weir/actors/plan/rejected_rows.hpp>
 #include <weir/actors/topology/definition.hpp>
 #include <weir/runtime/logical/input_rules.hpp>
 #include <weir/runtime/logical/operator_properties.hpp>
@@ -70,6 +71,7 @@ std::string name_of(const relation& rows) {
     return rows.port < ports.size() ? ports[rows.port].name : name;
   }
   if (rows.port == 0 || name.empty()) return name;
+  if (const auto sink = sink_of_rejected_source(name)) return *sink + ".bad";
   if (rows.as<process>() != nullptr) return fmt::format("{}.{}", name, rows.port);
   const bool is_late = rows.as<source>() != nullptr && rows.port == source_spec::late_port;
   return name + (is_late ? ".late" : ".bad");

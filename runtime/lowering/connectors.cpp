@@ -2,6 +2,7 @@
 
 #include <weir/actors/contracts/narrowing.hpp>
 #include <weir/actors/operators/changes/log_stage.hpp>
+#include <weir/runtime/logical/time_formats.hpp>
 #include <weir/runtime/lowering/sinks.hpp>
 
 namespace weir {
@@ -25,7 +26,13 @@ stream_id lower(const logical::source& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::sink& op, const lowering_site& at) {
-  add_sink(at.job, at.name, at.inputs[0], op.spec, op.columns);
+  const logical::relation& rows = at.node.inputs[0];
+  sink_spec spec = op.spec;
+  // Such a sink only finds out late that a row of the source is bad.
+  if (const auto* read = rows.as<logical::source>(); read != nullptr && !spec.skip_bad_rows)
+    spec.skip_bad_rows = read->spec.skip_bad_rows;
+  add_sink(at.job, at.name, at.inputs[0], std::move(spec), op.columns,
+           [&](const std::string& column) { return logical::time_formats_of(rows, column); });
   return at.inputs[0];
 }
 

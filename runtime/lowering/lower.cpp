@@ -5,6 +5,7 @@
 #include <weir/actors/operators/views/view_stage.hpp>
 #include <weir/actors/plan/stage_settings.hpp>
 #include <weir/runtime/lowering/lowering.hpp>
+#include <weir/runtime/lowering/rejected_source.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/serialization/text/strings.hpp>
 
@@ -105,6 +106,7 @@ plan lower(const logical::job& job) {
   lowering whole{job};
   for (const logical::relation& root : job.roots) whole.stream_of(root, *root.from);
   check_unread_errors(whole.job);
+  check_rejected_rows_end(whole.job);
   return std::move(whole.job);
 }
 

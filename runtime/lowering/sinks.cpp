@@ -100,10 +100,19 @@ stream_id applied_rows(plan& job, const std::string& sink, stream_id from, colum
                       : add_upserts(job, sink + "/key", from, key_in(from));
 }
 
+/// Whether these are the rows of a table that has no way to delete one.
+bool never_deletes(const plan& job, stream_id rows) {
+  const stage& maker = job.stages()[rows.stage];
+  if (maker.type == "newest" || maker.name.ends_with("/columns"))
+    return never_deletes(job, maker.inputs[0].from);
+  const std::optional<changelog_info>& changes = job.stream(rows).changelog;
+  return maker.inputs.empty() && changes && !changes->deleted && !changes->is_log;
+}
+
 } // namespace
 
 void add_sink(plan& job, const std::string& name, stream_id from, sink_spec spec,
-              const std::vector<std::string>& columns) {
+              const std::vector<std::string>& columns, const time_format_lookup& formats_of) {
   const auto keyed = std::dynamic_pointer_cast<const keyed_sink>(spec.connector);
   const bool has_key = keyed && !keyed->key().empty();
   const publishing when = spec.connector && detail::is_immediate(*spec.connector)
@@ -112,7 +121,12 @@ void add_sink(plan& job, const std::string& name, stream_id from, sink_spec spec
   edge input{.from = has_key ? applied_rows(job, name, from, columns, keyed->key())
                              : recorded_rows(job, name, from, columns, when)};
   if (keyed) {
-    const change_layout layout{name, job.stream(input.from), keyed->key()};
+    change_layout layout{name, job.stream(input.from), keyed->key()};
+    layout.deletes = layout.deletes && !never_deletes(job, input.from);
+    for (const column& each : layout.columns) {
+      if (formats_of && each.type == column_type::any)
+        layout.times[each.name] = formats_of(each.name);
+    }
     spec.connector = keyed->fitted_to(layout);
     input.key = layout.key_in_stream();
     // One instance gets all rows of a key, and so keeps them in order.

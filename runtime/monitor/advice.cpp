@@ -105,6 +105,11 @@ std::string advice_after_run(const job_status& status) {
   std::string held;
   for (std::size_t index = 0; index < status.stages.size(); ++index) {
     if (status.stages[index].type == "source") advice += advice_on_lost_rows(status.stages[index]);
+    if (const stage_status& sink = status.stages[index]; sink.rejected > 0) {
+      advice += fmt::format("Sink '{0}' skipped {1}, which a sink can read from \"{0}.bad\" with "
+                            "the reason.\n",
+                            sink.name, counted(sink.rejected, "rejected row"));
+    }
     if (status.phase == job_phase::stopped && held.empty())
       held = advice_on_held_results(status, index);
   }

@@ -22,6 +22,7 @@ void report_stages(const std::vector<stage_totals>& stages, boost::json::object&
       for (const char* name : {"read", "late", "bad"}) counts[name] = stage.counter(name);
     } else if (stage.is_sink()) {
       counts["written"] = stage.written;
+      if (stage.rejected > 0) counts["bad"] = stage.rejected;
     } else {
       counts["peak_state_rows"] = stage.peak_state_rows;
       counts["rows_in"] = stage.rows_in;
@@ -52,7 +53,10 @@ std::string summary_headline(const job_status& status) {
 }
 
 std::vector<std::string> summary_row(const stage_totals& stage) {
-  if (stage.is_sink()) return {"sink", stage.name, with_commas(stage.written), "written"};
+  if (stage.is_sink()) {
+    return {"sink", stage.name, with_commas(stage.written),
+            stage.rejected == 0 ? "written" : "written, " + with_commas(stage.rejected) + " bad"};
+  }
   if (stage.is_source()) {
     return {"source", stage.name, with_commas(stage.counter("read")),
             fmt::format("read: {} late, {} bad", with_commas(stage.counter("late")),

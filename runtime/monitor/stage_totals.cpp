@@ -14,6 +14,8 @@ stage_totals total_of(const stage_status& stage) {
   stage_totals total{.name = stage.name,
                      .type = stage.type,
                      .written = stage.written,
+                     .rejected = stage.rejected,
+                     .pending = stage.pending,
                      .watermark = stage.instances.empty() ? start_of_time : end_of_time,
                      .trouble = stage.trouble};
   for (const instance_status& instance : stage.instances) {

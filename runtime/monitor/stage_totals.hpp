@@ -13,6 +13,8 @@ struct stage_totals {
   std::uint64_t rows_in = 0;
   std::uint64_t rows_out = 0;
   std::uint64_t written = 0;
+  std::uint64_t rejected = 0;
+  std::uint64_t pending = 0;
   std::uint64_t state_rows = 0;
   std::uint64_t peak_state_rows = 0;
   std::uint64_t state_bytes = 0;

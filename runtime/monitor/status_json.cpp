@@ -78,7 +78,11 @@ json::object stage_json(const stage_status& stage, const stage_facts& facts,
     made["partitions"] = partitions_json(stage);
     made["delays"] = delays_json(total.delays);
   }
-  if (total.is_sink()) made["written"] = total.written;
+  if (total.is_sink()) {
+    made["written"] = total.written;
+    made["bad"] = total.rejected;
+    made["pending"] = total.pending;
+  }
   return made;
 }
 

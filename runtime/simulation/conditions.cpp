@@ -22,6 +22,7 @@ tuning pick_tuning(random_source random, std::uint64_t rows) {
   if (random.one_in(3)) limits.pending_sink_bytes = grain * random.scale(256, 4096);
   limits.packet_bytes = grain * random.scale(256, 4096);
   limits.transfer_bytes = grain * random.scale(16, 4096);
+  if (random.one_in(3)) limits.sink_backlog_bytes = grain * random.scale(64, 16384);
   limits.silence_limit = std::chrono::milliseconds{400};
   limits.replacement_wait = std::chrono::milliseconds{100};
   return limits;

@@ -27,7 +27,9 @@ std::string_view to_string(fault_kind kind) {
   return {};
 }
 
-bool has_length(fault_kind kind) { return kind >= fault_kind::stall && kind <= fault_kind::freeze; }
+bool has_length(fault_kind kind) {
+  return kind >= fault_kind::outage && kind <= fault_kind::freeze;
+}
 
 bool can_strike(fault_kind kind, fault_site site) {
   using enum fault_site;

@@ -22,7 +22,8 @@ enum class fault_kind : std::uint8_t {
   exception,
   io_error,
   disk_full,
-  /// A source or sink finds its server down.
+  /// A source or sink finds its server down. A sink's stays down for a while, also if the job
+  /// starts again.
   outage,
   /// An actor does nothing for a while.
   stall,
@@ -103,7 +104,7 @@ struct fault {
   /// Waits for a moment of this checkpoint or a later one.
   std::uint64_t checkpoint = 0;
 
-  /// Of a stall, a delay, a partition or a freeze.
+  /// Of an outage, a stall, a delay, a partition or a freeze.
   duration length = std::chrono::milliseconds{100};
 
   bool operator==(const fault&) const = default;

@@ -125,6 +125,8 @@ public:
     return prepared;
   }
 
+  void may_defer() override { inner_->may_defer(); }
+
 private:
   world& world_;
   std::unique_ptr<sink_writer> inner_;
@@ -171,6 +173,16 @@ public:
 
   [[nodiscard]] std::size_t max_instances() const override { return inner_->max_instances(); }
   [[nodiscard]] bool local() const override { return inner_->local(); }
+
+  [[nodiscard]] bool has_writers() const override { return inner_->has_writers(); }
+
+  [[nodiscard]] std::vector<std::size_t> replaces_by() const override {
+    return inner_->replaces_by();
+  }
+
+  [[nodiscard]] row_check open_check(const connector_context& context) const override {
+    return inner_->open_check(redirected(context));
+  }
 
   void verify(const connector_context& context, const sink_transaction& restored) const override {
     inner_->verify(redirected(context), restored);

@@ -72,6 +72,8 @@ public:
   void commit(const sink_transaction& transaction) override {
     std::uint64_t number = transaction.first_row;
     require_of_runtime(number <= to_.published.size(), "a sink's row numbers have a gap");
+    require_of_runtime(number + transaction.rows >= to_.published.size(),
+                       "a sink got a transaction again that was not its latest");
     transaction.for_each_batch([&](std::span<const record> rows) {
       for (const record& each : rows) {
         const std::string entry = entry_for(to_, each);
@@ -92,6 +94,7 @@ public:
       : to_{std::move(to)}, writers_{writers} {}
 
   [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] bool has_writers() const override { return writers_; }
 
   [[nodiscard]] std::unique_ptr<sink_writer>
   open_writer(const connector_context& context) const override {

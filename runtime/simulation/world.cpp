@@ -124,6 +124,11 @@ void world::reach(fault_site site, std::string_view what, checkpoint_id checkpoi
   if (clock_.current() == nullptr) return;
   if (!clock_.current()->home->alive()) throw_as_dead();
   if (const std::optional<fault> struck = fault_at(site, what, checkpoint)) strike(*struck);
+  const address self = clock_.current()->at;
+  if (site != fault_site::server || self.kind != role::committer) return;
+  if (clock_.now() >= outages_[self.index]) return;
+  last_progress_ = clock_.now();
+  throw error{errc::unavailable, "a simulated outage"};
 }
 
 std::optional<fault> world::fault_at(fault_site site, std::string_view what,
@@ -150,7 +155,10 @@ void world::strike(const fault& which) {
   case fault_kind::exception: throw std::runtime_error{"a simulated exception"};
   case fault_kind::io_error: throw error{errc::io, "a simulated I/O error"};
   case fault_kind::disk_full: throw error{errc::disk_full, "the simulated disk is full"};
-  case fault_kind::outage: throw error{errc::unavailable, "a simulated outage"};
+  case fault_kind::outage:
+    if (const address self = clock_.current()->at; self.kind == role::committer)
+      outages_[self.index] = clock_.now() + which.length;
+    throw error{errc::unavailable, "a simulated outage"};
   case fault_kind::stall: return clock_.stall(which.length);
   case fault_kind::stop: return clock_.after(duration{0}, [this, &victim] { on_stop(victim); });
   case fault_kind::partition:

@@ -87,6 +87,9 @@ private:
   std::uint64_t rows_read_ = 0;
   duration last_progress_{0};
 
+  /// By the stage of a sink: when its destination answers again.
+  std::map<std::uint32_t, duration> outages_;
+
   std::deque<process> processes_;
   scheduler clock_;
 };

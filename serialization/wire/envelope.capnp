@@ -103,6 +103,7 @@ struct Barrier {
   last @1 :Bool;
   saved @2 :UInt64;
   stops @3 :Bool;
+  defers @4 :Bool;
 }
 
 struct Frame {

@@ -1,58 +1,13 @@
 #include <weir/runtime/connectors/postgres/postgres_connection.hpp>
-#include <weir/runtime/connectors/postgres/postgres_sink.hpp>
 #include <weir/runtime/frontends/cpp/postgres/postgres.hpp>
 #include <weir/runtime/frontends/job_file/job_file.hpp>
 #include <weir/state/files/file_system.hpp>
-#include <weir/tests/command/command_fixture.hpp>
-#include <weir/tests/connectors/servers.hpp>
-#include <weir/tests/connectors/transactions.hpp>
+#include <weir/tests/connectors/postgres_fixture.hpp>
 #include <weir/weir.hpp>
 
 #include <fmt/core.h>
 
-#include <future>
-
 namespace weir::test {
-
-struct postgres_fixture : command_fixture {
-  /// One for all tests, since making a server takes a second.
-  static postgres_server& server() {
-    static postgres_server shared;
-    return shared;
-  }
-
-  postgres_fixture() {
-    server().query("DROP SCHEMA public CASCADE; CREATE SCHEMA public;"
-                   "CREATE TABLE t (id int, v text)");
-  }
-
-  static std::unique_ptr<sink_committer> attempt(std::uint32_t number) {
-    return committer_of(make_postgres_sink({server().url(), "t"}), {.columns = {{"id"}, {"v"}}},
-                        number);
-  }
-
-  static std::string rows() { return server().query("SELECT * FROM t ORDER BY id"); }
-
-  /// Crashes the server while `sink` waits in COMMIT for `wait_event`.
-  static void crash_in_commit(sink_committer& sink, const sink_transaction& rows,
-                              const std::string& wait_event) {
-    auto outcome = std::async(std::launch::async, [&] {
-      return failure_of(errc::unavailable, [&] { sink.commit(rows); });
-    });
-    const std::string waiting =
-        "SELECT FROM pg_stat_activity WHERE query = 'COMMIT' AND wait_event = '" + wait_event + "'";
-    wait_until([&] { return !server().query(waiting).empty(); }, "the commit");
-    server().crash();
-    BOOST_TEST(!outcome.get().empty());
-    server().start();
-  }
-
-  void write_copy_job(const std::string& keys, const std::string& url = server().url()) const {
-    folder.write("job.toml", fmt::format("[source.in]\npath = 'in.csv'\n[sink.out]\nfrom = 'in'\n"
-                                         "postgres = {{ url = '{}', {} }}\n",
-                                         url, keys));
-  }
-};
 
 BOOST_FIXTURE_TEST_SUITE(postgres_tables, postgres_fixture)
 
@@ -122,7 +77,7 @@ BOOST_AUTO_TEST_CASE(a_rejected_row_is_named_and_written_once_the_table_takes_it
   write_copy_job("table = 't'");
   const result stopped = run({"run", "job.toml"});
   BOOST_TEST(stopped.status == 1);
-  BOOST_TEST(mentions(stopped.errors, "x7,culprit"));
+  BOOST_TEST(mentions(stopped.errors, R"({"id":"x7","v":"culprit"})"));
   server().query("ALTER TABLE t ALTER id TYPE text");
   BOOST_TEST(run({"run", "job.toml"}).status == 0);
   BOOST_TEST(rows() == "1,a\nx7,culprit\n");
@@ -182,13 +137,6 @@ BOOST_AUTO_TEST_CASE(a_user_is_told_which_rights_it_lacks_and_needs_no_others) {
   server().query("GRANT SELECT, INSERT, UPDATE ON weir_commits TO clerk");
   BOOST_TEST(run({"run", "job.toml"}).status == 0);
   BOOST_TEST(rows() == "1,a\n");
-}
-
-BOOST_AUTO_TEST_CASE(two_spellings_of_one_key_make_one_row) {
-  server().query("ALTER TABLE t ADD PRIMARY KEY (id)");
-  committer_of(make_postgres_sink({server().url(), "t", {"id"}}), {.columns = {{"id"}, {"v"}}}, 1)
-      ->recover(transaction(0, {{"7", "a"}, {"007", "a"}, {"8", "b"}}));
-  BOOST_TEST(rows() == "7,a\n8,b\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_job_waits_for_its_database) {

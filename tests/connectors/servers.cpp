@@ -40,7 +40,7 @@ void postgres_server::start() {
                    child_options{.environment = {{"PGPASSWORD", password}}});
   const auto answers = [&] {
     if (!process_->running()) throw std::runtime_error{process_->errors()};
-    return process_->errors().find("ready to accept connections") != std::string::npos;
+    return process_->errors().find("ready to accept ") != std::string::npos;
   };
   wait_until(answers, "PostgreSQL to start");
 }

@@ -92,7 +92,11 @@ BOOST_AUTO_TEST_CASE(a_job_that_is_stuck_says_who_waits_for_whom) {
                    .destinations = {{"out", [](auto&) { return std::vector<std::string>{}; }}}};
   };
   const auto tighten = [](conditions& picked) {
-    picked.limits = {.batch_rows = 2, .credit_bytes = 1, .block_rows = 2, .pending_sink_bytes = 1};
+    picked.limits = {.batch_rows = 2,
+                     .credit_bytes = 1,
+                     .block_rows = 2,
+                     .pending_sink_bytes = 1,
+                     .sink_backlog_bytes = 1};
   };
   const std::string problem =
       simulator{make, {.adjust = tighten, .patience = 2s}}.fault_free().problem;

@@ -42,11 +42,12 @@ private:
 
 class constant_connector final : public rereadable_source {
 public:
-  explicit constant_connector(std::vector<std::string> rows) : rows_{std::move(rows)} {}
+  constant_connector(std::vector<std::string> rows, bool local)
+      : rows_{std::move(rows)}, local_{local} {}
 
   [[nodiscard]] bool endless() const override { return false; }
   [[nodiscard]] std::size_t max_instances() const override { return 1; }
-  [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] bool local() const override { return local_; }
 
   [[nodiscard]] std::unique_ptr<source_reader>
   open(const connector_context& /*context*/,
@@ -62,12 +63,13 @@ public:
 
 private:
   std::vector<std::string> rows_;
+  bool local_;
 };
 
 } // namespace
 
-std::shared_ptr<const source_connector> constant_source(std::vector<std::string> rows) {
-  return std::make_shared<constant_connector>(std::move(rows));
+std::shared_ptr<const source_connector> constant_source(std::vector<std::string> rows, bool local) {
+  return std::make_shared<constant_connector>(std::move(rows), local);
 }
 
 } // namespace weir

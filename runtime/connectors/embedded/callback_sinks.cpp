@@ -2,6 +2,7 @@
 
 #include <weir/serialization/base/error.hpp>
 
+#include <algorithm>
 #include <mutex>
 
 namespace weir::detail {
@@ -22,6 +23,7 @@ std::function<void(Arguments...)> one_at_a_time(std::function<void(Arguments...)
   };
 }
 
+using rows_callback = std::function<void(std::span<const record>)>;
 using transaction_callback = std::function<void(const sink_transaction&)>;
 
 class callback_writer : public sink_writer {
@@ -73,6 +75,8 @@ public:
 
   explicit committed_sink(opener open) : open_{std::move(open)} {}
 
+  [[nodiscard]] bool has_writers() const override { return false; }
+
   [[nodiscard]] std::unique_ptr<sink_committer>
   open_committer(const connector_context& context) const override {
     return std::make_unique<callback_committer>(open_(context));
@@ -82,7 +86,36 @@ private:
   opener open_;
 };
 
-/// One attempt's way through the committed rows.
+using numbered_callback = std::function<void(row_view, std::uint64_t)>;
+
+/// One attempt's way through the committed rows. A commit that is repeated goes on where it was.
+class row_walk {
+public:
+  explicit row_walk(numbered_callback deliver) : deliver_{std::move(deliver)} {}
+
+  void operator()(const sink_transaction& transaction) {
+    std::uint64_t number = transaction.first_row;
+    std::uint64_t place = 0;
+    transaction.for_each_batch([&](std::span<const record> rows) {
+      for (const record& each : rows) {
+        while (std::ranges::binary_search(transaction.skipped, number)) ++number;
+        try {
+          if (number >= next_) deliver_(each.row(), number);
+        } catch (const error& failure) {
+          if (failure.code() != errc::bad_input) throw;
+          throw rows_rejected{{{place, failure.what()}}};
+        }
+        next_ = std::max(next_, ++number);
+        ++place;
+      }
+    });
+  }
+
+private:
+  numbered_callback deliver_;
+  std::uint64_t next_ = 0;
+};
+
 class side_effects {
 public:
   using effect = std::function<void(row_view, const std::string&)>;
@@ -90,18 +123,8 @@ public:
   side_effects(effect perform, std::optional<std::size_t> attempts, std::string key_prefix)
       : perform_{std::move(perform)}, attempts_{attempts}, key_prefix_{std::move(key_prefix)} {}
 
-  void operator()(const sink_transaction& transaction) {
-    std::uint64_t number = transaction.first_row;
-    transaction.for_each_batch([&](std::span<const record> rows) {
-      for (const record& each : rows) {
-        if (number >= next_) attempt(each.row(), number);
-        ++number;
-      }
-    });
-  }
-
-private:
-  void attempt(row_view row, std::uint64_t number) {
+  void operator()(row_view row, std::uint64_t number) {
+    if (std::exchange(number_, number) != number) failures_ = 0;
     key_.assign(key_prefix_).append(std::to_string(number));
     try {
       perform_(row, key_);
@@ -111,10 +134,9 @@ private:
     } catch (const std::exception& failure) {
       retry_after(failure);
     }
-    next_ = number + 1;
-    failures_ = 0;
   }
 
+private:
   [[noreturn]] void retry_after(const std::exception& failure) {
     ++failures_;
     if (attempts_ && failures_ >= *attempts_) {
@@ -129,7 +151,7 @@ private:
   std::optional<std::size_t> attempts_;
   std::string key_prefix_;
   std::string key_;
-  std::uint64_t next_ = 0;
+  std::uint64_t number_ = 0;
   std::size_t failures_ = 0;
 };
 
@@ -139,8 +161,27 @@ bool is_immediate(const sink_connector& sink) {
   return dynamic_cast<const immediate_sink*>(&sink) != nullptr;
 }
 
-std::shared_ptr<const sink_connector> make_immediate_sink(rows_callback deliver) {
-  return std::make_shared<immediate_sink>(one_at_a_time(std::move(deliver)));
+std::shared_ptr<const sink_connector> make_immediate_sink(row_callback deliver) {
+  rows_callback deliver_all = [deliver = std::move(deliver)](std::span<const record> rows) {
+    std::vector<rejection> rejected;
+    for (std::size_t place = 0; place < rows.size(); ++place) {
+      try {
+        deliver(rows[place].row());
+      } catch (const error& failure) {
+        if (failure.code() != errc::bad_input) throw;
+        rejected.push_back({place, failure.what()});
+      }
+    }
+    if (!rejected.empty()) throw rows_rejected{std::move(rejected)};
+  };
+  return std::make_shared<immediate_sink>(one_at_a_time(std::move(deliver_all)));
+}
+
+std::shared_ptr<const sink_connector> make_numbered_sink(numbered_callback deliver) {
+  return std::make_shared<committed_sink>(
+      [shared = one_at_a_time(std::move(deliver))](const connector_context&) {
+        return row_walk{shared};
+      });
 }
 
 std::shared_ptr<const sink_connector> make_transaction_sink(transaction_callback deliver) {
@@ -152,7 +193,7 @@ std::shared_ptr<const sink_connector> make_side_effect_sink(side_effects::effect
                                                             std::optional<std::size_t> attempts) {
   return std::make_shared<committed_sink>(
       [shared = one_at_a_time(std::move(perform)), attempts](const connector_context& context) {
-        return side_effects{shared, attempts, context.job_id + ":" + context.name + ":"};
+        return row_walk{side_effects{shared, attempts, context.job_id + ":" + context.name + ":"}};
       });
 }
 

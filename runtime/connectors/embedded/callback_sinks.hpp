@@ -1,20 +1,25 @@
 #pragma once
 
 // Sinks that end in an application's function. None calls its function from two threads at once.
+// A function of one row rejects it by a `bad_input` error.
 
 #include <weir/actors/contracts/sink.hpp>
 
 namespace weir::detail {
 
-using rows_callback = std::function<void(std::span<const record>)>;
+using row_callback = std::function<void(row_view)>;
 
 /// Passes rows on as they come, and so again after a rollback.
-std::shared_ptr<const sink_connector> make_immediate_sink(rows_callback deliver);
+std::shared_ptr<const sink_connector> make_immediate_sink(row_callback deliver);
 bool is_immediate(const sink_connector& sink);
 
 /// Passes on each transaction that has rows.
 std::shared_ptr<const sink_connector>
 make_transaction_sink(std::function<void(const sink_transaction&)> deliver);
+
+/// Passes on each committed row with its number.
+std::shared_ptr<const sink_connector>
+make_numbered_sink(std::function<void(row_view, std::uint64_t)> deliver);
 
 /// Passes on each committed row with a key that no other row of any job has. After an exception it
 /// has the runtime back off, and goes on at that row; `attempts` failures in a row fail the commit.

@@ -21,7 +21,8 @@ struct file_options {
   /// Source: keep reading as files grow and appear.
   bool follow = false;
 
-  /// Sink: gather checkpoints into one part for this long.
+  /// Sink: gather checkpoints into one part for this long. Default: only those that come
+  /// faster than one a second.
   std::optional<duration> roll = {};
 
   /// Every node of a cluster sees these files at this path.

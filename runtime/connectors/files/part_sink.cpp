@@ -77,12 +77,16 @@ public:
 
   // An open file is named in every checkpoint, since only the newest is ever restored.
   std::string prepare(std::uint64_t /*checkpoint*/, bool last) override {
+    const bool may_defer = std::exchange(may_defer_, false);
     if (staged_.empty()) return {};
-    staged_piece piece = staged_.prepare(roll_ && !last && uptime_() - begun_ < *roll_);
+    staged_piece piece =
+        staged_.prepare(!last && (roll_ ? uptime_() - begun_ < *roll_ : may_defer));
     piece.last = last;
     piece.extension = extension_;
     return piece.encode();
   }
+
+  void may_defer() override { may_defer_ = true; }
 
 private:
   staged_writer staged_;
@@ -90,6 +94,7 @@ private:
   std::optional<duration> roll_;
   std::function<duration()> uptime_;
   duration begun_{0};
+  bool may_defer_ = false;
 };
 
 /// The parts that one transaction's pieces become.

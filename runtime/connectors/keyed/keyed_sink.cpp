@@ -26,6 +26,7 @@ change_layout::change_layout(const std::string& sink, const stream_info& from,
   if (!key_names.empty()) changes = from.changelog;
   if (key_names.empty() && from.changes() == change_mode::retracts)
     sign = from.changelog.value().op;
+  deletes = changes || sign;
   std::vector<std::string> names;
   for (std::size_t index = 0; index < from.columns.size(); ++index) {
     if (changes && (index == changes->op || index == changes->deleted)) continue;
@@ -85,7 +86,8 @@ net_changes::net_changes(const change_layout& layout, const sink_transaction& tr
                                   [&](const keyed_change& each) { return each.key != first->key; });
     const record* newest = end[-1].row;
     changes_.push_back({newest->row(), end[-1].deletes,
-                        static_cast<std::uint64_t>(newest - rows_.records.data()), newest->time});
+                        static_cast<std::uint64_t>(newest - rows_.records.data()), newest->time,
+                        end[-1].run, newest->rank});
     first = end;
   }
 }

@@ -3,6 +3,9 @@
 // What the sinks share that write to a place where a key has one value: a table, or a topic.
 
 #include <weir/actors/plan/plan.hpp>
+#include <weir/serialization/text/time_text.hpp>
+
+#include <map>
 
 namespace weir {
 
@@ -42,6 +45,12 @@ struct change_layout {
   /// Places in `columns`.
   key_columns key;
 
+  /// The sink applies a changelog that can take rows back.
+  bool deletes = false;
+
+  /// By the name of an undeclared column: how its sources write it, if it holds their times.
+  std::map<std::string, std::vector<time_format>> times;
+
   /// The places of the key in the stream.
   [[nodiscard]] key_columns key_in_stream() const;
 };
@@ -57,6 +66,10 @@ public:
     /// Of the record that it comes from, for a `rejection`, and that record's event time.
     std::uint64_t place = 0;
     timestamp time;
+
+    /// With the time, these say which of two changes is the later.
+    std::size_t run = 0;
+    row_rank rank = 0;
   };
 
   net_changes(const change_layout& layout, const sink_transaction& transaction);

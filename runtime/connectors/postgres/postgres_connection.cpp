@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 namespace weir {
 namespace {
@@ -30,8 +29,9 @@ std::string_view field_of(const pg_result* result, char field) {
 }
 
 errc kind_of_state(std::string_view state) {
-  // A lost connection, a deadlock, no resources, a lock, a shutdown, a disk, and a standby.
-  for (const char* passing : {"08", "40", "53", "55P03", "57", "58", "25006", "25P03"}) {
+  // A lost connection, a deadlock, no resources, a lock or a slot in use, a shutdown, a disk, and a
+  // standby.
+  for (const char* passing : {"08", "40", "53", "55P03", "55006", "57", "58", "25006", "25P03"}) {
     if (state.starts_with(passing)) return errc::unavailable;
   }
   for (const char* of_values : {"21", "22", "23", "54", "P0"}) {
@@ -40,18 +40,37 @@ errc kind_of_state(std::string_view state) {
   return state.empty() ? errc::unavailable : errc::invalid_job;
 }
 
-/// libpq gives no code for a failure to connect. One that is not recognized is retried.
+/// libpq has no call for the codes of a failed login, but its verbose message holds one for each
+/// server that has answered, as in `FATAL:  28P01: `. One without a code is retried.
 bool is_refused_login(std::string_view message) {
-  return std::ranges::any_of(
-      std::array{"authentication failed", "no password supplied", "no pg_hba.conf entry",
-                 "\" does not exist", "invalid "},
-      [&](const char* words) { return message.find(words) != std::string_view::npos; });
+  constexpr std::string_view before = ":  ";
+  for (std::size_t at = 0; (at = message.find(before, at)) != std::string_view::npos;) {
+    at += before.size();
+    if (message.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at) != at + 5 ||
+        message[at + 5] != ':') {
+      continue;
+    }
+    const std::string_view state = message.substr(at, 5);
+    // PgBouncer has one code for everything, and speaks only English.
+    if (state == "08P01" ? message.find("authentication failed") != std::string_view::npos
+                         : kind_of_state(state) != errc::unavailable) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A verbose message also says where in the server's source it arose.
+std::string without_locations(std::string message) {
+  for (std::size_t at = 0; (at = message.find("\nLOCATION:", at)) != std::string::npos;)
+    message.erase(at, message.find('\n', at + 1) - at);
+  return message;
 }
 
 void append_escaped(cell value, byte_buffer& to) {
   if (value.is_null()) return to.append("\\N");
-  if (!value.is_textual()) return append_text(value, to);
-  for (const char byte : value.bytes) {
+  if (!value.is_textual() && value.kind != cell_kind::tagged) return append_text(value, to);
+  for (const char byte : to_string(value)) {
     switch (byte) {
     case '\\': to.append("\\\\"); break;
     case '\n': to.append("\\n"); break;
@@ -78,22 +97,6 @@ void append_copy_line(row_view row, byte_buffer& to) {
     }
     to.push_back(cells.done() ? '\n' : '\t');
   }
-}
-
-/// Finds the row that the server's `COPY TABLE, line N` speaks of.
-std::string rejected_row(std::string_view context, const row_supply& rows) {
-  constexpr std::string_view before_number = ", line ";
-  const std::size_t at = context.find(before_number, context.find("COPY "));
-  if (at == std::string_view::npos) return {};
-  std::uint64_t wanted = 0;
-  std::from_chars(context.data() + at + before_number.size(), context.data() + context.size(),
-                  wanted);
-  std::string named;
-  std::uint64_t line = 0;
-  rows([&](row_view row) {
-    if (++line == wanted) named = "; the row is " + excerpt(to_string(row));
-  });
-  return named;
 }
 
 } // namespace
@@ -131,17 +134,30 @@ void postgres_connection::closer::operator()(pg_conn* session) const {
 
 void postgres_connection::closer::operator()(pg_result* result) const { PQclear(result); }
 
-postgres_connection::postgres_connection(const std::string& url) {
+postgres_connection::postgres_connection(const std::string& url, bool for_replication) {
   // The url overrides those before it. The timeouts turn a silent network into an error.
-  const std::array<const char*, 7> names{"connect_timeout",  "keepalives_idle",
-                                         "tcp_user_timeout", "fallback_application_name",
-                                         "dbname",           "client_encoding"};
-  const std::array<const char*, 7> values{"10", "20", "60000", "weir", url.c_str(), "UTF8"};
-  session_.reset(PQconnectdbParams(names.data(), values.data(), 1));
-  if (PQstatus(session_.get()) != CONNECTION_OK) {
-    const error cause = failure(nullptr);
-    throw error{is_refused_login(cause.what()) ? errc::invalid_job : cause.code(), cause.what()};
+  const std::array<const char*, 9> names{
+      "connect_timeout",      "keepalives_idle", "tcp_user_timeout", "fallback_application_name",
+      "target_session_attrs", "dbname",          "client_encoding",  "replication"};
+  const std::array<const char*, 9> values{
+      "10",      "20",        "60000", "weir",
+      "primary", url.c_str(), "UTF8",  for_replication ? "database" : "false"};
+  // Only a session that exists can be made verbose, and only a reset heeds `connect_timeout`.
+  session_.reset(PQconnectStartParams(names.data(), values.data(), 1));
+  pg_conn* session = session_.get();
+  if (PQstatus(session) == CONNECTION_BAD &&
+      PQpingParams(names.data(), values.data(), 1) == PQPING_NO_ATTEMPT) {
+    throw error{errc::invalid_job, failure(nullptr).what()};
   }
+  PQsetErrorVerbosity(session, PQERRORS_VERBOSE);
+  PQreset(session);
+  if (PQstatus(session) != CONNECTION_OK) {
+    const std::string message = without_locations(PQerrorMessage(session));
+    const bool is_refused = PQconnectionNeedsPassword(session) != 0 || is_refused_login(message);
+    throw error{is_refused ? errc::invalid_job : errc::unavailable,
+                "PostgreSQL: " + on_one_line(message)};
+  }
+  PQsetErrorVerbosity(session, PQERRORS_DEFAULT);
   const PQnoticeProcessor ignore = [](void* /*unused*/, const char* /*notice*/) {};
   PQsetNoticeProcessor(session_.get(), ignore, nullptr);
 }
@@ -155,8 +171,10 @@ postgres_connection::table postgres_connection::run(const std::string& sql,
                                          : PQexecParams(session_.get(), sql.c_str(),
                                                         static_cast<int>(values.size()), nullptr,
                                                         pointers.data(), nullptr, nullptr, 0)};
+  last_state_ = field_of(result.get(), PG_DIAG_SQLSTATE);
   const ExecStatusType status = PQresultStatus(result.get());
-  if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK && status != PGRES_COPY_IN)
+  if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK && status != PGRES_COPY_IN &&
+      status != PGRES_COPY_OUT && status != PGRES_COPY_BOTH)
     throw failure(result.get());
   table rows(static_cast<std::size_t>(PQntuples(result.get())));
   const int columns = PQnfields(result.get());
@@ -170,6 +188,7 @@ postgres_connection::table postgres_connection::run(const std::string& sql,
 
 void postgres_connection::copy(const std::string& target, const row_supply& rows) {
   constexpr std::size_t piece_bytes = std::size_t{64} << 10U;
+  lines_.clear();
   run("COPY " + target + " FROM STDIN");
   rows([&](row_view row) {
     append_copy_line(row, lines_);
@@ -179,11 +198,8 @@ void postgres_connection::copy(const std::string& target, const row_supply& rows
   if (PQputCopyEnd(session_.get(), nullptr) != 1) throw failure(nullptr);
   const result_ptr result{PQgetResult(session_.get())};
   // The next statement discards whatever results are left.
-  if (PQresultStatus(result.get()) == PGRES_COMMAND_OK) return;
-  const error cause = failure(result.get());
-  if (cause.code() != errc::bad_input) throw error{cause};
-  throw error{cause.code(),
-              cause.what() + rejected_row(field_of(result.get(), PG_DIAG_CONTEXT), rows)};
+  last_state_ = field_of(result.get(), PG_DIAG_SQLSTATE);
+  if (PQresultStatus(result.get()) != PGRES_COMMAND_OK) throw failure(result.get());
 }
 
 void postgres_connection::send_copy_data() {
@@ -199,7 +215,10 @@ error postgres_connection::failure(const pg_result* result) const {
     if (const auto more = field_of(result, field); !more.empty())
       text += fmt::format(" ({})", more);
   }
-  return {kind_of_state(field_of(result, PG_DIAG_SQLSTATE)), "PostgreSQL: " + on_one_line(text)};
+  // A row that a policy or a view's condition refuses has the code of a missing right.
+  const bool is_of_row = field_of(result, PG_DIAG_SOURCE_FUNCTION) == "ExecWithCheckOptions";
+  return {is_of_row ? errc::bad_input : kind_of_state(field_of(result, PG_DIAG_SQLSTATE)),
+          "PostgreSQL: " + on_one_line(text)};
 }
 
 } // namespace weir

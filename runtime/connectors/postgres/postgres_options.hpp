@@ -15,6 +15,10 @@ struct postgres_options {
   /// With a key, rows are upserted and a changelog's deletions are applied. The table needs a
   /// unique index on these columns.
   std::vector<std::string> key = {};
+
+  /// Of a sink that only appends. With more than one, a large transaction is written in parallel,
+  /// and its shares become visible one after another.
+  std::size_t connections = 1;
 };
 
 } // namespace weir

@@ -1,219 +1,300 @@
 #include <weir/runtime/connectors/postgres/target_table.hpp>
 
-#include <weir/serialization/base/suggest.hpp>
-#include <weir/state/stores/lmdb/checksums.hpp>
+#include <weir/serialization/text/cell_text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <numeric>
 
 namespace weir {
 namespace {
 
-/// Applies `pattern` to the quoted name of each of the columns `picks`.
-std::string sql_list(const schema& columns, const key_columns& picks,
-                     std::string_view pattern = "{0}", std::string_view separator = ", ") {
-  std::string list;
-  for (const std::size_t index : picks) {
-    if (!list.empty()) list += separator;
-    list += fmt::format(fmt::runtime(pattern), quoted_identifier(columns[index].name));
+/// What one statement is sent of rows that only come.
+constexpr std::size_t appended_at_once = 20'000;
+
+void append_array_element(cell value, byte_buffer& scratch, std::string& array) {
+  array += array.empty() ? '{' : ',';
+  if (value.is_null()) {
+    array += "NULL";
+    return;
   }
-  return list;
+  std::string_view text = value.bytes;
+  if (!value.is_textual()) {
+    scratch.clear();
+    append_text(value, scratch);
+    text = scratch.view();
+  }
+  array += '"';
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') array += '\\';
+    if (letter == '\0') refuse_nul({cell_kind::text, text}, "a value");
+    array += letter;
+  }
+  array += '"';
 }
 
-key_columns every_column(const schema& columns) {
-  key_columns all(columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
+bool change_comes(const table_change& change) { return !change.deletes; }
+bool any_change(const table_change& /*change*/) { return true; }
 
 } // namespace
 
-target_table::target_table(postgres_connection& database, const std::string& name,
-                           const change_layout& layout)
-    : layout_{layout}, columns_{sql_list(layout.columns, every_column(layout.columns))},
-      key_{sql_list(layout.columns, layout.key)} {
-  const std::size_t dot = name.find('.');
-  const std::string bare = quoted_identifier(name.substr(dot + 1));
-  const auto found = database.run(
-      "SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace "
-      "WHERE pg_class.oid = to_regclass($1)",
-      {dot == std::string::npos ? bare : quoted_identifier(name.substr(0, dot)) + '.' + bare});
-  if (found.empty()) {
-    // With `_op` the table would be a log of the view's changes, and not the view.
-    key_columns wanted = every_column(layout.columns);
-    if (layout.sign) std::erase(wanted, layout.sign.value());
-    throw error{errc::invalid_job,
-                fmt::format("PostgreSQL has no table '{}'; create it with the columns {}{}", name,
-                            sql_list(layout.columns, wanted),
-                            key_.empty() ? "" : fmt::format(", and UNIQUE ({})", key_))};
-  }
-  schema_ = quoted_identifier(found[0][0]);
-  table_ = schema_ + '.' + bare;
-  if (layout_.sign) {
-    const auto marks =
-        database.run("SELECT FROM pg_attribute WHERE attrelid = $1::regclass AND attname = $2",
-                     {table_, op_column});
-    if (marks.empty()) {
-      layout_.columns.erase(layout_.columns.begin() + static_cast<std::ptrdiff_t>(*layout_.sign));
-      columns_ = sql_list(layout_.columns, every_column(layout_.columns));
-    } else {
-      layout_.sign.reset();
-    }
-  }
-  check_columns(database, name);
-  if (layout_.sign)
-    database.run(fmt::format("EXPLAIN DELETE FROM {} WHERE ROW({}) IS NULL", table_, columns_));
-  if (key_.empty()) return;
-  try {
-    // Planning the statement checks the privileges and finds the unique index.
-    database.run("EXPLAIN " + insert_from(table_));
-  } catch (const error& cause) {
-    if (cause.code() != errc::invalid_job) throw;
-    throw error{cause.code(), fmt::format("{}. To be written by key, table '{}' needs a primary "
-                                          "key or unique index on ({}), and the right to update it",
-                                          cause.what(), name, key_)};
+target_table::target_table(postgres_connection& database, const table_shape& shape,
+                           const change_layout& layout, bool orders_dates)
+    : database_{database}, shape_{shape}, layout_{layout}, fitter_{shape, layout, orders_dates} {
+  for (std::size_t place = 0; place < shape.written.size(); ++place) {
+    all_.push_back(place);
+    if (std::ranges::count(layout.key, place) == 0) values_.push_back(place);
+    if (!layout.key.empty() && shape.written[place].is_contested) contested_.push_back(place);
   }
 }
 
-void target_table::check_columns(postgres_connection& database, const std::string& name) const {
-  const auto found = database.run(
-      "SELECT attname, attnotnull AND NOT atthasdef AND attidentity = '', "
-      "has_column_privilege(attrelid, attnum, 'INSERT') FROM pg_attribute "
-      "WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''",
-      {table_});
-  std::vector<std::string> names;
-  names.reserve(found.size());
-  for (const auto& each : found) names.push_back(each[0]);
-  for (const column& each : layout_.columns) {
-    if (std::ranges::find(names, each.name) != names.end()) continue;
-    throw error{errc::invalid_job,
-                fmt::format("table '{}' has no writable column '{}'{} Add it, or leave it out with "
-                            "the sink's `columns`",
-                            name, each.name, suggest(each.name, names))};
-  }
-  for (const auto& each : found) {
-    const bool written = find_column(layout_.columns, each[0]).has_value();
-    if (written && each[2] != "t") {
-      throw error{errc::invalid_job,
-                  fmt::format("this user may not write column '{}' of table '{}'; grant it INSERT",
-                              each[0], name)};
+void target_table::check_rights(const std::string& name) {
+  // Planning a statement checks the privileges, and finds the unique index.
+  const auto plan = [&](const std::string& sql, const std::string& needs) {
+    try {
+      database_.run("EXPLAIN " + sql, std::vector<std::string>(all_.size() + 1, "{}"));
+    } catch (const error& cause) {
+      if (cause.code() != errc::invalid_job) throw;
+      throw error{cause.code(), fmt::format("{}. {}", cause.what(), needs)};
     }
-    if (written || each[1] != "t") continue;
+  };
+  check_policy(name, "INSERT", 'a');
+  if (!layout_.key.empty()) {
+    plan(upsert_statement(),
+         fmt::format("To be written by key, table '{}' needs a primary key or unique index on "
+                     "({}), and the rights to select from it and to update it",
+                     name, list(layout_.key)));
+    check_policy(name, "SELECT", 'r');
+    if (!values_.empty()) check_policy(name, "UPDATE", 'w');
+  }
+  if (layout_.deletes && !only_appends()) {
+    plan(delete_statement(shape_.sign ? rows_with_contents() : rows_with_keys(false)),
+         fmt::format("Rows leave table '{}', so this user needs the rights to select and delete",
+                     name));
+    check_policy(name, "SELECT", 'r');
+    check_policy(name, "DELETE", 'd');
+  }
+  const auto sequences = database_.run(
+      "SELECT s.oid::regclass, attname FROM pg_attrdef d "
+      "JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum) "
+      "JOIN pg_depend ON (classid, objid, refclassid) = "
+      "('pg_attrdef'::regclass, d.oid, 'pg_class'::regclass) JOIN pg_class s ON s.oid = refobjid "
+      "WHERE adrelid = $1::regclass AND CASE WHEN relkind = 'S' "
+      "THEN NOT has_sequence_privilege(s.oid, 'USAGE, UPDATE') END",
+      {shape_.full_name});
+  for (const auto& each : sequences) {
+    if (std::ranges::count(shape_.others, quoted_identifier(each[1])) == 0) continue;
     throw error{errc::invalid_job,
-                fmt::format("column '{}' of table '{}' needs a value, and the sink's rows have "
-                            "none; give it a default, or allow nulls",
-                            each[0], name)};
+                fmt::format("column '{}' of table '{}' gets its values from sequence {}; grant "
+                            "this user USAGE on that",
+                            each[1], name, each[0])};
   }
 }
 
-void target_table::write(postgres_connection& database, const sink_transaction& transaction) const {
-  if (!key_.empty()) return apply(database, net_changes{layout_, transaction});
-  if (layout_.sign) return apply_whole_rows(database, transaction, *layout_.sign);
-  database.copy(fmt::format("{} ({})", table_, columns_), [&](const auto& add) {
-    transaction.for_each_batch([&](std::span<const record> rows) {
-      for (const record& each : rows) add(each.row());
+void target_table::check_policy(const std::string& name, const char* command, char letter) {
+  if (!shape_.has_row_security) return;
+  const auto policies = database_.run(
+      "SELECT FROM pg_policy, unnest(polroles) role WHERE polrelid = $1::regclass AND "
+      "polpermissive AND polcmd::text IN ('*', $2) AND "
+      "CASE WHEN role = 0 THEN true ELSE pg_has_role(role, 'USAGE') END",
+      {shape_.full_name, std::string(1, letter)});
+  if (!policies.empty()) return;
+  throw error{errc::invalid_job,
+              fmt::format("table '{}' has row security, and no policy lets this user {}; create "
+                          "one, or give the user BYPASSRLS",
+                          name, command)};
+}
+
+void target_table::append(const row_supply& rows) {
+  if (!shape_.is_view && !shape_.has_row_security) {
+    return database_.copy(
+        fmt::format("{} ({})", shape_.full_name, list(all_)),
+        [&](const auto& add) { rows([&](row_view row) { add(fitter_.fit(row, false)); }); });
+  }
+  // These take no COPY.
+  batch_builder gathered;
+  const auto insert = [&] {
+    const batch some = gathered.take();
+    std::vector<table_change> changes;
+    changes.reserve(some.records.size());
+    for (const record& each : some.records) changes.push_back({each.row()});
+    run_on(insert_statement(), changes, any_change);
+  };
+  rows([&](row_view row) {
+    gathered.row().cells(row);
+    gathered.finish_row(start_of_time);
+    if (gathered.rows() >= appended_at_once || gathered.byte_size() >= appended_at_once * 1024)
+      insert();
+  });
+  insert();
+}
+
+void target_table::apply(table_changes changes) {
+  if (layout_.key.empty()) {
+    delete_rows(rows_with_contents(), changes, &table_change::deletes);
+    return append([&](const auto& add) {
+      for (const table_change& each : changes) {
+        if (!each.deletes) add(each.row);
+      }
     });
-  });
-}
-
-/// A unique index lets nulls differ, so a row with one in its key is replaced by deleting it first.
-void target_table::delete_keys(postgres_connection& database, const net_changes& changes,
-                               bool with_nulls) const {
-  const auto leaves = [&](const net_changes::change& each) {
-    return has_null(hash_key(each.row, layout_.key)) == with_nulls && (each.deletes || with_nulls);
-  };
-  if (std::ranges::none_of(changes.all(), leaves)) return;
-  const std::string gone = stage(database, key_, [&](const auto& add) {
-    byte_buffer key;
-    for (const net_changes::change& each : changes.all()) {
-      if (!leaves(each)) continue;
-      key.clear();
-      write_key(each.row, layout_.key, row_writer{key});
-      add(row_view{key.view()});
-    }
-  });
-  // In arrays nulls are equal, and they can still be hashed.
-  const std::string same =
-      with_nulls ? fmt::format("({}) AND {}",
-                               sql_list(layout_.columns, layout_.key, "kept.{0} IS NULL", " OR "),
-                               sql_list(layout_.columns, layout_.key,
-                                        "ARRAY[kept.{0}] = ARRAY[gone.{0}]", " AND "))
-                 : sql_list(layout_.columns, layout_.key, "kept.{0} = gone.{0}", " AND ");
-  database.run(fmt::format("DELETE FROM {0} kept USING {1} gone WHERE {2}; DELETE FROM {1}", table_,
-                           gone, same));
-}
-
-void target_table::apply_whole_rows(postgres_connection& database,
-                                    const sink_transaction& transaction, std::size_t sign) const {
-  std::map<std::string, std::int64_t> net;
-  byte_buffer row;
-  transaction.for_each_batch([&](std::span<const record> changes) {
-    for (const record& each : changes) {
-      row.clear();
-      cell_reader cells = each.row().cells();
-      for (std::size_t index = 0; !cells.done(); ++index) {
-        const cell value = cells.next();
-        if (index != sign) row_writer{row}.add(value);
-      }
-      net[std::string{row.view()}] += each.row()[sign].bytes == "-" ? -1 : 1;
-    }
-  });
-  const auto copies = [&net](std::int64_t direction) {
-    return [&net, direction](const auto& add) {
-      for (const auto& entry : net) {
-        for (std::int64_t left = entry.second * direction; left > 0; --left)
-          add(row_view{entry.first});
-      }
-    };
-  };
-  if (std::ranges::any_of(net, [](const auto& entry) { return entry.second < 0; })) {
-    // As text, since not every type has an equality, and nulls must be equal.
-    database.run(fmt::format(
-        "DELETE FROM {0} WHERE (tableoid, ctid) IN (SELECT part, place FROM ("
-        "SELECT part, place, copies, row_number() OVER (PARTITION BY content) AS nth FROM "
-        "(SELECT tableoid AS part, ctid AS place, ROW({2})::text AS content FROM {0}) kept JOIN "
-        "(SELECT ROW({2})::text AS content, count(*) AS copies FROM {1} GROUP BY 1) gone "
-        "USING (content)) found WHERE nth <= copies)",
-        table_, stage(database, columns_, copies(-1)), columns_));
   }
-  database.copy(fmt::format("{} ({})", table_, columns_), copies(1));
+  const auto has_null_key = [&](const table_change& each) {
+    return std::ranges::any_of(layout_.key,
+                               [&](std::size_t part) { return each.row[part].is_null(); });
+  };
+  delete_rows(rows_with_keys(false), changes,
+              [&](const table_change& each) { return each.deletes && !has_null_key(each); });
+  // A unique index lets nulls differ, so a row with one in its key is replaced by deleting it.
+  delete_rows(rows_with_keys(true), changes, has_null_key);
+  if (std::ranges::any_of(changes, change_comes)) run_on(upsert_statement(), changes, any_change);
 }
 
-void target_table::apply(postgres_connection& database, const net_changes& changes) const {
-  delete_keys(database, changes, false);
-  delete_keys(database, changes, true);
-  database.run(insert_from(stage(database, columns_, [&](const auto& add) {
-    for (const net_changes::change& each : changes.all()) {
-      if (!each.deletes) add(each.row);
-    }
-  })));
+bool target_table::may_null_contested() const {
+  const auto is_nullable = [&](std::size_t place) { return !shape_.written[place].not_null; };
+  return !shape_.cascades_updates && std::ranges::any_of(contested_, is_nullable);
 }
 
-std::string target_table::insert_from(const std::string& source) const {
-  key_columns others = every_column(layout_.columns);
-  for (const std::size_t part : layout_.key) std::erase(others, part);
-  const std::string action =
-      others.empty() ? "NOTHING"
-                     : "UPDATE SET " + sql_list(layout_.columns, others, "{0} = excluded.{0}");
-  // Keys that differ as text, such as 7 and 007, may be one key to the table.
-  return fmt::format(
-      "INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT DISTINCT ON ({3}) {1} FROM {2} "
-      "ON CONFLICT ({3}) DO {4}",
-      table_, columns_, source, key_, action);
+void target_table::null_contested(table_changes changes) {
+  key_columns nullable = contested_;
+  std::erase_if(nullable, [&](std::size_t place) { return shape_.written[place].not_null; });
+  run_on(fmt::format("UPDATE {} kept SET {} FROM ({}) given WHERE {}", shape_.full_name,
+                     list(nullable, "{0} = NULL"), newest_rows(), hands_over()),
+         changes, any_change);
 }
 
-std::string target_table::stage(postgres_connection& database, const std::string& columns,
-                                const row_supply& rows) const {
-  // Named by its content, since a connection pool may give one session to several sinks.
-  const std::string name = fmt::format("weir_{:016x}", lmdb::checksum_of(table_ + columns));
-  database.run(fmt::format("CREATE TEMPORARY TABLE IF NOT EXISTS {} ON COMMIT DELETE ROWS AS "
-                           "SELECT {} FROM {} WITH NO DATA",
-                           name, columns, table_));
-  database.copy("pg_temp." + name, rows);
-  return "pg_temp." + name;
+bool target_table::may_reinsert_contested() const {
+  return has_contested() && !shape_.cascades_deletes;
+}
+
+void target_table::reinsert_contested(table_changes changes) {
+  std::string columns = list(all_);
+  std::string values = list(all_, "given.c{1}");
+  for (std::size_t index = 0; index < shape_.others.size(); ++index) {
+    columns += ", " + shape_.others[index];
+    values += fmt::format(", kept.{} AS other{}", shape_.others[index], index);
+  }
+  // The sort has all rows leave before the first one comes back.
+  run_on(fmt::format("WITH moved AS (DELETE FROM {0} kept USING ({1}) given WHERE {2} "
+                     "RETURNING {3}) INSERT INTO {0} ({4}) OVERRIDING SYSTEM VALUE "
+                     "SELECT * FROM moved ORDER BY {5}",
+                     shape_.full_name, newest_rows(), hands_over(), values, columns,
+                     list(layout_.key, "c{1}")),
+         changes, any_change);
+}
+
+void target_table::delete_contested(table_changes changes) {
+  run_on(fmt::format("DELETE FROM {} kept USING ({}) given WHERE {}", shape_.full_name,
+                     newest_rows(), hands_over()),
+         changes, any_change);
+}
+
+postgres_connection::table target_table::run_on(const std::string& sql, table_changes changes,
+                                                const change_filter& wanted) {
+  std::vector<std::string> arrays(all_.size() + 1);
+  byte_buffer scratch;
+  for (const table_change& each : changes) {
+    if (!wanted(each)) continue;
+    cell_reader cells = fitter_.fit(each.row, each.deletes).cells();
+    for (const std::size_t place : all_) append_array_element(cells.next(), scratch, arrays[place]);
+    arrays.back() += arrays.back().empty() ? '{' : ',';
+    arrays.back() += each.deletes ? 't' : 'f';
+  }
+  if (arrays.back().empty()) return {};
+  for (std::string& each : arrays) each += '}';
+  return database_.run(sql, arrays);
+}
+
+void target_table::delete_rows(const row_match& rows, table_changes changes,
+                               const change_filter& wanted) {
+  const auto spared = run_on(delete_statement(rows), changes, wanted);
+  if (spared.empty() || spared[0][0] != "t") return;
+  throw error{errc::bad_input, "a policy of row security keeps this user from deleting it"};
+}
+
+std::string target_table::list(const key_columns& picks, std::string_view pattern,
+                               std::string_view separator) const {
+  std::string text;
+  for (const std::size_t place : picks) {
+    if (!text.empty()) text += separator;
+    text += fmt::format(fmt::runtime(pattern), shape_.written[place].name, place);
+  }
+  return text;
+}
+
+std::string target_table::given_rows(bool exact) const {
+  std::string casts;
+  std::string arrays;
+  for (const std::size_t place : all_) {
+    const table_column& column = shape_.written[place];
+    casts += fmt::format("c{0}::{1} AS c{0}, ", place, exact ? column.exact_type : column.cast);
+    arrays += fmt::format("unnest(${}::text[]), ", place + 1);
+  }
+  return fmt::format("SELECT {}gone, nth FROM ROWS FROM ({}unnest(${}::bool[])) WITH ORDINALITY "
+                     "AS sent ({}, gone, nth)",
+                     casts, arrays, all_.size() + 1, list(all_, "c{1}"));
+}
+
+/// Keys that differ as text, such as 7 and 007, may be one key to the table.
+std::string target_table::newest_rows() const {
+  return fmt::format("SELECT * FROM (SELECT DISTINCT ON ({0}) * FROM ({1}) typed "
+                     "ORDER BY {0}, nth DESC) newest WHERE NOT gone",
+                     list(layout_.key, "c{1}"), given_rows());
+}
+
+std::string target_table::same_key(bool with_nulls) const {
+  if (!with_nulls) return list(layout_.key, "kept.{0} = given.c{1}", " AND ");
+  // In arrays nulls are equal, and they can still be hashed.
+  std::string same = '(' + list(layout_.key, "kept.{0} IS NULL", " OR ") + ')';
+  for (const std::size_t place : layout_.key) {
+    const table_column& column = shape_.written[place];
+    same +=
+        fmt::format(" AND ARRAY[kept.{}::{}] = ARRAY[given.c{}]", column.name, column.type, place);
+  }
+  return same;
+}
+
+std::string target_table::hands_over() const {
+  return fmt::format("{} AND ROW({})::text <> ROW({})::text", same_key(false),
+                     list(contested_, "kept.{0}"), list(contested_, "given.c{1}"));
+}
+
+std::string target_table::insert_statement() const {
+  return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM ({}) given",
+                     shape_.full_name, list(all_), list(all_, "c{1}"),
+                     layout_.key.empty() ? given_rows() : newest_rows());
+}
+
+std::string target_table::upsert_statement() const {
+  return fmt::format("{} ON CONFLICT ({}) DO {}", insert_statement(), list(layout_.key),
+                     values_.empty() ? "NOTHING"
+                                     : "UPDATE SET " + list(values_, "{0} = excluded.{0}"));
+}
+
+/// It says whether fewer rows went than were found, of which row security gives no other sign.
+std::string target_table::delete_statement(const row_match& rows) const {
+  if (!shape_.has_row_security) {
+    return fmt::format("DELETE FROM {} kept USING ({}) given WHERE {}", shape_.full_name,
+                       rows.given, rows.condition);
+  }
+  return fmt::format("WITH given AS ({1}), deleted AS (DELETE FROM {0} kept USING given WHERE {2} "
+                     "RETURNING 1) SELECT (SELECT count(*) FROM deleted) < (SELECT count(*) FROM "
+                     "{0} kept WHERE EXISTS (SELECT FROM given WHERE {2}))",
+                     shape_.full_name, rows.given, rows.condition);
+}
+
+target_table::row_match target_table::rows_with_keys(bool with_nulls) const {
+  return {given_rows(), same_key(with_nulls)};
+}
+
+/// As text, since not every type has an equality, and nulls must be equal.
+target_table::row_match target_table::rows_with_contents() const {
+  return {fmt::format("SELECT part, place FROM (SELECT part, place, copies, row_number() OVER "
+                      "(PARTITION BY content) AS nth FROM (SELECT tableoid AS part, ctid AS place, "
+                      "ROW({})::text AS content FROM {}) held JOIN (SELECT ROW({})::text AS "
+                      "content, count(*) AS copies FROM ({}) typed GROUP BY 1) leaving "
+                      "USING (content)) found WHERE nth <= copies",
+                      list(all_), shape_.full_name, list(all_, "c{1}"), given_rows(true)),
+          "(kept.tableoid, kept.ctid) = (given.part, given.place)"};
 }
 
 } // namespace weir

@@ -2,6 +2,7 @@
 
 // Sink endpoints that call the application. The calls of one sink come from the job's threads, one
 // at a time. A function that takes long holds the job back, and must not wait for it.
+// A function of one record rejects it by throwing a `weir::error` with the code `bad_input`.
 
 #include <weir/runtime/connectors/embedded/callback_sinks.hpp>
 #include <weir/runtime/frontends/cpp/endpoint.hpp>
@@ -29,10 +30,8 @@ public:
     if constexpr (!detail::require_callback<Function, const T&>()) {
       return nullptr;
     } else {
-      return detail::make_immediate_sink(
-          [function = function_, read = record_reader<T>{}](std::span<const record> rows) mutable {
-            for (const record& each : rows) function(read(each.row()));
-          });
+      return detail::make_immediate_sink([function = function_, read = record_reader<T>{}](
+                                             row_view row) mutable { function(read(row)); });
     }
   }
 
@@ -52,11 +51,9 @@ public:
     if constexpr (!detail::require_callback<Function, const T&, std::uint64_t>()) {
       return nullptr;
     } else {
-      return detail::make_transaction_sink(
-          [function = function_](const sink_transaction& rows) mutable {
-            std::uint64_t id = rows.first_row;
-            for_each_record<T>(rows, [&](const T& value) { function(value, id++); });
-          });
+      return detail::make_numbered_sink(
+          [function = function_, read = record_reader<T>{}](
+              row_view row, std::uint64_t id) mutable { function(read(row), id); });
     }
   }
 
@@ -65,7 +62,8 @@ private:
 };
 
 /// Calls `function(const std::vector<T>&, std::uint64_t id)` with the results of each checkpoint
-/// that has any. Ids rise, with gaps. After a crash the last batch may come again, unchanged.
+/// that has any, or of several if it has fallen behind. Ids rise, with gaps. After a crash the last
+/// batch may come again, unchanged. It rejects records by throwing `rows_rejected`.
 template <class Function>
 class micro_batches {
 public:
@@ -94,7 +92,7 @@ struct side_effect_options {
 
 /// Calls `function(const T&, const std::string& idempotency_key)` for each committed result, in
 /// order. The key is the same in every replay. An exception has the call repeated after a growing
-/// pause, except a `weir::error` other than `unavailable`, which fails the sink.
+/// pause, except a `weir::error` other than `unavailable`, which rejects it or fails the sink.
 template <class Function>
 class side_effect {
 public:

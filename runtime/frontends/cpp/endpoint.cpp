@@ -1,6 +1,8 @@
 #include <weir/runtime/frontends/cpp/endpoint.hpp>
 
+#include <weir/actors/plan/rejected_rows.hpp>
 #include <weir/runtime/frontends/cpp/declarations.hpp>
+#include <weir/runtime/lowering/rejected_source.hpp>
 
 namespace weir {
 
@@ -66,17 +68,30 @@ stream_handle bad_rows(const stream_handle& source) {
 }
 
 stream_handle declare_sink(const stream_handle& from, sink_request request, sink_factory connect,
-                           std::optional<double> rate) {
+                           sink_options options) {
   std::string name = request.name;
   auto connected = [request = std::move(request), connect = std::move(connect),
-                    rate](const planning& known) {
-    logical::sink op{{required_connector(connect(request), request.name), rate}};
+                    options](const planning& known) {
+    logical::sink op{
+        {required_connector(connect(request), request.name), options.rate, options.skip_bad_rows}};
     if (known.inputs[0].width() > request.columns.size() || !known.inputs[0]->appends()) {
       for (const column& each : request.columns) op.columns.push_back(each.name);
     }
     return op;
   };
   return declare({from}, {std::move(name), std::move(connected)});
+}
+
+stream_handle rejected_rows(const stream_handle& sink) {
+  const std::vector<declaration>& list = sink.graph->list;
+  const std::string name = list[sink.index].name;
+  const auto made = std::ranges::find(list, rejected_source_name(name), &declaration::name);
+  stream_handle source{sink.graph, static_cast<std::size_t>(made - list.begin())};
+  if (made == list.end()) {
+    auto operation = [name](const planning& /*known*/) { return rejected_rows_of(name).from->op; };
+    source = declare(sink.graph, {}, {rejected_source_name(name), std::move(operation)});
+  }
+  return late_rows(source);
 }
 
 } // namespace detail

@@ -7,6 +7,9 @@
 
 namespace weir {
 
+template <class T>
+class stream;
+
 template <class T, class Key>
 class keyed_stream;
 
@@ -30,11 +33,6 @@ private:
   timestamp time_;
   row_rank rank_;
   std::int64_t count_;
-};
-
-struct sink_options {
-  /// Rows per second of wall time.
-  std::optional<double> rate = {};
 };
 
 /// What can be set on any source, operator or sink of a graph.
@@ -65,6 +63,12 @@ private:
 class sink_node : public graph_node<sink_node> {
 public:
   using graph_node::graph_node;
+
+  /// The rows that `skip_bad_rows` skipped. They cannot feed a stateful operator.
+  template <class Record = rejected_record>
+  [[nodiscard]] stream<Record> bad() const {
+    return stream<Record>{detail::rejected_rows(handle())};
+  }
 };
 
 namespace detail {
@@ -231,7 +235,7 @@ public:
   template <class Endpoint>
   sink_node sink(std::string name, Endpoint to, sink_options options = {}) const {
     return sink_node{detail::declare_sink(this->handle(), {std::move(name), columns_of<T>()},
-                                          detail::sink_factory_of<T>(std::move(to)), options.rate)};
+                                          detail::sink_factory_of<T>(std::move(to)), options)};
   }
 
   /// How far a partition may run ahead of the slowest one that it meets in this operator.

@@ -4,6 +4,7 @@
 // declaration, which may be refused when the graph is planned.
 
 #include <weir/runtime/frontends/cpp/endpoint.hpp>
+#include <weir/runtime/frontends/cpp/sink_options.hpp>
 #include <weir/runtime/frontends/cpp/source_options.hpp>
 
 namespace weir::detail {
@@ -61,7 +62,8 @@ stream_handle declare_events(const stream_handle& from);
 keyed_handle declare_key(const stream_handle& from, std::size_t width, batch_function append_key);
 
 stream_handle declare_sink(const stream_handle& from, sink_request request, sink_factory connect,
-                           std::optional<double> rate);
+                           sink_options options);
+stream_handle rejected_rows(const stream_handle& sink);
 
 void set_parallelism(const stream_handle& of, std::size_t instances);
 void set_label(const stream_handle& of, const std::string& label);

@@ -93,6 +93,8 @@ job_sink job_loader::read_sink(job_table& table) {
       .options = {.origin = table.place().text, .label = table.text("label").value_or("")},
       .spec = {.rate = table.positive_number("rate")},
       .columns = table.names("columns")};
+  if (const auto choice = table.choice("on_error", {"fail", "skip"}))
+    sink.spec.skip_bad_rows = choice == 1U;
   sink_output output = read_sink_output(table, around_);
   check_is_not_read(table, output.destination);
   const auto [first, is_new] = writers_.emplace(output.destination, table.name());

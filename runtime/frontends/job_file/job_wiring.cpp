@@ -1,6 +1,7 @@
 #include <weir/runtime/frontends/job_file/job_wiring.hpp>
 
 #include <weir/runtime/logical/input_rules.hpp>
+#include <weir/runtime/lowering/rejected_source.hpp>
 #include <weir/serialization/base/suggest.hpp>
 
 #include <fmt/format.h>
@@ -66,7 +67,12 @@ logical::job job_wiring::make_nodes() const {
     job.roots.push_back(rows);
     for (; rows.port < rows.from->outputs.size(); ++rows.port) streams.emplace(name_of(rows), rows);
   };
+  std::map<std::string, logical::relation> rejected;
   const auto resolve = [&](const job_input& input) {
+    if (const auto sink = sink_behind(input.stream.name)) {
+      if (!rejected.contains(*sink)) rejected[*sink] = rejected_rows_of(*sink);
+      streams[input.stream.name] = rejected[*sink];
+    }
     const logical::relation& rows = streams.at(input.stream.name);
     for (const mention& named : input.columns) {
       if (logical::names_mark(rows, named.name)) continue;
@@ -89,8 +95,22 @@ logical::job job_wiring::make_nodes() const {
   return job;
 }
 
+std::optional<std::string> job_wiring::sink_behind(const std::string& stream) const {
+  for (const fed_sink& each : sinks_) {
+    const std::string& name = each.sink.name;
+    const auto namesake = operators_.find(name);
+    const bool is_taken =
+        sources_.contains(name) || (namesake != operators_.end() && namesake->second.logic.expand);
+    if (stream == "sink." + name + ".bad" || (!is_taken && stream == name + ".bad")) return name;
+  }
+  return std::nullopt;
+}
+
 void job_wiring::check_stream_exists(const mention& stream) const {
+  if (sink_behind(stream.name)) return;
   std::vector<std::string> known;
+  known.reserve(sinks_.size());
+  for (const fed_sink& each : sinks_) known.push_back(each.sink.name + ".bad");
   for (const auto& entry : operators_) {
     known.push_back(entry.first);
     if (entry.second.logic.expand) known.push_back(entry.first + ".bad");

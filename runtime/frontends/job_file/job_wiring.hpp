@@ -34,6 +34,9 @@ private:
 
   [[nodiscard]] logical::job make_nodes() const;
 
+  /// The sink whose rejected rows these are: `NAME.bad`, or `sink.NAME.bad` if that is taken.
+  [[nodiscard]] std::optional<std::string> sink_behind(const std::string& stream) const;
+
   void check_stream_exists(const mention& stream) const;
   void put_in_order(const std::string& name, std::vector<std::string>& path);
 

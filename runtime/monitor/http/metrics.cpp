@@ -122,6 +122,10 @@ void measure_stage(const stage_status& stage, metric_set& set) {
   } else if (total.is_sink()) {
     set.counter("weir_sink_rows_written_total", "Rows committed in the job's life", labels,
                 total.written);
+    set.counter("weir_sink_rows_bad_total", "Rows that the destination rejected in the job's life",
+                labels, total.rejected);
+    set.gauge("weir_sink_rows_pending", "Rows of durable checkpoints that wait for their commit",
+              labels, static_cast<double>(total.pending));
   } else {
     for (const auto& [name, count] : total.counters) {
       set.counter("weir_operator_events_total", "An operator's own counts",

@@ -14,7 +14,8 @@ sink_output read_table_sink(job_table& table) {
   const postgres_options options{.url = postgres.text("url").value_or(""),
                                  .table = postgres.text("table").value_or(""),
                                  .key =
-                                     names_of((table.has("key") ? table : postgres).names("key"))};
+                                     names_of((table.has("key") ? table : postgres).names("key")),
+                                 .connections = postgres.count("connections", 64).value_or(1)};
   postgres.finish();
   table.finish();
   return {postgres.place().blame([&] { return make_postgres_sink(options); })};

@@ -2,6 +2,8 @@
 
 #include <weir/runtime/frontends/sql/jobs/script_tables.hpp>
 #include <weir/runtime/frontends/sql/syntax/parser.hpp>
+#include <weir/runtime/logical/formulas.hpp>
+#include <weir/runtime/lowering/rejected_source.hpp>
 #include <weir/runtime/rewrites/rewrite.hpp>
 #include <weir/serialization/calendar/zone_rules.hpp>
 
@@ -122,10 +124,23 @@ private:
         view.name.at, [&] { return logical::make(output, {visible_rows(bound)}, view.name.name); });
     // Readers of a view that skips errors must not meet them again. Others can be planned whole.
     tables_.add(view.name, output.skips_errors ? table{published} : bound);
-    tables_.add({view.name.name + ".bad", view.name.at},
-                {{published.from, logical::view_output::bad_port}});
+    tables_.add({view.name.name + ".bad", view.name.at}, {bad_rows(view, published)});
     views_.push_back(&view);
     outputs_.push_back(published);
+  }
+
+  /// Those on which a formula fails, and those that the destination rejects. Files reject none.
+  static logical::relation bad_rows(const create_view& view, const logical::relation& published) {
+    logical::relation failed{published.from, logical::view_output::bad_port};
+    const auto is_path = [](const option& each) { return each.key.name == "path"; };
+    if (std::ranges::any_of(view.options, is_path)) return failed;
+    const logical::relation rejected = rejected_rows_of(view.name.name);
+    const logical::relation alike =
+        logical::projected(rejected,
+                           {logical::column_of(rejected, 0), constant(column_type::text),
+                            logical::column_of(rejected, 1)},
+                           logical::names_of(failed->columns));
+    return logical::make(logical::union_all{}, {failed, alike});
   }
 
   std::vector<logical::relation> rewrite_outputs() const {
@@ -150,7 +165,6 @@ private:
     }
     return options.explaining([&] {
       job_table settings = loader_->add_table("sink", options.value());
-      settings.has("on_error");
       return loader_->read_sink(settings).writing(rows);
     });
   }
