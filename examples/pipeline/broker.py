@@ -131,9 +131,13 @@ class Broker:
     def configure(self, topic: str, settings: Mapping[str, object]) -> None:
         self._ask("configure", topic=topic, settings=settings)
 
-    def deny(self, topic: str, operation: str) -> None:
-        """Takes one right, such as WRITE, from the user `weir`."""
-        self._ask("deny", topic=topic, name="weir", operation=operation)
+    def deny(self, kind: str, name: str, right: str) -> None:
+        """Takes one right to a TOPIC or a GROUP, such as WRITE, from the user `weir`."""
+        self._ask("deny", kind=kind, name=name, right=right)
+
+    def allow_scram(self) -> None:
+        """Lets `weir` log in by SCRAM-SHA-256, and not only by PLAIN."""
+        self._ask("scram", password=self.password)
 
     def topics(self) -> list[str]:
         return list(self._ask("topics"))

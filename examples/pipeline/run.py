@@ -1,7 +1,6 @@
 """Runs pipeline.toml undisturbed, and again with kill -9s, and compares the rows that both leave."""
 
 import argparse
-import json
 import os
 import random
 import re
@@ -11,7 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from servers import kafka, output_of, postgres, sql
+from broker import Broker, kafka_broker
+from servers import postgres, sql
 from shop import Shop
 
 JOB = Path(__file__).with_name("pipeline.toml").read_text()
@@ -24,8 +24,8 @@ PATIENCE_SECONDS = 120
 class Deployment:
     """The job with a state folder, a database and an output topic of its own."""
 
-    def __init__(self, name: str, weir: str, folder: Path, server: str, brokers: str) -> None:
-        self._name, self._weir, self._brokers = name, weir, brokers
+    def __init__(self, name: str, weir: str, folder: Path, server: str, broker: Broker) -> None:
+        self._weir, self._broker, self._topic = weir, broker, broker.new_topic(name, 3)
         self._job = folder / f"{name}.toml"
         self._url = f"{server}/{name}"
         sql(f"{server}/postgres", f"CREATE DATABASE {name}")
@@ -33,7 +33,7 @@ class Deployment:
 
     def _start(self, job: str, parallelism: int) -> "subprocess.Popen[bytes]":
         self._job.write_text(job)
-        places = {"BROKERS": self._brokers, "DATABASE_URL": self._url, "BILLED_TOPIC": self._name}
+        places = {"BROKERS": self._broker.address, "DATABASE_URL": self._url, "BILLED_TOPIC": self._topic}
         command = [self._weir, "run", str(self._job), "--parallelism", str(parallelism)]
         return subprocess.Popen(command, env=os.environ | places)
 
@@ -64,8 +64,7 @@ class Deployment:
         with self._start(UNPACED_JOB, 2) as job:
             if job.wait() != 0:
                 sys.exit("the job failed")
-        records = output_of("kcat", "-Ceq", "-b", self._brokers, "-t", self._name).splitlines()
-        values = (json.loads(record).values() for record in records)
+        values = (row.values() for row in self._broker.rows(self._topic))
         return {
             "table billed": sql(self._url, "TABLE billed"),
             "table customers": sql(self._url, "TABLE customers"),
@@ -84,12 +83,13 @@ def main() -> int:
     inputs = {"orders": 3, "payments": 2, "customers": 1}
     with (
         postgres() as server,
-        kafka(inputs | {"undisturbed": 3, "killed": 3}) as brokers,
+        kafka_broker() as broker,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for topic in inputs:
-            output_of("kcat", "-PZ", "-K|", "-b", brokers, "-t", topic, given=shop.records(topic))
-        places = (arguments.weir, Path(folder), server, brokers)
+        for topic, partitions in inputs.items():
+            broker.create(topic, partitions)
+            broker.send(topic, shop.records(topic))
+        places = (arguments.weir, Path(folder), server, broker)
         undisturbed = Deployment("undisturbed", *places).run_to_end()
         victim = Deployment("killed", *places)
         random_source = random.Random(arguments.seed)

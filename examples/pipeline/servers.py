@@ -1,6 +1,5 @@
-"""Private servers on loopback: a real PostgreSQL, and librdkafka's mock of a Kafka cluster."""
+"""A private PostgreSQL server on loopback."""
 
-import ctypes
 import os
 import secrets
 import signal
@@ -42,23 +41,3 @@ def postgres(*settings: str) -> Iterator[str]:
                 yield url
             finally:
                 server.send_signal(signal.SIGQUIT)
-
-
-@contextmanager
-def kafka(partitions: dict[str, int]) -> Iterator[str]:
-    """Yields the address of a broker that has these topics. It runs in this process."""
-    library = ctypes.CDLL("librdkafka.so.1")
-    for maker in library.rd_kafka_conf_new, library.rd_kafka_new, library.rd_kafka_mock_cluster_new:
-        maker.restype = ctypes.c_void_p
-    library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
-    settings = ctypes.c_void_p(library.rd_kafka_conf_new())
-    library.rd_kafka_conf_set_log_cb(settings, None)
-    client = ctypes.c_void_p(library.rd_kafka_new(0, settings, None, ctypes.c_size_t(0)))
-    cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(client, 1))
-    try:
-        for topic, count in partitions.items():
-            library.rd_kafka_mock_topic_create(cluster, topic.encode(), count, 1)
-        yield library.rd_kafka_mock_cluster_bootstraps(cluster).decode()
-    finally:
-        library.rd_kafka_mock_cluster_destroy(cluster)
-        library.rd_kafka_destroy(client)

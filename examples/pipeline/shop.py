@@ -1,6 +1,5 @@
 """Makes up a shop's traffic, and works out the slow way what the job must make of it."""
 
-import json
 import random
 from collections import defaultdict
 
@@ -22,12 +21,9 @@ class Shop:
         for order_id in range(ORDERS):
             self._make_order(order_id)
 
-    def records(self, topic: str) -> str:
-        """Lines of KEY|VALUE, as kcat takes them."""
-        return "".join(
-            f"{key}|{'' if value is None else json.dumps(value)}\n"
-            for _, key, value in sorted(self._sent[topic], key=lambda record: record[0])
-        )
+    def records(self, topic: str) -> list[tuple[int, object]]:
+        """Keys and values, in the order of sending."""
+        return [(key, value) for _, key, value in sorted(self._sent[topic], key=lambda record: record[0])]
 
     def customers(self) -> list[str]:
         return [f"{who},{past[-1][1]}" for who, past in self._history.items() if past[-1][1]]

@@ -11,6 +11,10 @@ invocation::invocation(std::string program, arguments values, console& messages,
     : program_{std::move(program)}, values_{std::move(values)}, messages_{&messages},
       built_in_{std::move(built_in)}, readers_{readers} {}
 
+void invocation::wait_for_inputs() {
+  on_outage_ = wait_for_outages([to = messages_](const std::string& text) { to->warn(text); }, {});
+}
+
 job_definition invocation::job() {
   if (built_in_) return adopt(built_in_());
   return job(read_job_text(values_.text("JOB").value()), real_file_system());
@@ -20,6 +24,7 @@ job_definition invocation::job(const job_text& text, file_system& files) {
   job_text placed = text;
   if (const auto folder = values_.text("--state-dir")) placed.state_dir = *folder;
   placed.is_fresh = values_.has("--fresh");
+  placed.on_outage = on_outage_;
   return adopt(load_job(placed, files, environment_variable, readers_));
 }
 

@@ -20,6 +20,9 @@ public:
   console& messages() { return *messages_; }
   [[nodiscard]] bool job_is_built_in() const { return built_in_ != nullptr; }
 
+  /// From now on, loading a job waits for inputs that are down.
+  void wait_for_inputs();
+
   /// Loads the job, applies the `state_flags`, shows its warnings, and directs its log here.
   job_definition job();
 
@@ -40,6 +43,7 @@ private:
   console* messages_;
   std::function<job_definition()> built_in_;
   optional_readers readers_;
+  outage_handler on_outage_;
 };
 
 } // namespace weir

@@ -89,6 +89,7 @@ int run_job(invocation& call) {
   job_definition job;
   job_status outcome;
   try {
+    call.wait_for_inputs();
     job = call.job();
     run_to_end(call, job, outcome);
   } catch (const std::exception& failure) {

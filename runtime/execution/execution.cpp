@@ -8,6 +8,7 @@
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/job_store.hpp>
 #include <weir/runtime/execution/machine.hpp>
+#include <weir/runtime/execution/outages.hpp>
 #include <weir/runtime/execution/resume.hpp>
 #include <weir/runtime/execution/rewind.hpp>
 #include <weir/runtime/migration/migration.hpp>
@@ -201,9 +202,11 @@ struct execution::parts final : job_observer {
 execution::execution(plan job, const run_options& options, tuning limits)
     : parts_{std::make_unique<parts>()} {
   const std::shared_ptr<const job_setup> setup = set_up(std::move(job), options, limits);
-  parts_->store = open_store_to_run(options, setup->warn);
+  const outage_handler wait = wait_for_outages(setup->warn, options.interrupted);
+  parts_->store = through_outages(wait, [&] { return open_store_to_run(options, setup->warn); });
   if (options.fresh) start_afresh(*setup, *parts_->store);
-  resume_point point = prepare_to_resume(*setup, *parts_->store, options);
+  resume_point point =
+      through_outages(wait, [&] { return prepare_to_resume(*setup, *parts_->store, options); });
   run_options local = options;
   local.parallelism = parallelism_of(options);
   if (!options.cluster && local.parallelism < options.parallelism) {

@@ -1,7 +1,8 @@
 #include <weir/serialization/json/debezium_events.hpp>
 
 #include <weir/serialization/base/error.hpp>
-#include <weir/serialization/jsonb/jsonb.hpp>
+#include <weir/serialization/json/json_encoder.hpp>
+#include <weir/serialization/json/record_key.hpp>
 #include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
@@ -116,28 +117,18 @@ std::string debezium_events::with_parsed_rows(std::string_view padded_event) {
   return fmt::format("{}{}}}", padded_event.substr(0, padded_event.rfind('}')), added);
 }
 
-std::string debezium_events::deletion_of(std::string_view padded_key, const row_format& rows) {
-  const std::array<json_path, 2> paths{{{"schema", 0}, {"payload", 1}}};
-  json_fields wrapper{paths, nullptr};
-  cell key{cell_kind::json, padded_key};
-  std::string_view schema = "null";
-  if (wrapper.read(padded_key) && wrapper.was_seen(0) && wrapper.was_seen(1)) {
-    key = wrapper.values()[1];
-    if (wrapper.values()[0].bytes.starts_with('{')) schema = wrapper.values()[0].bytes;
-  }
-  byte_buffer row;
-  if (key.kind == cell_kind::json && key.bytes.starts_with('{')) {
-    row.append(key.bytes);
-  } else {
-    row.push_back('{');
-    quote_jsonb(rows.columns[rows.key.front()].name, row);
-    row.push_back(':');
-    if (key.kind == cell_kind::text || parse_jsonb(key.bytes, row)) quote_jsonb(key.bytes, row);
-    row.push_back('}');
-  }
-  if (schema == "null") return fmt::format(R"({{"op":"d","before":{}}})", row.view());
+std::string debezium_events::deletion_of(std::string_view key, const row_format& rows) {
+  const record_key found = read_record_key(key, rows, key_dialect::any);
+  if (found.schema.empty()) return fmt::format(R"({{"op":"d","before":{}}})", found.object);
+  const std::string_view open_schema{found.schema.data(), found.schema.size() - 1};
+  // The schema of a key that is no struct is that of its one column.
+  byte_buffer field;
+  append_json_string(rows.columns[rows.key.front()].name, field);
+  const std::string image =
+      found.is_scalar ? fmt::format(R"({{"fields":[{},"field":{}}}])", open_schema, field.view())
+                      : std::string{open_schema};
   return fmt::format(R"({{"schema":{{"fields":[{},"field":"before"}}]}},"op":"d","before":{}}})",
-                     schema.substr(0, schema.size() - 1), row.view());
+                     image, found.object);
 }
 
 debezium_events::debezium_events(row_converter& converter)

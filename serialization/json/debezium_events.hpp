@@ -29,8 +29,8 @@ public:
   /// their place, and empty for any other.
   static std::string with_parsed_rows(std::string_view padded_event);
 
-  /// The event of the deletion that a tombstone with this key stands for.
-  static std::string deletion_of(std::string_view padded_key, const row_format& rows);
+  /// The event of the deletion that a tombstone with this key stands for. Throws `bad_input`.
+  static std::string deletion_of(std::string_view key, const row_format& rows);
 
   /// The converter must outlive it.
   explicit debezium_events(row_converter& converter);

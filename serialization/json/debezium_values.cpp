@@ -73,22 +73,24 @@ std::optional<std::int64_t> whole_number(std::string_view text) {
   return number;
 }
 
-std::optional<int> scale_in(std::string_view object) {
-  constexpr std::int64_t greatest_scale = 16383;
-  const auto scale = whole_number(schema_member(object, "scale"));
-  if (!scale || *scale < -greatest_scale || *scale > greatest_scale) return std::nullopt;
-  return static_cast<int>(*scale);
+std::optional<int> count_in(std::string_view object, std::string_view name) {
+  constexpr std::int64_t greatest = 16383;
+  if (!object.starts_with('{')) return std::nullopt;
+  const auto count = whole_number(schema_member(object, name));
+  if (!count || *count < -greatest || *count > greatest) return std::nullopt;
+  return static_cast<int>(*count);
 }
 
 debezium_encoding encoding_by_schema(std::string field) {
   if (schema_member(field, "type") == "array") field = schema_member(field, "items");
   if (!field.starts_with('{')) return {};
   const std::string name = schema_member(field, "name");
+  if (name == "io.debezium.data.Bits")
+    return {encoded_as::bits, count_in(schema_member(field, "parameters"), "length")};
   for (const semantic_type& each : semantic_types) {
     if (each.name != name) continue;
     if (each.what != encoded_as::decimal) return {each.what, each.scale};
-    const std::string parameters = schema_member(field, "parameters");
-    return {each.what, parameters.starts_with('{') ? scale_in(parameters) : std::nullopt};
+    return {each.what, count_in(schema_member(field, "parameters"), "scale")};
   }
   return {name.empty() && schema_member(field, "type") == "bytes" ? encoded_as::bytes
                                                                   : encoded_as::plain};
@@ -137,6 +139,31 @@ std::string decimal_text(std::string_view base64, std::optional<int> scale) {
   return std::string{text.view()};
 }
 
+/// `decimal.handling.mode` sends decimals in Base64 or as digits, and `1234` can be either. The
+/// column's other values then decide; before any, that digits would have a point if there is a
+/// scale.
+bool is_written_out(std::string_view text, debezium_encoding& encoding) {
+  const bool may_be_digits = decimal::parse(text).has_value();
+  const bool may_be_base64 =
+      encoding.scale && text.size() % 4 == 0 && text.find_first_of(".-") == std::string_view::npos;
+  if (may_be_digits && may_be_base64) return !encoding.was_base64.value_or(encoding.scale > 0);
+  encoding.was_base64 = !may_be_digits;
+  return may_be_digits;
+}
+
+/// The lowest bit comes first, and zeros at the high end are left out.
+std::string bits_text(std::string_view base64, std::optional<int> length) {
+  std::string text;
+  for (const kj::byte each : from_base64(base64)) {
+    for (unsigned bit = 0; bit < 8; ++bit) text += (each >> bit & 1U) != 0 ? '1' : '0';
+  }
+  text.erase(text.find_last_not_of('0') + 1);
+  text.resize(std::max(text.size(), static_cast<std::size_t>(std::max(length.value_or(0), 1))),
+              '0');
+  std::ranges::reverse(text);
+  return text;
+}
+
 std::int64_t per_second(int scale) {
   return scale == 3 ? 1'000 : scale == 6 ? 1'000'000 : 1'000'000'000;
 }
@@ -178,16 +205,28 @@ std::string normal_json(std::string_view json) {
   return parse_jsonb(json, normal) ? "null" : std::string{normal.view()};
 }
 
+bool becomes_text(const debezium_encoding& encoding) {
+  return encoding.what != encoded_as::decimal && encoding.what != encoded_as::json;
+}
+
 /// Nothing if the value needs no decoding.
-std::optional<std::string> decoded_scalar(cell value, const debezium_encoding& encoding) {
+std::optional<std::string> decoded_scalar(cell value, debezium_encoding& encoding) {
   const bool is_text = value.kind == cell_kind::text;
   if (encoding.what == encoded_as::decimal) {
-    if (is_text && encoding.is_assumed && decimal::parse(value.bytes)) return std::nullopt;
+    if (is_text && encoding.is_assumed && is_written_out(value.bytes, encoding))
+      return std::nullopt;
     if (is_text) return decimal_text(value.bytes, encoding.scale);
     if (!value.bytes.starts_with('{')) return std::nullopt;
     const std::string parts = normal_json(value.bytes);
-    return decimal_text(schema_member(parts, "value"), scale_in(parts));
+    return decimal_text(schema_member(parts, "value"), count_in(parts, "scale"));
   }
+  if (encoding.what == encoded_as::json) {
+    byte_buffer document;
+    if (!is_text || parse_jsonb(value.bytes, document)) return std::nullopt;
+    return std::string{document.view()};
+  }
+  if (encoding.what == encoded_as::bits)
+    return is_text ? std::optional{bits_text(value.bytes, encoding.scale)} : std::nullopt;
   if (encoding.what == encoded_as::bytes) {
     if (!is_text || value.bytes.starts_with("\\x")) return std::nullopt;
     return fmt::format("\\x{}", kj::encodeHex(from_base64(value.bytes)).cStr());
@@ -199,7 +238,7 @@ std::optional<std::string> decoded_scalar(cell value, const debezium_encoding& e
                                            : timestamp_text(*count, encoding.scale.value());
 }
 
-void decode_array(std::string_view json, const debezium_encoding& encoding, byte_buffer& to) {
+void decode_array(std::string_view json, debezium_encoding& encoding, byte_buffer& to) {
   const std::string elements = normal_json(json);
   byte_buffer text;
   jsonb_item item;
@@ -211,7 +250,7 @@ void decode_array(std::string_view json, const debezium_encoding& encoding, byte
     if (is_text) unquote_jsonb(item.value, text);
     const auto decoded = decoded_scalar(
         is_text ? cell{cell_kind::text, text.view()} : cell{cell_kind::json, item.value}, encoding);
-    if (decoded && encoding.what != encoded_as::decimal) {
+    if (decoded && becomes_text(encoding)) {
       quote_jsonb(*decoded, to);
     } else {
       to.append(decoded ? std::string_view{*decoded} : item.value);
@@ -236,12 +275,14 @@ std::vector<debezium_encoding> debezium_encodings(const row_format& rows, std::s
     const bool is_number = each.type.id == column_type::integer ||
                            each.type.id == column_type::int4 || each.type.id == column_type::real;
     if (is_number && found.what != encoded_as::decimal) found = {};
+    if (each.type.id == column_type::jsonb && found.what == encoded_as::plain)
+      found = {encoded_as::json};
     encodings.push_back(found);
   }
   return encodings;
 }
 
-cell decode_debezium(cell value, const debezium_encoding& encoding, byte_buffer& to) {
+cell decode_debezium(cell value, debezium_encoding& encoding, byte_buffer& to) {
   if (encoding.what == encoded_as::plain || value.is_null()) return value;
   to.clear();
   cell_kind kind = cell_kind::json;
@@ -251,7 +292,7 @@ cell decode_debezium(cell value, const debezium_encoding& encoding, byte_buffer&
     const std::optional<std::string> decoded = decoded_scalar(value, encoding);
     if (!decoded) return value;
     to.append(*decoded);
-    if (encoding.what != encoded_as::decimal) kind = cell_kind::text;
+    if (becomes_text(encoding)) kind = cell_kind::text;
   }
   to.room(text_padding);
   return {kind, to.view()};
@@ -263,12 +304,15 @@ bool is_unavailable(cell value) {
   if (value.kind == cell_kind::text)
     return value.bytes == word || value.bytes == "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==";
   // In an array or a map, it is the only element or, among numbers, its bytes are.
-  static const std::array<std::string, 3> containers{
-      fmt::format(R"(["{}"])", word), fmt::format(R"({{"{0}": "{0}"}})", word),
+  constexpr std::string_view as_uuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
+  static const std::array<std::string, 4> containers{
+      fmt::format(R"(["{}"])", word), fmt::format(R"(["{}"])", as_uuid),
+      fmt::format(R"({{"{0}": "{0}"}})", word),
       fmt::format("[{}]", fmt::join(std::vector<int>(word.begin(), word.end()), ", "))};
   const bool may_be =
       value.bytes.size() < 200 &&
-      (value.bytes.find(word) != std::string_view::npos || value.bytes.starts_with("[95,"));
+      (value.bytes.find(word) != std::string_view::npos ||
+       value.bytes.find(as_uuid) != std::string_view::npos || value.bytes.starts_with("[95,"));
   return may_be && std::ranges::count(containers, normal_json(value.bytes)) > 0;
 }
 

@@ -141,8 +141,12 @@ decode_outcome json_decoder::decode_change(std::string_view document, row_rank r
 
 decode_outcome json_decoder::decode_tombstone(std::string_view key, row_rank rank,
                                               batch_builder& into) {
-  const std::string event =
-      debezium_events::deletion_of(with_padding(key, padded_), converter_.format());
+  std::string event;
+  try {
+    event = debezium_events::deletion_of(key, converter_.format());
+  } catch (const error& failure) {
+    return refuse(failure.what());
+  }
   reads_tombstone_ = true;
   const decode_outcome outcome = decode(event, rank, into);
   reads_tombstone_ = false;

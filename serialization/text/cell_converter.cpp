@@ -187,9 +187,11 @@ bool cell_converter::put_instant(std::string_view text, const data_type& type, b
 }
 
 bool cell_converter::put_nested(cell value, const data_type& type, byte_buffer& to) {
-  if (!type.is_array && reads_json_ && value.kind == cell_kind::text) {
+  // A null that was a whole document, and not a field without a value, is a `jsonb` too.
+  if (!type.is_array && reads_json_ && (value.kind == cell_kind::text || value.bytes == "null")) {
     scratch_.clear();
-    append_as_jsonb(value, zone_, scratch_);
+    value.kind == cell_kind::text ? append_as_jsonb(value, zone_, scratch_)
+                                  : scratch_.append(value.bytes);
     write_tagged(column_type::jsonb, scratch_.view(), to);
     return true;
   }

@@ -51,6 +51,11 @@ struct TopicPosition {
   nameHash @0 :UInt64;
   next @1 :Int64;
   stop @2 :Int64;
+
+  # What tells this topic from another of its name. Each is 0 if it is not known.
+  clusterHash @3 :UInt64;
+  lastOffset @4 :Int64;  # Of the last record before `next`; only with a digest.
+  lastDigest @5 :UInt64;
 }
 
 struct SpoutPosition {

@@ -64,6 +64,7 @@ BOOST_FIXTURE_TEST_CASE(values_are_decoded_by_the_schema, event_reader) {
   BOOST_TEST(value("253402300799000000", named("time.MicroTimestamp")) == "9999-12-31T23:59:59Z");
   BOOST_TEST(value("-90060500000", named("time.MicroDuration")) == "-25:01:00.5");
   BOOST_TEST(value("36000000", named("time.Time")) == "10:00:00");
+  BOOST_TEST(value(R"("AQ==")", named("data.Bits") + R"(,"parameters":{"length":"3"})") == "001");
   BOOST_TEST(value(R"("B88=")") == "B88=");
 }
 
@@ -74,6 +75,12 @@ BOOST_AUTO_TEST_CASE(without_a_schema_the_declared_type_decides) {
   money.scale = 2;
   for (const char* spelling : {R"("B88=")", R"("19.99")", "19.99"})
     BOOST_TEST(event_reader{money}.value(spelling) == "19.99");
+  BOOST_TEST(event_reader{money}.value(R"("1234")") == "-26588.24");
+  event_reader written_out{money};
+  BOOST_TEST(written_out.value(R"("123")") == "123.00");
+  BOOST_TEST(written_out.value(R"("1234")") == "1234.00");
+  BOOST_TEST(event_reader{column_type::jsonb}.value(R"("{\"a\":1}")") == R"({"a": 1})");
+  BOOST_TEST(event_reader{column_type::jsonb}.value(R"("null")") == "null");
   BOOST_TEST(event_reader{column_type::date}.value("19783") == "2024-03-01");
   BOOST_TEST(event_reader{column_type::timestamp}
                  .value("1709287200000000")
@@ -87,6 +94,7 @@ BOOST_AUTO_TEST_CASE(a_placeholder_stands_for_the_stored_value_whatever_the_type
   BOOST_TEST(event_reader{column_type::bytea}.value(
                  R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")") == "?");
   BOOST_TEST(event_reader{}.value(R"(["__debezium_unavailable_value"])") == "?");
+  BOOST_TEST(event_reader{}.value(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])") == "?");
 }
 
 BOOST_FIXTURE_TEST_CASE(other_events_delete_rows_too, event_reader) {

@@ -18,7 +18,7 @@ public:
     for (const std::int64_t end = broker_.stable_end(partition_); next_ < end;) {
       last_ = log.entries[static_cast<std::size_t>(next_++)];
       if (!last_.visible()) continue;
-      into = {partition_, next_ - 1, last_.time, last_.key, last_.value};
+      into = {partition_, next_ - 1, last_.time, last_.key, last_.value, last_.event_time};
       return fetch_outcome::record;
     }
     into.offset = next_;
@@ -41,7 +41,9 @@ public:
 
   std::int32_t partitions() override { return static_cast<std::int32_t>(broker_->logs.size()); }
 
-  std::optional<std::string> cleanup_policy() override { return broker_->cleanup_policy; }
+  topic_rules rules() override { return broker_->rules; }
+  std::string cluster() override { return broker_->cluster; }
+  std::uint64_t interruptions() override { return 0; }
 
   offset_range offsets(std::int32_t partition) override {
     broker_->request();
@@ -64,7 +66,16 @@ public:
   }
 
   std::string share_offset(std::int32_t partition, std::int64_t offset) override {
-    broker_->group_offsets[partition] = offset;
+    broker_->group_offsets[partition] = {offset};
+    return {};
+  }
+
+  std::optional<group_entry> recall(std::int32_t partition) override {
+    return broker_->group_offsets[partition];
+  }
+
+  std::string remember(std::int32_t partition, const group_entry& given) override {
+    broker_->group_offsets[partition] = given;
     return {};
   }
 
@@ -89,22 +100,41 @@ public:
 
   std::int32_t partitions() override { return static_cast<std::int32_t>(broker_->logs.size()); }
 
+  topic_rules rules() override { return broker_->rules; }
+  [[nodiscard]] bool overdue() const override { return records_ >= broker_->records_in_time; }
+
   std::int32_t partition_of(std::string_view key, std::int32_t partitions) override {
     return key.empty() ? 0 : static_cast<unsigned char>(key.back()) % partitions;
   }
 
-  void send(const kafka_record& record, std::string_view stamp) override {
+  void send(const kafka_record& record, std::string_view stamp, std::uint64_t /*tag*/) override {
     request();
+    ++records_;
     if (!state_.transaction) state_.transaction = std::make_shared<fate>(fate::open);
     broker_->logs.at(static_cast<std::size_t>(record.partition))
         .entries.push_back({.key = std::optional<std::string>{record.key},
                             .value = std::optional<std::string>{record.value},
                             .stamp = std::string{stamp},
+                            .time = record.time.value_or(timestamp{}),
+                            .event_time = record.event_time,
                             .transaction = state_.transaction});
+  }
+
+  void add_receipt(const group_entry& given) override {
+    request();
+    if (!broker_->allows_groups)
+      throw refused_transaction{refused_transaction::cause::receipt, "no right to the group"};
+    receipt_ = given;
+  }
+
+  void abort() override {
+    if (state_.epoch == epoch_) broker_->end_transaction(state_, fate::aborted);
   }
 
   void commit() override {
     request();
+    records_ = 0;
+    if (receipt_) state_.receipt = *receipt_;
     broker_->end_transaction(state_, fate::committed);
     broker_->request();
   }
@@ -118,6 +148,8 @@ private:
   std::shared_ptr<fake_broker> broker_;
   producer_state& state_;
   std::uint64_t epoch_;
+  std::size_t records_ = 0;
+  std::optional<group_entry> receipt_;
 };
 
 fake_broker::fake_broker(std::size_t partitions, std::uint64_t seed)
@@ -127,11 +159,17 @@ std::unique_ptr<kafka_consumer> fake_broker::consumer(const std::string& /*group
   return std::make_unique<reader>(self());
 }
 
-std::unique_ptr<kafka_producer> fake_broker::producer(const std::string& id) const {
+std::unique_ptr<kafka_producer> fake_broker::producer(const std::string& id,
+                                                      std::size_t /*batch_bytes*/) const {
   const auto broker = self();
   broker->request();
   if (crowded && logs.size() < 5 && broker->random_.one_in(3)) broker->logs.emplace_back();
   return std::make_unique<writer>(broker, id);
+}
+
+std::optional<group_entry> fake_broker::receipt(const std::string& id, bool /*settled*/) const {
+  self()->request();
+  return allows_groups ? std::optional{self()->producers_[id].receipt} : std::nullopt;
 }
 
 std::shared_ptr<fake_broker::fate> fake_broker::append(std::size_t partition, std::string value,

@@ -5,8 +5,8 @@
 
 namespace weir::test {
 
-/// A model of one topic, with what librdkafka's mock cluster lacks: transactions that hide their
-/// records until they commit, markers that take up offsets, fencing, and compaction.
+/// A model of one topic, for the simulator: transactions that hide their records until they commit,
+/// markers that take up offsets, fencing, and compaction.
 class fake_broker final : public kafka_topic, public std::enable_shared_from_this<fake_broker> {
 public:
   enum class fate : std::uint8_t { open, committed, aborted };
@@ -16,6 +16,7 @@ public:
     std::optional<std::string> value;
     std::string stamp;
     timestamp time;
+    std::optional<timestamp> event_time;
 
     /// Null for a marker, or a record that compaction has removed.
     std::shared_ptr<fate> transaction;
@@ -32,7 +33,10 @@ public:
 
   [[nodiscard]] const kafka_options& options() const override { return settings; }
   [[nodiscard]] std::unique_ptr<kafka_consumer> consumer(const std::string& group) const override;
-  [[nodiscard]] std::unique_ptr<kafka_producer> producer(const std::string& id) const override;
+  [[nodiscard]] std::unique_ptr<kafka_producer> producer(const std::string& id,
+                                                         std::size_t batch_bytes) const override;
+  [[nodiscard]] std::optional<group_entry> receipt(const std::string& id,
+                                                   bool settled) const override;
 
   /// Appends a record of another producer. Returns its transaction, to be ended by assignment.
   std::shared_ptr<fate> append(std::size_t partition, std::string value,
@@ -46,7 +50,12 @@ public:
 
   kafka_options settings{.topic = "model"};
   std::vector<partition_log> logs;
-  std::string cleanup_policy = "compact";
+  topic_rules rules{.cleanup_policy = "delete"};
+  std::string cluster = "one";
+  bool allows_groups = true;
+
+  /// A transaction is overdue after this many records.
+  std::size_t records_in_time = SIZE_MAX;
 
   /// One request in this many fails, a commit either before or after it takes effect; 0 for none.
   std::uint64_t failure_odds = 0;
@@ -54,7 +63,7 @@ public:
   /// Now and then, other producers hold transactions open, and the topic gains a partition.
   bool crowded = false;
 
-  std::map<std::int32_t, std::int64_t> group_offsets;
+  std::map<std::int32_t, group_entry> group_offsets;
 
 private:
   class cursor;
@@ -64,6 +73,7 @@ private:
   struct producer_state {
     std::uint64_t epoch = 0;
     std::shared_ptr<fate> transaction;
+    group_entry receipt;
   };
 
   /// Lets the rest of the world move on, and may fail.

@@ -43,6 +43,8 @@ simulation::subject copying_job(std::uint64_t number, std::vector<std::string>* 
   const auto output = std::make_shared<fake_broker>(random.between(1, 3), number);
   output->failure_odds = 40;
   output->crowded = true;
+  output->allows_groups = !random.one_in(3);
+  if (random.one_in(2)) output->records_in_time = 1;
   if (random.one_in(2)) output->settings.key = {"id"};
 
   simulation::subject made;
@@ -97,6 +99,7 @@ BOOST_AUTO_TEST_CASE(a_job_that_has_lost_its_state_does_not_write_its_records_ag
 
 BOOST_AUTO_TEST_CASE(recovery_waits_for_a_foreign_transaction_that_hides_its_records) {
   const auto topic = std::make_shared<fake_broker>(1);
+  topic->allows_groups = false;
   const auto foreign = topic->append(0, "foreign", fate::open);
   committer_of(make_kafka_sink(topic), ids, 1)->recover(transaction(0, {{"a"}}));
 
@@ -187,16 +190,15 @@ BOOST_AUTO_TEST_CASE(a_source_starts_where_it_is_told_but_reads_all_of_a_new_par
   const auto added = latest->open(latest->partitions().at(1), std::nullopt);
   BOOST_TEST(read_all(*added) == "c");
   added->committed(added->position());
-  BOOST_TEST(topic->group_offsets.at(1) == 2);
+  BOOST_TEST(topic->group_offsets.at(1).offset == 2);
 }
 
-BOOST_AUTO_TEST_CASE(a_rollback_before_the_first_checkpoint_starts_at_the_same_latest_offset) {
+BOOST_AUTO_TEST_CASE(a_restart_before_the_first_checkpoint_starts_at_the_same_latest_offset) {
   const auto topic = std::make_shared<fake_broker>(1);
   topic->settings.start = kafka_start::latest;
   topic->append(0, R"({"id":"a"})");
-  const auto source = source_on(topic);
   const auto read_in = [&](std::uint32_t attempt) {
-    const auto reader = source->open(context_of_attempt(attempt), {});
+    const auto reader = source_on(topic)->open(context_of_attempt(attempt), {});
     return read_all(*reader->open(reader->partitions().at(0), std::nullopt));
   };
   BOOST_TEST(read_in(1) == "");
@@ -215,6 +217,88 @@ BOOST_AUTO_TEST_CASE(offsets_that_expire_are_counted_and_not_skipped) {
   BOOST_TEST(mentions(failure_of(errc::bad_input, [&] { read_all(*reader); }), finding));
   BOOST_TEST(mentions(failure_of(errc::bad_input, [&] { source->open(only, reader->position()); }),
                       finding));
+}
+
+BOOST_AUTO_TEST_CASE(a_position_fits_only_the_records_that_were_read) {
+  const auto topic_with = [](const std::string& ids_in_order, const char* cluster) {
+    auto topic = std::make_shared<fake_broker>(1);
+    topic->cluster = cluster;
+    for (const char id : ids_in_order) topic->append(0, fmt::format(R"({{"id":"{}"}})", id));
+    return topic;
+  };
+  const auto reader_at = [](const std::shared_ptr<fake_broker>& topic,
+                            const std::optional<std::string>& position) {
+    const auto source = source_on(topic)->open(context_of_attempt(1), {});
+    return source->open(source->partitions().at(0), position);
+  };
+  const auto first = reader_at(topic_with("ab", "one"), std::nullopt);
+  BOOST_TEST(read_all(*first) == "ab");
+  const auto rest_of = [&](const std::shared_ptr<fake_broker>& topic) {
+    std::string rest;
+    const auto read = [&] { rest = read_all(*reader_at(topic, first->position())); };
+    const std::string refusal = failure_of(errc::incompatible_state, read);
+    return rest + refusal;
+  };
+  BOOST_TEST(rest_of(topic_with("abc", "one")) == "c");
+  BOOST_TEST(rest_of(topic_with("abc", "a copy that keeps offsets")) == "c");
+  BOOST_TEST(mentions(rest_of(topic_with("xyz", "one")), "made anew"));
+  BOOST_TEST(mentions(rest_of(topic_with("xyz", "two")), "another cluster"));
+
+  for (const std::string cluster : {"one", "two"}) {
+    const auto expired = topic_with("abc", cluster.c_str());
+    expired->logs[0].first = 4;
+    const auto compacted = topic_with("abc", cluster.c_str());
+    compacted->logs[0].entries[2] = {};
+    BOOST_TEST(mentions(rest_of(compacted), "lacks the record"));
+    compacted->rules.cleanup_policy = "compact";
+    for (const auto& topic : {expired, compacted})
+      BOOST_TEST(rest_of(topic).starts_with(cluster == "one" ? "c" : "model[0]: its cluster has"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_tombstone_names_its_row_in_any_spelling_or_is_bad) {
+  const row_format rows{.columns = {{"id"}, {"gone"}}, .key = {0}, .deleted = 1};
+  const kafka_decoder decode = json_decoding({}, rows)(context_of_attempt(1));
+  const auto deleted_by = [&](std::optional<std::string_view> key, bool is_ours = false) {
+    kafka_record tombstone{.key = key};
+    if (is_ours) tombstone.event_time = start_of_time;
+    batch_builder made;
+    const std::string problem = decode(tombstone, made);
+    return problem.empty() ? std::string{made.take().records.at(0).row()[0].bytes} : problem;
+  };
+  for (const char* key : {"u1", R"("u1")", R"("u\u0031")", R"( {"id": "u1"})", "Struct{id=u1}",
+                          R"({"schema":{"type":"string"},"payload":"u1"})",
+                          R"({"schema":null,"payload":{"id":"u1"}})"})
+    BOOST_TEST(deleted_by(key) == "u1");
+  for (const char* key : {R"("u1")", "Struct{id=u1}", R"({"a":1})"})
+    BOOST_TEST(deleted_by(key, true) == key);
+  BOOST_TEST(mentions(deleted_by(R"({"user":"u1"})"), "has no field 'id'"));
+  BOOST_TEST(mentions(deleted_by("Struct{user=u1}"), "other fields"));
+  BOOST_TEST(mentions(deleted_by(std::string_view{"\0\0\0\7", 4}), "binary"));
+  BOOST_TEST(mentions(deleted_by(std::nullopt), "without a key"));
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_is_not_repeated_although_its_records_have_expired) {
+  const auto topic = std::make_shared<fake_broker>(1);
+  committer_of(make_kafka_sink(topic), ids, 1)->recover(transaction(0, {{"a"}}));
+  topic->logs[0].first = std::ssize(topic->logs[0].entries);
+  committer_of(make_kafka_sink(topic), ids, 2)->recover(transaction(0, {{"a"}}));
+  BOOST_TEST(topic->stamped().size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(all_rows_that_a_topic_would_reject_are_named_at_once) {
+  const auto topic = std::make_shared<fake_broker>(1);
+  topic->rules = {.cleanup_policy = "compact", .most_batch_bytes = 1000};
+  topic->settings.key = {"id"};
+  const auto committer = committer_of(make_kafka_sink(topic), ids, 1);
+  std::vector<std::uint64_t> places;
+  try {
+    committer->recover(transaction(0, {{"a"}, {""}, {"b"}, {std::string(500, 'x')}}));
+  } catch (const rows_rejected& refusal) {
+    for (const rejection& each : refusal.rows()) places.push_back(each.place);
+  }
+  BOOST_TEST(places == (std::vector<std::uint64_t>{1, 3}));
+  BOOST_TEST(topic->stamped().empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,4 +1,5 @@
-// The real command and librdkafka, with kcat at both ends.
+// The real command on librdkafka's mock cluster, with kcat at both ends. What needs a real broker
+// is in tests/systems.
 
 #include <weir/runtime/frontends/cpp/kafka/kafka.hpp>
 #include <weir/schemas/manifest.capnp.h>
@@ -44,10 +45,6 @@ struct kafka_fixture : command_fixture {
 };
 
 BOOST_FIXTURE_TEST_SUITE(kafka_topics, kafka_fixture)
-
-boost::test_tools::assertion_result on_the_mock(boost::unit_test::test_unit_id /*unused*/) {
-  return kafka_cluster::is_mock();
-}
 
 std::string numbered(int first, int count) {
   std::string lines;
@@ -126,40 +123,7 @@ BOOST_AUTO_TEST_CASE(a_table_without_times_needs_no_max_delay) {
   BOOST_TEST(committed() == (row_lines{"k0,", "k1,", "k0,true"}));
 }
 
-BOOST_AUTO_TEST_CASE(a_commit_of_unknown_fate_is_not_repeated,
-                     *boost::unit_test::precondition(on_the_mock)) {
-  constexpr std::int16_t end_transaction_request = 26;
-  const std::string out = cluster.make_topic("out", 2);
-  folder.write("in.csv", "id\na\nb\nc\n");
-  folder.write("job.toml",
-               "[source.in]\npath = 'in.csv'\n[sink.out]\nfrom = 'in'\n" + at(out, ", key = 'id'"));
-  rd_kafka_mock_push_request_errors(cluster.mock(), end_transaction_request, 2,
-                                    RD_KAFKA_RESP_ERR__TRANSPORT,
-                                    RD_KAFKA_RESP_ERR_PRODUCER_FENCED);
-  BOOST_TEST(mentions(run({"run", "job.toml"}).errors, "another run of this job has taken over"));
-  run_to_end();
-  BOOST_TEST(records(out, "%k") == (row_lines{"a", "b", "c"}));
-}
-
-BOOST_AUTO_TEST_CASE(a_job_says_that_its_broker_is_down_and_waits_for_it,
-                     *boost::unit_test::precondition(on_the_mock)) {
-  const std::string in = cluster.make_topic("in", 2);
-  const std::string out = cluster.make_topic("out", 2);
-  cluster.kcat(in, {"-P", "-K|"}, numbered(0, 50));
-  folder.write("job.toml", "[source.in]\ncolumns = ['id']\n" +
-                               at(in, ", until = 'end', timeout = '1500ms'") +
-                               "[sink.out]\nfrom = 'in'\n" + at(out, ", timeout = '1500ms'"));
-  rd_kafka_mock_broker_set_down(cluster.mock(), 1);
-  const auto job = start({"run", "job.toml"});
-  wait_until([&] { return job->errors().find("retrying") != std::string::npos; }, "the reason");
-  BOOST_TEST(mentions(job->errors(), "Connection refused"));
-  rd_kafka_mock_broker_set_up(cluster.mock(), 1);
-  BOOST_TEST(job->wait() == 0, job->errors());
-  BOOST_TEST(records(out, "%s") == records(in, "%s"));
-}
-
-BOOST_AUTO_TEST_CASE(a_worker_joins_while_the_broker_is_down_and_reads_once_it_is_back,
-                     *boost::unit_test::precondition(on_the_mock)) {
+BOOST_AUTO_TEST_CASE(a_worker_joins_while_the_broker_is_down_and_reads_once_it_is_back) {
   const std::string in = cluster.make_topic("in", 2);
   cluster.kcat(in, {"-P", "-K|"}, numbered(0, 2));
   folder.write("job.toml", "[source.in]\n" + at(in, ", until = 'end'") +
@@ -189,38 +153,7 @@ BOOST_AUTO_TEST_CASE(a_backlog_of_many_full_queues_is_read_without_pauses) {
   BOOST_TEST(committed().size() == 100U);
 }
 
-BOOST_AUTO_TEST_CASE(records_that_expire_while_the_job_is_down_stop_it,
-                     *boost::unit_test::precondition(on_the_mock)) {
-  const std::string in = cluster.make_topic("in", 1);
-  cluster.kcat(in, {"-P", "-K|"}, numbered(0, 1));
-  folder.write("job.toml", "[source.in]\nmax_delay = '1s'\n" + at(in, ", record_time = true") +
-                               "[sink.out]\nfrom = 'in'\npath = 'out'\n");
-  run_to_end({"--once"});
-  std::string flood;
-  for (int count = 0; count < 16; ++count) flood += std::string(500'000, ' ') + "{}\n";
-  cluster.kcat(in, {"-P"}, flood);
-  const result stopped = run({"run", "job.toml", "--once"});
-  BOOST_TEST(stopped.status == 1);
-  BOOST_TEST(mentions(stopped.errors, "offsets, from 1 to"));
-}
-
-BOOST_AUTO_TEST_CASE(a_lost_state_folder_comes_back_from_a_topic) {
-  const std::string mirror = cluster.make_topic("mirror", 1);
-  const row_lines expected = write_inputs(3, 1000);
-  const auto write_mirrored = [&](const std::string& pace) {
-    write_job(pace);
-    folder.write("job.toml", "checkpoint.mirror." + at(mirror) + folder.read("job.toml"));
-  };
-  write_mirrored("rate = 20");
-  start_and_await_commit().reset();
-  std::filesystem::remove_all(folder / "job.state");
-  write_mirrored("");
-  BOOST_TEST(mentions(run({"run", "job.toml"}).errors, "from its mirror"));
-  BOOST_TEST(committed() == expected);
-}
-
-BOOST_AUTO_TEST_CASE(a_job_waits_for_its_mirror_however_often_that_fails,
-                     *boost::unit_test::precondition(on_the_mock)) {
+BOOST_AUTO_TEST_CASE(a_job_waits_for_its_mirror_however_often_that_fails) {
   constexpr std::int16_t end_transaction_request = 26;
   const std::string mirror = cluster.make_topic("mirror", 1);
   const row_lines expected = write_inputs(3, 100);

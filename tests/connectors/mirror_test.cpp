@@ -50,6 +50,12 @@ std::unique_ptr<checkpoint_store> run_on(const checkpoint_mirror& mirror) {
   return store;
 }
 
+std::shared_ptr<fake_broker> compacted_topic() {
+  auto topic = std::make_shared<fake_broker>(1);
+  topic->rules.cleanup_policy = "compact";
+  return topic;
+}
+
 BOOST_AUTO_TEST_CASE(a_folder_holds_a_whole_checkpoint_wherever_the_power_is_cut) {
   memory_file_system disk;
   disk.make_folder("/mirror");
@@ -76,7 +82,7 @@ BOOST_AUTO_TEST_CASE(a_folder_holds_a_whole_checkpoint_wherever_the_power_is_cut
 }
 
 BOOST_AUTO_TEST_CASE(a_topic_holds_a_whole_checkpoint_through_failures_and_compaction) {
-  const auto topic = std::make_shared<fake_broker>(1);
+  const auto topic = compacted_topic();
   const auto mirror = make_kafka_mirror(topic);
   const auto store = run_on(*mirror);
   for (checkpoint_id id = 1; id <= 60; ++id) {
@@ -100,7 +106,7 @@ BOOST_AUTO_TEST_CASE(a_run_that_was_taken_for_lost_cannot_write_any_more) {
   memory_file_system disk;
   disk.make_folder("/mirror");
   for (const auto& mirror :
-       {make_folder_mirror("/mirror", disk), make_kafka_mirror(std::make_shared<fake_broker>(1))}) {
+       {make_folder_mirror("/mirror", disk), make_kafka_mirror(compacted_topic())}) {
     const auto lost = run_on(*mirror);
     lost->save(checkpoint_numbered(1));
     const auto successor = run_on(*mirror);
@@ -160,7 +166,7 @@ BOOST_AUTO_TEST_CASE(a_mirror_that_is_absent_is_not_taken_for_an_empty_one) {
   disk.make_folder("/mnt/share/billing");
   BOOST_TEST(restored_from(*make_folder_mirror("/mnt/share/billing", disk)) == 0U);
 
-  const auto topic = std::make_shared<fake_broker>(1);
+  const auto topic = compacted_topic();
   const auto mirror = make_kafka_mirror(topic);
   run_on(*mirror)->save(checkpoint_numbered(1));
   topic->logs[0].first = std::ssize(topic->logs[0].entries);
@@ -169,8 +175,8 @@ BOOST_AUTO_TEST_CASE(a_mirror_that_is_absent_is_not_taken_for_an_empty_one) {
 
 BOOST_AUTO_TEST_CASE(a_topic_that_is_not_compacted_is_refused) {
   for (const char* policy : {"delete", "compact,delete"}) {
-    const auto topic = std::make_shared<fake_broker>(1);
-    topic->cleanup_policy = policy;
+    const auto topic = compacted_topic();
+    topic->rules.cleanup_policy = policy;
     const auto start = [&] { run_on(*make_kafka_mirror(topic)); };
     BOOST_TEST(mentions(failure_of(errc::invalid_job, start), "set cleanup.policy=compact"));
     BOOST_TEST(topic->logs[0].entries.empty());

@@ -1,12 +1,10 @@
 #include <weir/tests/connectors/servers.hpp>
 
 #include <weir/runtime/connectors/postgres/postgres_connection.hpp>
-#include <weir/runtime/frontends/job_file/job_variables.hpp>
 
 #include <fmt/format.h>
 
 #include <csignal>
-#include <random>
 
 namespace weir::test {
 namespace {
@@ -62,34 +60,12 @@ std::string postgres_server::query(const std::string& sql) const {
 }
 
 kafka_cluster::kafka_cluster()
-    : client_{plain_client(RD_KAFKA_PRODUCER, {})},
-      brokers_{environment_variable("WEIR_TEST_KAFKA").value_or("")} {
-  if (is_mock()) {
-    mock_.reset(rd_kafka_mock_cluster_new(client_.get(), 1));
-    brokers_ = rd_kafka_mock_cluster_bootstraps(mock());
-  } else {
-    rd_kafka_brokers_add(client_.get(), brokers_.c_str());
-  }
-}
+    : client_{plain_client(RD_KAFKA_PRODUCER, {})}, mock_{rd_kafka_mock_cluster_new(client_.get(),
+                                                                                    1)},
+      brokers_{rd_kafka_mock_cluster_bootstraps(mock())} {}
 
-bool kafka_cluster::is_mock() { return !environment_variable("WEIR_TEST_KAFKA"); }
-
-std::string kafka_cluster::make_topic(const std::string& stem, int partitions) {
-  if (is_mock()) {
-    rd_kafka_mock_topic_create(mock(), stem.c_str(), partitions, 1);
-    return stem;
-  }
-  std::string name = fmt::format("weir-test-{}-{}", stem, std::random_device{}());
-  const rdkafka::owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
-      rd_kafka_NewTopic_new(name.c_str(), partitions, -1, nullptr, 0)};
-  const rdkafka::owned<rd_kafka_queue_t, rd_kafka_queue_destroy> answers{
-      rd_kafka_queue_new(client_.get())};
-  rd_kafka_NewTopic_t* wanted = topic.get();
-  rd_kafka_CreateTopics(client_.get(), &wanted, 1, nullptr, answers.get());
-  const rdkafka::owned<rd_kafka_event_t, rd_kafka_event_destroy> answer{
-      rd_kafka_queue_poll(answers.get(), broker_patience)};
-  if (!answer || rd_kafka_event_error(answer.get()) != RD_KAFKA_RESP_ERR_NO_ERROR)
-    throw std::runtime_error{"cannot create the topic " + name};
+std::string kafka_cluster::make_topic(const std::string& name, int partitions) const {
+  rd_kafka_mock_topic_create(mock(), name.c_str(), partitions, 1);
   return name;
 }
 

@@ -35,18 +35,16 @@ private:
   std::optional<child_process> process_;
 };
 
-/// librdkafka's mock cluster on loopback, or else the broker that WEIR_TEST_KAFKA names.
+/// librdkafka's mock cluster on loopback.
 class kafka_cluster {
 public:
   kafka_cluster();
 
-  static bool is_mock();
-
   [[nodiscard]] const std::string& brokers() const { return brokers_; }
   [[nodiscard]] rd_kafka_mock_cluster_t* mock() const { return mock_.get(); }
 
-  /// Returns its name, which starts with `stem`.
-  std::string make_topic(const std::string& stem, int partitions);
+  /// Returns its name.
+  std::string make_topic(const std::string& name, int partitions) const;
 
   /// Runs kcat on a topic, and returns what it prints.
   std::string kcat(const std::string& topic, std::vector<std::string> flags,

@@ -2,6 +2,7 @@
 
 #include <weir/serialization/json/json_decoder.hpp>
 #include <weir/serialization/json/json_encoder.hpp>
+#include <weir/serialization/json/record_key.hpp>
 #include <weir/serialization/text/strings.hpp>
 
 #include <algorithm>
@@ -11,18 +12,20 @@ namespace weir {
 namespace {
 
 constexpr const char* no_timestamp = "the record has no timestamp";
+constexpr const char* names_no_row = "the key of this tombstone names no row: ";
 
-/// The document of a deletion, from a key as the Kafka sink writes it: an object, or bare text.
+/// The document of a deletion, from the object of its key.
 void write_deletion(std::string_view key, const row_format& rows, byte_buffer& to) {
   to.clear();
   to.push_back('{');
   append_json_string(rows.columns[rows.deleted.value()].name, to);
   to.append(":true,");
-  if (key.starts_with('{')) return to.append(key.substr(1));
-  append_json_string(rows.columns[rows.key.front()].name, to);
-  to.push_back(':');
-  append_json_string(key, to);
-  to.push_back('}');
+  to.append(key.substr(1));
+}
+
+/// Our sink notes the event time where the timestamp cannot be that.
+std::optional<timestamp> time_of_record(const kafka_record& record) {
+  return record.event_time ? record.event_time : record.time;
 }
 
 class json_record_decoder {
@@ -46,20 +49,27 @@ public:
         const bool is_bad =
             json_.decode_tombstone(*record.key, static_cast<row_rank>(record.offset), into) ==
             decode_outcome::bad;
-        return is_bad && !repeats ? "the key of this tombstone names no row: " + json_.problem()
-                                  : "";
+        return is_bad && !repeats ? names_no_row + json_.problem() : "";
       }
     }
     if (!record.value) {
       if (!plain_ || rows_.key.empty()) return {};
       if (!rows_.deleted) return "this is a tombstone, but the source has no `deleted` column";
-      write_deletion(record.key.value_or(""), rows_, deletion_);
+      if (!record.key) return "this is a tombstone without a key, so it names no row";
+      try {
+        // Our sink writes a single key as it is, quotes and all.
+        const key_dialect dialect = record.event_time ? key_dialect::bare : key_dialect::any;
+        write_deletion(read_record_key(*record.key, rows_, dialect).object, rows_, deletion_);
+      } catch (const error& cause) {
+        return names_no_row + std::string{cause.what()};
+      }
       document = deletion_.view();
       by_record = by_record || rows_.time_column;
     }
-    if (by_record && !record.time) return no_timestamp;
-    const decode_outcome outcome = json_.decode(document, static_cast<row_rank>(record.offset),
-                                                into, by_record ? record.time : std::nullopt);
+    const std::optional<timestamp> time = by_record ? time_of_record(record) : std::nullopt;
+    if (by_record && !time) return no_timestamp;
+    const decode_outcome outcome =
+        json_.decode(document, static_cast<row_rank>(record.offset), into, time);
     return outcome == decode_outcome::bad ? json_.problem() : std::string{};
   }
 
@@ -104,7 +114,7 @@ kafka_decoding own_decoding(const kafka_options& options, const row_format& rows
         return "it cannot be decoded: " + repaired_utf8(failure.what());
       }
       const timestamp own = time_column ? into.open_row()[*time_column].time() : start_of_time;
-      into.finish_row(record_time ? record.time.value() : own,
+      into.finish_row(record_time ? time_of_record(record).value() : own,
                       static_cast<row_rank>(record.offset));
       return {};
     };
@@ -127,6 +137,8 @@ std::vector<std::string> sample_values(const kafka_topic& topic) {
                                 bytes < most_bytes / static_cast<std::size_t>(partitions);) {
       const fetch_outcome outcome = cursor->next(record, topic.options().timeout);
       if (outcome == fetch_outcome::nothing) consumer->fail("read its first records");
+      if (outcome == fetch_outcome::damaged && values.empty())
+        throw error{errc::bad_input, "the topic's first records fail their checksum"};
       if (outcome != fetch_outcome::record) break;
       range.first = record.offset + 1;
       if (!record.value) continue;

@@ -29,15 +29,18 @@ public:
   void claim() override {
     just_claimed_ = false;
     producer_.reset();
-    producer_ = topic_->producer("weir-mirror-" + topic_->options().topic);
+    producer_ = topic_->producer("weir-mirror-" + topic_->options().topic, chunk_bytes);
     just_claimed_ = true;
   }
 
   void read(std::set<std::string> names, const entry_visitor& visit) override {
     if (!consumer_) {
       auto made = topic_->consumer({});
-      made->partitions();
-      require_compaction(*made);
+      try {
+        require_fitness(made->rules());
+      } catch (const missing_topic& cause) {
+        throw error{errc::invalid_job, fmt::format("the mirror: {}", cause.what())};
+      }
       consumer_ = std::move(made);
     }
     offset_range all = consumer_->offsets(0);
@@ -93,13 +96,16 @@ public:
   }
 
 private:
-  void require_compaction(kafka_consumer& consumer) const {
-    const std::string policy = consumer.cleanup_policy().value_or("compact");
-    if (policy == "compact") return;
-    throw error{errc::invalid_job,
-                fmt::format("{} has cleanup.policy={}, under which retention would destroy the "
-                            "mirror; set cleanup.policy=compact on the topic",
-                            label(), policy)};
+  void require_fitness(const topic_rules& rules) const {
+    const auto refuse = [&](std::string_view reason) {
+      throw error{errc::invalid_job, fmt::format("the mirror in {} {}", label(), reason)};
+    };
+    if (rules.denied) refuse("needs the right to describe the topic's configuration; grant it");
+    if (rules.known() && rules.cleanup_policy != "compact") {
+      refuse(fmt::format("would be destroyed by retention under cleanup.policy={}; set "
+                         "cleanup.policy=compact on the topic",
+                         rules.cleanup_policy));
+    }
   }
 
   std::shared_ptr<const kafka_topic> topic_;

@@ -57,6 +57,10 @@ struct kafka_record {
 
   /// Nothing in a tombstone.
   std::optional<std::string_view> value = {};
+
+  /// The event time that weir's sink has noted on a tombstone, or beside a timestamp that could not
+  /// hold it. Looked for only on tombstones, and with `record_time`.
+  std::optional<timestamp> event_time = {};
 };
 
 } // namespace weir

@@ -1,165 +1,48 @@
 #include <weir/runtime/connectors/kafka/kafka_source.hpp>
 
 #include <weir/actors/contracts/replay.hpp>
-#include <weir/serialization/text/strings.hpp>
-#include <weir/serialization/wire/connector_state.hpp>
+#include <weir/runtime/connectors/kafka/topic_partition.hpp>
 #include <weir/state/stores/lmdb/checksums.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 namespace weir {
 namespace {
 
-struct topic_position {
-  /// A hash of the name, which may come from a variable and so must not be stored.
-  std::uint64_t topic = 0;
-  std::int64_t next = 0;
-
-  /// Where a source with `until_end` stops.
-  std::int64_t stop = INT64_MAX;
-
-  [[nodiscard]] std::string encode() const {
-    return wire::write_connector_state([&](wire::ConnectorState::Builder root) {
-      auto to = root.initTopic();
-      to.setNameHash(topic);
-      to.setNext(next);
-      to.setStop(stop);
-    });
-  }
-
-  static topic_position decode(std::string_view stored) {
-    return wire::read_connector_state(
-        wire::ConnectorState::TOPIC, stored, [](wire::ConnectorState::Reader root) {
-          const auto from = root.getTopic();
-          return topic_position{from.getNameHash(), from.getNext(), from.getStop()};
-        });
-  }
-};
-
-/// Where partitions started that no checkpoint holds yet. An attempt that looked for the latest
-/// offset anew would skip what came since the one before it.
-class unsaved_starts {
+/// Finds where `start = "latest"` begins. An attempt that looked for that anew would skip what came
+/// since the one before it, so until a checkpoint has the offsets, the consumer group keeps them.
+/// Their note says whose they are and how many partitions the topic had; offsets that are shared
+/// after a checkpoint have none.
+class latest_starts {
 public:
-  std::int64_t first_or(std::int32_t partition, std::int64_t offset) {
-    const std::lock_guard lock{mutex_};
-    return offsets_.try_emplace(partition, offset).first->second;
-  }
+  explicit latest_starts(topic_session& session)
+      : session_{session}, mark_{fmt::format("start:{}:", session.context.job_id)} {}
 
-  void forget(std::int32_t partition) {
-    const std::lock_guard lock{mutex_};
-    offsets_.erase(partition);
+  std::int64_t of(std::int32_t partition, offset_range held, std::int32_t partitions) {
+    kafka_consumer& group = *session_.consumer;
+    const std::optional<group_entry> own = group.recall(partition);
+    if (own && own->note.starts_with(mark_)) return own->offset;
+    const std::optional<group_entry> first = partition == 0 ? own : group.recall(0);
+    if (first && first->note.starts_with(mark_))
+      partitions = std::stoi(first->note.substr(mark_.size()));
+    if (partition >= partitions) return held.first;
+
+    const std::string refusal =
+        group.remember(partition, {held.end, mark_ + std::to_string(partitions)});
+    if (refusal.empty() || std::exchange(session_.warned_of_group, true)) return held.end;
+    session_.context.warn(fmt::format("'{}': cannot tell the consumer group its offsets: {}; a "
+                                      "failure before the first checkpoint would skip to the "
+                                      "latest records again",
+                                      session_.context.name, refusal));
+    return held.end;
   }
 
 private:
-  std::mutex mutex_;
-  std::map<std::int32_t, std::int64_t> offsets_;
-};
-
-/// What the partitions of one instance share.
-struct topic_session {
-  kafka_options options;
-  connector_context context;
-  std::unique_ptr<kafka_consumer> consumer;
-  kafka_decoder decode;
-  std::shared_ptr<unsaved_starts> starts;
-  bool warned_of_group = false;
-};
-
-class topic_partition_reader final : public partition_reader {
-public:
-  topic_partition_reader(std::shared_ptr<topic_session> session, std::int32_t partition,
-                         topic_position at, offset_range held)
-      : session_{std::move(session)}, partition_{partition}, at_{at}, backlog_end_{held.end} {
-    if (at_.next < at_.stop) require_within(held);
-  }
-
-  read_status read(read_result& into, std::size_t most_rows) override {
-    constexpr std::size_t most_bytes = std::size_t{1} << 20U;
-    if (!cursor_ && at_.next < at_.stop) cursor_ = session_->consumer->open(partition_, at_.next);
-    kafka_record record;
-    for (std::size_t rows = 0, bytes = 0; at_.next < at_.stop; ++rows) {
-      if (rows >= most_rows || bytes >= most_bytes) return read_status::more;
-      // What the partition held at the start is waited for, like a disk. To report that nothing is
-      // there would end a --once run, or let a join go ahead of its table.
-      const bool behind = at_.next < backlog_end_;
-      const duration patience = behind && rows == 0 ? session_->options.timeout : duration::zero();
-      switch (cursor_->next(record, patience)) {
-      case fetch_outcome::record:
-        if (record.offset < at_.stop) take(record, into);
-        bytes += record.value.value_or("").size();
-        at_.next = std::min(record.offset + 1, at_.stop);
-        break;
-      case fetch_outcome::end: at_.next = std::clamp(record.offset, at_.next, at_.stop); break;
-      case fetch_outcome::nothing:
-        if (behind && rows == 0)
-          session_->consumer->fail(fmt::format("read partition {}", partition_));
-        return behind ? read_status::more : read_status::waiting;
-      case fetch_outcome::gone:
-        cursor_.reset();
-        require_within(session_->consumer->offsets(partition_));
-        session_->consumer->fail(
-            fmt::format("find offset {} of partition {}", at_.next, partition_));
-      }
-    }
-    cursor_.reset();
-    return read_status::ended;
-  }
-
-  std::string position() override { return at_.encode(); }
-
-  void committed(const std::string& position) override {
-    const std::int64_t next = topic_position::decode(position).next;
-    if (std::exchange(shared_, next) == next) return;
-    session_->starts->forget(partition_);
-    const std::string refusal = session_->consumer->share_offset(partition_, next);
-    if (refusal.empty() || std::exchange(session_->warned_of_group, true)) return;
-    session_->context.warn(fmt::format("'{}': cannot tell the consumer group its offsets: {}; only "
-                                       "lag tools are affected",
-                                       session_->context.name, refusal));
-  }
-
-  [[nodiscard]] std::string label() const override {
-    return fmt::format("{}[{}]", session_->options.topic, partition_);
-  }
-
-private:
-  void take(const kafka_record& record, read_result& into) {
-    std::string problem = session_->decode(record, into.rows);
-    if (problem.empty()) return;
-    into.bad.push_back({static_cast<std::uint64_t>(record.offset), std::move(problem),
-                        repaired_utf8(record.value.value_or(""))});
-  }
-
-  void require_within(offset_range held) const {
-    const std::string& name = session_->context.name;
-    if (at_.next < held.first) {
-      throw error{errc::bad_input,
-                  fmt::format("{}: {} offsets, from {} to {}, expired before they were read. Raise "
-                              "the topic's retention. To go on without them, run with "
-                              "--reset-state {}, which reads every partition from `start` again",
-                              label(), held.first - at_.next, at_.next, held.first - 1, name)};
-    }
-    // The committed end of a partition can step back for a moment when its leader changes.
-    if (at_.next <= held.end) return;
-    const std::int64_t end = session_->consumer->written_end(partition_);
-    if (at_.next <= end) return;
-    throw error{
-        errc::bad_input,
-        fmt::format("{}: it ends at offset {}, but was read up to {}, so the topic has lost "
-                    "records or was made anew; read it afresh with --reset-state {}",
-                    label(), end, at_.next, name)};
-  }
-
-  std::shared_ptr<topic_session> session_;
-  std::int32_t partition_;
-  topic_position at_;
-  std::int64_t backlog_end_;
-  std::int64_t shared_ = -1;
-  std::unique_ptr<kafka_cursor> cursor_;
+  topic_session& session_;
+  std::string mark_;
 };
 
 class topic_reader final : public source_reader {
@@ -187,25 +70,35 @@ public:
                                          const std::optional<std::string>& position) override {
     const auto number = static_cast<std::int32_t>(which.ordinal);
     const offset_range held = session_->consumer->offsets(number);
-    topic_position at = position ? topic_position::decode(*position)
-                                 : topic_position{lmdb::checksum_of(session_->options.topic),
-                                                  start_of(number, held)};
+    topic_position at = position ? topic_position::decode(*position) : first_position(number, held);
     if (!session_->options.until_end) {
       at.stop = INT64_MAX;
     } else if (at.stop == INT64_MAX) {
       at.stop = std::max(at.next, held.end);
     }
-    return std::make_unique<topic_partition_reader>(session_, number, at, held);
+    return read_topic_partition(session_, number, at, held);
   }
 
 private:
+  topic_position first_position(std::int32_t partition, offset_range held) {
+    constexpr std::int64_t offsets_searched = 16;
+    topic_position at{lmdb::checksum_of(session_->options.topic), start_of(partition, held)};
+    if (at.next <= held.first) return at;
+    const offset_range before{std::max(held.first, at.next - offsets_searched),
+                              std::min(at.next, held.end)};
+    read_range(
+        *session_->consumer, partition, before, session_->options.timeout,
+        [&](const kafka_record& record, std::string_view /*stamp*/) { at.note_last(record); });
+    return at;
+  }
+
   std::int64_t start_of(std::int32_t partition, offset_range held) {
     const auto& start = session_->options.start;
     if (const auto* time = std::get_if<timestamp>(&start))
       return session_->consumer->offset_at(partition, *time).value_or(held.end);
     // All of a partition that was added since the job first started is new.
     const bool skips = std::get<kafka_start>(start) == kafka_start::latest && partition < at_first_;
-    return skips ? session_->starts->first_or(partition, held.end) : held.first;
+    return skips ? latest_starts{*session_}.of(partition, held, at_first_) : held.first;
   }
 
   std::shared_ptr<topic_session> session_;
@@ -255,8 +148,8 @@ public:
   std::unique_ptr<partition_reader> open(const partition& which,
                                          const std::optional<std::string>& /*position*/) override {
     const auto number = static_cast<std::int32_t>(which.ordinal);
-    return std::make_unique<topic_partition_reader>(session_, number, spans_.at(number),
-                                                    session_->consumer->offsets(number));
+    return read_topic_partition(session_, number, spans_.at(number),
+                                session_->consumer->offsets(number));
   }
 
 private:
@@ -284,7 +177,10 @@ public:
                               "change, or drop its offsets with --reset-state {0}",
                               context.name, topic_->options().topic)};
     }
-    if (!ended || endless()) return true;
+    if (!ended || endless()) {
+      require_same_topic(context, stored);
+      return true;
+    }
     const auto consumer = topic_->consumer({});
     return consumer->partitions() > std::ssize(stored) ||
            std::ranges::any_of(stored, [&](const partition_position& each) {
@@ -306,15 +202,39 @@ public:
   }
 
 private:
+  /// Tells `weir check` too. The readers look at every partition, whenever the broker answers.
+  void require_same_topic(const connector_context& context,
+                          std::span<const partition_position> stored) const {
+    const auto furthest = std::ranges::max_element(stored, {}, [](const partition_position& each) {
+      return topic_position::decode(each.position).next;
+    });
+    if (furthest == stored.end()) return;
+    try {
+      const auto session = session_for(context);
+      const std::int32_t partitions = session->consumer->partitions();
+      if (partitions < std::ssize(stored)) {
+        throw error{
+            errc::incompatible_state,
+            fmt::format("topic '{}' had {} partitions and has {}, so it was made anew or is "
+                        "that of another cluster; read it afresh with --reset-state {}",
+                        topic_->options().topic, stored.size(), partitions, context.name)};
+      }
+      require_same_partition(session, std::stoi(furthest->name),
+                             topic_position::decode(furthest->position));
+    } catch (const error& cause) {
+      if (cause.code() != errc::unavailable) throw;
+      context.warn(fmt::format("'{}' could not be checked: {}", context.name, cause.what()));
+    }
+  }
+
   [[nodiscard]] std::shared_ptr<topic_session> session_for(const connector_context& context) const {
     const std::string group = fmt::format("weir-{}-{:.8}", context.name, context.job_id);
-    return std::make_shared<topic_session>(topic_session{
-        topic_->options(), context, topic_->consumer(group), decoding_(context), starts_});
+    return std::make_shared<topic_session>(
+        topic_session{topic_->options(), context, topic_->consumer(group), decoding_(context)});
   }
 
   std::shared_ptr<const kafka_topic> topic_;
   kafka_decoding decoding_;
-  std::shared_ptr<unsaved_starts> starts_ = std::make_shared<unsaved_starts>();
 };
 
 } // namespace

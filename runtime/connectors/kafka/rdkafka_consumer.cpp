@@ -3,24 +3,14 @@
 
 #include <weir/runtime/connectors/kafka/rdkafka_handle.hpp>
 
-#include <array>
-#include <span>
+#include <charconv>
 
 namespace weir::rdkafka {
 namespace {
 
-using partition_list =
-    owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
-
 std::optional<std::string_view> bytes_at(const void* data, std::size_t size) {
   if (data == nullptr) return std::nullopt;
   return std::string_view{static_cast<const char*>(data), size};
-}
-
-partition_list list_of(const handle& client, std::int32_t partition, std::int64_t offset) {
-  partition_list list{rd_kafka_topic_partition_list_new(1)};
-  rd_kafka_topic_partition_list_add(list.get(), client.topic_name(), partition)->offset = offset;
-  return list;
 }
 
 /// librdkafka stops fetching when a partition's queue is full, and looks again only a second later.
@@ -35,13 +25,6 @@ bool has_refill_pause() {
   return known;
 }
 
-std::size_t setting_of(const handle& client, const char* name) {
-  std::array<char, 32> digits{};
-  std::size_t size = digits.size();
-  rd_kafka_conf_get(rd_kafka_conf(client.client()), name, digits.data(), &size);
-  return std::stoul(digits.data());
-}
-
 struct queue_load {
   std::size_t records = 0;
   std::size_t bytes = 0;
@@ -49,8 +32,8 @@ struct queue_load {
 
 class partition_cursor final : public kafka_cursor {
 public:
-  partition_cursor(handle& client, std::int32_t partition, std::int64_t offset)
-      : client_{client}, partition_{partition} {
+  partition_cursor(handle& client, std::int32_t partition, std::int64_t offset, bool wants_times)
+      : client_{client}, partition_{partition}, wants_times_{wants_times} {
     if (rd_kafka_consume_start(client.topic(), partition, offset) != 0)
       client.fail(rd_kafka_last_error(), "read");
   }
@@ -74,6 +57,9 @@ public:
     into.offset = last_->offset;
     if (last_->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) return fetch_outcome::end;
     if (last_->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) return fetch_outcome::gone;
+    if (last_->err == RD_KAFKA_RESP_ERR__BAD_MSG ||
+        last_->err == RD_KAFKA_RESP_ERR__BAD_COMPRESSION)
+      return fetch_outcome::damaged;
     client_.check(last_->err, "read");
     into.key = bytes_at(last_->key, last_->key_len);
     into.value = bytes_at(last_->payload, last_->len);
@@ -81,19 +67,30 @@ public:
     into.time.reset();
     if (time >= 0 && time < INT64_MAX / 1'000'000)
       into.time = timestamp{std::chrono::milliseconds{time}};
+    into.event_time = wants_times_ || !into.value ? noted_time() : std::nullopt;
     return fetch_outcome::record;
   }
 
-  std::string_view stamp() override {
+  std::string_view stamp() override { return header(stamp_header); }
+
+private:
+  std::string_view header(const char* name) {
     rd_kafka_headers_t* headers = nullptr;
     const void* value = nullptr;
     std::size_t size = 0;
     if (rd_kafka_message_headers(last_.get(), &headers) == RD_KAFKA_RESP_ERR_NO_ERROR)
-      rd_kafka_header_get_last(headers, stamp_header, &value, &size);
+      rd_kafka_header_get_last(headers, name, &value, &size);
     return bytes_at(value, size).value_or("");
   }
 
-private:
+  std::optional<timestamp> noted_time() {
+    const std::string_view digits = header(time_header);
+    std::int64_t nanos = 0;
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), nanos).ec != std::errc{})
+      return std::nullopt;
+    return from_nanos(nanos);
+  }
+
   void take(duration patience) {
     last_.reset(rd_kafka_consume(client_.topic(), partition_, milliseconds_of(patience)));
   }
@@ -104,13 +101,14 @@ private:
     const bool was_full = since_empty.records >= full_.records || since_empty.bytes >= full_.bytes;
     if (!was_full || has_refill_pause()) return;
     rd_kafka_offsets_for_times(client_.client(),
-                               list_of(client_, partition_, RD_KAFKA_OFFSET_END).get(), 1);
+                               client_.list_of(partition_, {RD_KAFKA_OFFSET_END}).get(), 1);
   }
 
   handle& client_;
   std::int32_t partition_;
-  queue_load full_{setting_of(client_, "queued.min.messages"),
-                   setting_of(client_, "queued.max.messages.kbytes") * 1000};
+  bool wants_times_;
+  queue_load full_{std::stoul(client_.setting("queued.min.messages")),
+                   std::stoul(client_.setting("queued.max.messages.kbytes")) * 1000};
 
   /// Since the queue was last empty.
   queue_load taken_;
@@ -118,7 +116,9 @@ private:
 };
 
 properties consumer_defaults(const std::string& group) {
-  properties defaults{{"queued.max.messages.kbytes", "16384"}, {"fetch.wait.max.ms", "100"}};
+  properties defaults{{"queued.max.messages.kbytes", "16384"},
+                      {"fetch.wait.max.ms", "100"},
+                      {"check.crcs", "true"}};
   if (has_refill_pause()) defaults[refill_pause] = "10";
   if (!group.empty()) defaults["group.id"] = group;
   return defaults;
@@ -126,15 +126,15 @@ properties consumer_defaults(const std::string& group) {
 
 class consumer final : public kafka_consumer {
 public:
-  consumer(const kafka_options& options, const std::string& group)
-      : options_{options}, client_{RD_KAFKA_CONSUMER,
-                                   options,
-                                   consumer_defaults(group),
-                                   {{"isolation.level", "read_committed"},
-                                    {"auto.offset.reset", "error"},
-                                    {"enable.auto.commit", "false"},
-                                    {"enable.auto.offset.store", "false"},
-                                    {"enable.partition.eof", "true"}}},
+  consumer(const shared_access& access, const std::string& group)
+      : access_{access}, client_{RD_KAFKA_CONSUMER,
+                                 access,
+                                 consumer_defaults(group),
+                                 {{"isolation.level", "read_committed"},
+                                  {"auto.offset.reset", "error"},
+                                  {"enable.auto.commit", "false"},
+                                  {"enable.auto.offset.store", "false"},
+                                  {"enable.partition.eof", "true"}}},
         answers_{rd_kafka_queue_new(client_.client())} {}
 
   /// Gives the last offsets a moment to reach the group.
@@ -145,38 +145,14 @@ public:
 
   std::int32_t partitions() override { return client_.partitions(); }
 
-  std::optional<std::string> cleanup_policy() override {
-    constexpr std::string_view action = "describe the configuration";
-    const owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> topic{
-        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, client_.topic_name())};
-    const owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> how{
-        rd_kafka_AdminOptions_new(client_.client(), RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS)};
-    rd_kafka_AdminOptions_set_request_timeout(how.get(), client_.timeout(), nullptr, 0);
-    rd_kafka_AdminOptions_set_broker(how.get(), client_.first_leader(), nullptr, 0);
-    const owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue{
-        rd_kafka_queue_new(client_.client())};
-    rd_kafka_ConfigResource_t* asked = topic.get();
-    rd_kafka_DescribeConfigs(client_.client(), &asked, 1, how.get(), queue.get());
-    const owned<rd_kafka_event_t, rd_kafka_event_destroy> answer{
-        rd_kafka_queue_poll(queue.get(), 2 * client_.timeout())};
-    if (!answer) client_.fail(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
-    const rd_kafka_resp_err_t outcome = rd_kafka_event_error(answer.get());
-    if (outcome == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE) return std::nullopt;
-    client_.check(outcome, action);
+  topic_rules rules() override { return client_.rules(); }
+  std::uint64_t interruptions() override { return client_.interruptions(); }
 
-    std::size_t count = 0;
-    const rd_kafka_ConfigResource_t** described = rd_kafka_DescribeConfigs_result_resources(
-        rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
-    if (count != 1) client_.fail(RD_KAFKA_RESP_ERR__BAD_MSG, action);
-    client_.check(rd_kafka_ConfigResource_error(*described), action);
-    const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(*described, &count);
-    for (const rd_kafka_ConfigEntry_t* entry : std::span{entries, count}) {
-      const char* value = rd_kafka_ConfigEntry_value(entry);
-      if (rd_kafka_ConfigEntry_name(entry) == std::string_view{"cleanup.policy"} &&
-          value != nullptr)
-        return value;
-    }
-    return "";
+  std::string cluster() override {
+    char* id = rd_kafka_clusterid(client_.client(), client_.timeout());
+    std::string copy = id == nullptr ? "" : id;
+    rd_kafka_mem_free(client_.client(), id);
+    return copy;
   }
 
   offset_range offsets(std::int32_t partition) override { return offsets_by(client_, partition); }
@@ -184,7 +160,7 @@ public:
   std::int64_t written_end(std::int32_t partition) override {
     // What a client is told of a partition's end depends on its isolation level.
     if (!uncommitted_) {
-      uncommitted_.emplace(RD_KAFKA_CONSUMER, options_, properties{},
+      uncommitted_.emplace(RD_KAFKA_CONSUMER, access_, properties{},
                            properties{{"isolation.level", "read_uncommitted"}});
     }
     return offsets_by(*uncommitted_, partition).end;
@@ -193,7 +169,7 @@ public:
   std::optional<std::int64_t> offset_at(std::int32_t partition, timestamp time) override {
     const auto since_1970 = std::chrono::ceil<std::chrono::milliseconds>(time.time_since_epoch());
     const partition_list asked =
-        list_of(client_, partition, std::max<std::int64_t>(since_1970.count(), 0));
+        client_.list_of(partition, {std::max<std::int64_t>(since_1970.count(), 0)});
     client_.check(rd_kafka_offsets_for_times(client_.client(), asked.get(), client_.timeout()),
                   "find the start time");
     client_.check(asked->elems->err, "find the start time");
@@ -201,7 +177,8 @@ public:
   }
 
   std::unique_ptr<kafka_cursor> open(std::int32_t partition, std::int64_t offset) override {
-    return std::make_unique<partition_cursor>(client_, partition, offset);
+    return std::make_unique<partition_cursor>(client_, partition, offset,
+                                              access_->options.record_time);
   }
 
   std::string share_offset(std::int32_t partition, std::int64_t offset) override {
@@ -209,11 +186,33 @@ public:
     collect_answers(0);
     if (unanswered_ >= most_unanswered) return "the group's coordinator does not answer";
     const rd_kafka_resp_err_t refused =
-        rd_kafka_commit_queue(client_.client(), list_of(client_, partition, offset).get(),
+        rd_kafka_commit_queue(client_.client(), client_.list_of(partition, {offset}).get(),
                               answers_.get(), nullptr, nullptr);
     if (refused != RD_KAFKA_RESP_ERR_NO_ERROR) return rd_kafka_err2str(refused);
     ++unanswered_;
     return std::exchange(refusal_, {});
+  }
+
+  std::optional<group_entry> recall(std::int32_t partition) override {
+    return client_.recall(partition);
+  }
+
+  std::string remember(std::int32_t partition, const group_entry& entry) override {
+    constexpr std::string_view action = "tell the consumer group where the job starts";
+    const owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue{
+        rd_kafka_queue_new(client_.client())};
+    client_.check(rd_kafka_commit_queue(client_.client(), client_.list_of(partition, entry).get(),
+                                        queue.get(), nullptr, nullptr),
+                  action);
+    const owned<rd_kafka_event_t, rd_kafka_event_destroy> answer{
+        rd_kafka_queue_poll(queue.get(), client_.timeout())};
+    const auto code = answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    // The second is the answer of a group that has members.
+    if (code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+        code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID)
+      return rd_kafka_err2str(code);
+    client_.check(code, action);
+    return {};
   }
 
   [[noreturn]] void fail(const std::string& action) override {
@@ -238,7 +237,7 @@ private:
     }
   }
 
-  kafka_options options_;
+  shared_access access_;
   handle client_;
   std::optional<handle> uncommitted_;
 
@@ -249,9 +248,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<kafka_consumer> make_consumer(const kafka_options& options,
+std::unique_ptr<kafka_consumer> make_consumer(const shared_access& access,
                                               const std::string& group) {
-  return std::make_unique<consumer>(options, group);
+  return std::make_unique<consumer>(access, group);
 }
 
 } // namespace weir::rdkafka

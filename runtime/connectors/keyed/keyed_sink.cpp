@@ -22,7 +22,8 @@ struct keyed_change {
 } // namespace
 
 change_layout::change_layout(const std::string& sink, const stream_info& from,
-                             std::span<const std::string> key_names) {
+                             std::span<const std::string> key_names)
+    : in_order{from.in_order || from.changelog} {
   if (!key_names.empty()) changes = from.changelog;
   if (key_names.empty() && from.changes() == change_mode::retracts)
     sign = from.changelog.value().op;

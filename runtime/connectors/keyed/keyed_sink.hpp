@@ -38,6 +38,9 @@ struct change_layout {
   /// Where `_op` is, if the stream is a view and the sink has no key.
   std::optional<std::size_t> sign;
 
+  /// Readers rely on the order of the stream's rows, whatever their times.
+  bool in_order = false;
+
   /// The columns that are written, and their places in the stream: all but the marks of `changes`.
   schema columns;
   key_columns picks;

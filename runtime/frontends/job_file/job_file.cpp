@@ -52,6 +52,11 @@ job_definition load_with(const job_text& text, file_system& files, const variabl
                          input_notes& notes, const optional_readers& readers,
                          const job_reader& read) {
   job_document document{.label = text.path, .lookup = lookup};
+  if (text.on_outage) {
+    document.on_outage = [&](const error& cause, std::size_t failures) {
+      text.on_outage({cause.code(), document.variables.conceal(cause.what())}, failures);
+    };
+  }
   try {
     job_loader loader{text, {text.path.parent_path(), &files, &notes, readers}, document};
     return loader.finish(read(loader));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/runtime/execution/outages.hpp>
 #include <weir/runtime/execution/run_options.hpp>
 #include <weir/runtime/frontends/job_file/job_variables.hpp>
 #include <weir/runtime/frontends/job_file/optional_readers.hpp>
@@ -21,6 +22,9 @@ struct job_text {
   /// What the command line says of the state, from which a job takes columns that it has inferred.
   std::optional<std::filesystem::path> state_dir = {};
   bool is_fresh = false;
+
+  /// Set if loading is to wait for an input that must be looked at and is down.
+  outage_handler on_outage = {};
 };
 
 /// A job that is ready to run.

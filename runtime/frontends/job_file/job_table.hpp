@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/runtime/execution/outages.hpp>
 #include <weir/runtime/frontends/job_file/job_value.hpp>
 #include <weir/runtime/frontends/job_file/job_variables.hpp>
 #include <weir/serialization/base/error.hpp>
@@ -51,6 +52,7 @@ struct job_document {
   std::string label;
   variable_lookup lookup;
   job_variables variables;
+  outage_handler on_outage = {};
 };
 
 /// Reads one table of a job file. A getter yields nothing if its key is absent, and throws if the
@@ -111,6 +113,9 @@ public:
 
   /// Those that the text under `key` uses.
   [[nodiscard]] job_variables variables_in(const std::string& key) const;
+
+  /// For `through_outages`, while the job is being loaded.
+  [[nodiscard]] const outage_handler& on_outage() const { return document_->on_outage; }
 
   /// Throws if the table has a key that nobody asked for, or lacks a required one.
   void finish() const;

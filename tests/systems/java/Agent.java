@@ -10,6 +10,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
@@ -38,7 +39,7 @@ public final class Agent {
   public static void main(String[] arguments) throws Exception {
     Path folder = Path.of(arguments[0]);
     Broker broker =
-        new Broker(folder, java.util.Arrays.asList(arguments).subList(2, arguments.length));
+        new Broker(folder, Arrays.asList(arguments).subList(2, arguments.length));
     broker.start();
     Agent agent = new Agent(broker, arguments[1]);
     ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
@@ -96,7 +97,8 @@ public final class Agent {
       case "delete" -> topics.delete(topic);
       case "grow" -> topics.grow(topic, request.get("partitions").asInt());
       case "configure" -> topics.configure(topic, settings);
-      case "deny" -> topics.deny(topic, name, request.get("operation").asText());
+      case "deny" -> topics.deny(request.get("kind").asText(), name, request.get("right").asText());
+      case "scram" -> topics.addScramLogin(request.get("password").asText());
       case "send" -> records.send(topic, request.get("records"), name);
       case "end" -> records.end(name, request.get("commit").asBoolean());
       case "capture" -> capture.start(name, settings);
@@ -111,6 +113,7 @@ public final class Agent {
         return topics.groupOffsets(name, topic);
       }
       case "read" -> {
+        topics.awaitMarkers();
         return records.read(topic, request.get("committed").asBoolean());
       }
       case "streaming" -> {

@@ -1,4 +1,5 @@
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -6,9 +7,14 @@ import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.ListTransactionsOptions;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.ScramCredentialInfo;
+import org.apache.kafka.clients.admin.ScramMechanism;
+import org.apache.kafka.clients.admin.TransactionState;
+import org.apache.kafka.clients.admin.UserScramCredentialUpsertion;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
@@ -75,15 +81,41 @@ final class Topics {
     }
   }
 
-  /** Lets the user do anything with the topic but this. */
-  void deny(String topic, String user, String operation) throws Exception {
-    var resource = new ResourcePattern(ResourceType.TOPIC, topic, PatternType.LITERAL);
-    var all = new AccessControlEntry("User:" + user, "*", AclOperation.ALL, AclPermissionType.ALLOW);
+  /** Lets the user `weir` do anything with a topic or a group but this. */
+  void deny(String kind, String name, String right) throws Exception {
+    var resource = new ResourcePattern(ResourceType.valueOf(kind), name, PatternType.LITERAL);
+    var all = new AccessControlEntry("User:weir", "*", AclOperation.ALL, AclPermissionType.ALLOW);
     var but =
         new AccessControlEntry(
-            "User:" + user, "*", AclOperation.valueOf(operation), AclPermissionType.DENY);
+            "User:weir", "*", AclOperation.valueOf(right), AclPermissionType.DENY);
+    var bindings = List.of(new AclBinding(resource, all), new AclBinding(resource, but));
     try (Admin admin = connect()) {
-      admin.createAcls(List.of(new AclBinding(resource, all), new AclBinding(resource, but))).all().get();
+      admin.createAcls(bindings).all().get();
+      while (admin.describeAcls(bindings.get(1).toFilter()).values().get().isEmpty())
+        Thread.sleep(20);
+    }
+  }
+
+  void addScramLogin(String password) throws Exception {
+    var how = new ScramCredentialInfo(ScramMechanism.SCRAM_SHA_256, 4096);
+    try (Admin admin = connect()) {
+      var login = new UserScramCredentialUpsertion("weir", how, password);
+      admin.alterUserScramCredentials(List.of(login)).all().get();
+      while (admin.describeUserScramCredentials().users().get().isEmpty()) Thread.sleep(20);
+    }
+  }
+
+  /** A commit is acknowledged a moment before readers are shown its records. */
+  void awaitMarkers() throws Exception {
+    var ending =
+        new ListTransactionsOptions()
+            .filterStates(List.of(TransactionState.PREPARE_COMMIT, TransactionState.PREPARE_ABORT));
+    try (Admin admin = connect()) {
+      var left = new HashSet<>(admin.listTransactions(ending).all().get());
+      while (!left.isEmpty()) {
+        Thread.sleep(10);
+        left.retainAll(admin.listTransactions(ending).all().get());
+      }
     }
   }
 

@@ -53,12 +53,12 @@ std::variant<kafka_start, timestamp> read_start(job_table& kafka) {
 std::vector<std::string> sample_or_explain(const kafka_topic& topic, const job_place& place) {
   try {
     return sample_values(topic);
+  } catch (const missing_topic& cause) {
+    place.fail(fmt::format("{}. With its fields listed under `columns`, the job starts and waits "
+                           "for the topic",
+                           cause.what()));
   } catch (const error& cause) {
-    const bool passing = cause.code() == errc::unavailable;
-    throw error{cause.code(), fmt::format("{}: {}{}", place.text, cause.what(),
-                                          passing ? ". With its fields listed under `columns`, the "
-                                                    "job starts and waits for the topic"
-                                                  : "")};
+    throw error{cause.code(), fmt::format("{}: {}", place.text, cause.what())};
   }
 }
 
@@ -82,9 +82,9 @@ source_input read_topic_source(job_table& table) {
   const auto sample = std::make_shared<std::optional<std::vector<std::string>>>();
   if (table.has("columns")) sample->emplace();
   const bool debezium = options.format == kafka_format::debezium;
-  const auto columns = [topic, sample, debezium,
+  const auto columns = [topic, sample, debezium, wait = table.on_outage(),
                         place = kafka.place()](std::span<const std::string> named) {
-    if (!*sample) *sample = sample_or_explain(*topic, place);
+    if (!*sample) *sample = through_outages(wait, [&] { return sample_or_explain(*topic, place); });
     json_sampler sampler{debezium ? json_dialect::debezium : json_dialect::plain, named};
     for (const std::string& value : sample->value()) sampler.add(value);
     return sampler.columns();
