@@ -1,5 +1,6 @@
 #include <weir/actors/channels/in_flight.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/serialization/wire/columns.hpp>
 
 #include <algorithm>
@@ -29,8 +30,10 @@ bool takes_changelog(const plan& job, const stage& which) {
                      [&](const edge& input) { return job.stream(input.from).changelog; });
 }
 
-/// A view is a true answer only at a barrier that all its operators have aligned.
+/// A view is a true answer, and a transaction whole, only at a barrier that all have aligned.
 bool needs_aligned_barriers(const stage& which) {
+  const auto* source = std::get_if<source_spec>(&which.spec);
+  if (source != nullptr && as_transactional(*source->connector) != nullptr) return true;
   return which.takes_feedback || std::ranges::any_of(which.outputs, [](const stream_info& each) {
            return each.changes() == change_mode::retracts;
          });

@@ -1,6 +1,7 @@
 #include <weir/actors/tasks/partition_set.hpp>
 
 #include <weir/actors/contracts/replay.hpp>
+#include <weir/actors/contracts/transactional_source.hpp>
 
 #include <algorithm>
 #include <array>
@@ -127,10 +128,18 @@ void partition_set::feed_back(const batch& rows) {
 std::vector<open_partition*> partition_set::readable() {
   std::vector<open_partition*> found;
   for (auto& [name, each] : open_) {
-    if (each.reader && !is_over(each) && (each.status == read_status::more || each.worth_a_look))
+    const bool is_wanted = each.reader && (!is_over(each) || each.short_of_cut);
+    if (is_wanted && (each.status == read_status::more || each.worth_a_look))
       found.push_back(&each);
   }
   return found;
+}
+
+bool partition_set::reach_cut(checkpoint_id id) {
+  if (as_transactional(*spec_.connector) == nullptr) return true;
+  open_partition& only = open_.begin()->second;
+  only.short_of_cut = !dynamic_cast<transactional_reader&>(*only.reader).reach_cut(id);
+  return !only.short_of_cut;
 }
 
 void partition_set::lose_touch(duration now) {

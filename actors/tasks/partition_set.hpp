@@ -24,6 +24,9 @@ struct open_partition {
   /// It has had nothing more at least once in this attempt.
   bool caught_up = false;
 
+  /// A barrier waits until it has been read up to that checkpoint's cut.
+  bool short_of_cut = false;
+
   bool idle = false;
 
   /// The uptime of its last row, or of the last moment at which it was not allowed to read.
@@ -56,6 +59,9 @@ public:
 
   /// Those that may have rows, in no order.
   std::vector<open_partition*> readable();
+
+  /// Whether the checkpoint's barrier may pass: a transactional source must be read up to its cut.
+  bool reach_cut(checkpoint_id id);
 
   /// The source cannot be reached, which is no sign that its partitions are silent.
   void lose_touch(duration now);

@@ -1,6 +1,7 @@
 #include <weir/actors/tasks/source_host.hpp>
 
 #include <weir/actors/channels/outlets.hpp>
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/actors/messaging/backoff.hpp>
 #include <weir/actors/tasks/pacer.hpp>
 #include <weir/actors/tasks/partition_set.hpp>
@@ -10,6 +11,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <deque>
 #include <mutex>
 
 namespace weir {
@@ -87,6 +89,8 @@ public:
     if (order.rows) send_rejected(*order.rows);
     barriers_.push_back(order.cut);
     pass_barriers();
+    // There may be rows to read before its cut, or rows that have waited behind it.
+    if (is_transactional_) bell_->ring();
   }
 
   void on(checkpoint_ended ended) override {
@@ -130,6 +134,9 @@ private:
     }
     // A watermark behind the last barrier would have operators emit rows that nobody commits.
     if (!stopped_) announce(now);
+    if (barriers_.empty() || !is_transactional_) return;
+    pass_barriers();
+    if (barriers_.empty()) bell_->ring();
   }
 
   void look_around(duration now) {
@@ -199,7 +206,7 @@ private:
     batch punctual = result_.rows.empty() ? batch{} : result_.rows.take();
     sifted_.bad = std::exchange(result_.bad, {});
     sift(from, punctual);
-    ahead_.note(from.clock.watermark(), rows);
+    if (!is_transactional_) ahead_.note(from.clock.watermark(), rows);
 
     send_bad(from);
     if (!sifted_.late.empty()) send_late(from);
@@ -312,7 +319,10 @@ private:
   /// A barrier waits for the first listing, since until then the instance has no state to save.
   void pass_barriers() {
     if (!partitions_.listed()) return;
-    for (const barrier& cut : std::exchange(barriers_, {})) {
+    // One that has stopped still stands at its last cut, as do all others.
+    while (!barriers_.empty() && (stopped_ || partitions_.reach_cut(barriers_.front().id))) {
+      const barrier cut = barriers_.front();
+      barriers_.pop_front();
       outlets_.send_barrier(cut);
       outlets_.dispatch();
       if (std::exchange(stopped_, cut.last || cut.stops) && !stopped_) core_.nudge();
@@ -337,6 +347,7 @@ private:
 
   task_core core_;
   const source_spec& spec_;
+  bool is_transactional_ = as_transactional(*spec_.connector) != nullptr;
   outlets outlets_;
   std::vector<std::size_t> aligned_stages_;
   read_ahead ahead_;
@@ -351,7 +362,7 @@ private:
   /// The first instance carries on the counts of all earlier ones.
   source_state totals_;
 
-  std::vector<barrier> barriers_;
+  std::deque<barrier> barriers_;
   std::map<checkpoint_id, std::vector<stored_partition>> unpublished_;
   std::optional<source_progress> announced_;
   bool told_of_stray_ = false;

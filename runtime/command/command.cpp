@@ -15,12 +15,13 @@ std::vector<command> all_commands(bool job_is_built_in) {
 #if WEIR_WITH_HTTP
         status_command, //
 #endif
-        inspect_command, //
-        backup_command,  //
-        graph_command,   //
-        certs_command,   //
-        init_command,    //
-        manual_command,  //
+        inspect_command,   //
+        backup_command,    //
+        drop_slot_command, //
+        graph_command,     //
+        certs_command,     //
+        init_command,      //
+        manual_command,    //
         completion_command,
   };
 

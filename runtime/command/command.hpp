@@ -62,6 +62,7 @@ command chaos_command();
 command status_command();
 command inspect_command();
 command backup_command();
+command drop_slot_command();
 command graph_command();
 command init_command();
 command manual_command();

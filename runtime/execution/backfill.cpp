@@ -1,6 +1,7 @@
 #include <weir/runtime/execution/backfill.hpp>
 
 #include <weir/actors/channels/in_flight.hpp>
+#include <weir/actors/operators/changes/log_stage.hpp>
 #include <weir/actors/tasks/operator_host.hpp>
 #include <weir/actors/tasks/sink_state.hpp>
 #include <weir/runtime/execution/replay_source.hpp>
@@ -81,6 +82,28 @@ public:
     return restore_source(point_.from.get(), job_, source);
   }
 
+  /// What is read again of that: nothing, if its stored table stands in for it.
+  [[nodiscard]] source_state replayed_past_of(std::size_t source) const {
+    source_state past = past_of(source);
+    if (replays_table(source + 1)) past.read = 0;
+    return past;
+  }
+
+  /// Whether it keeps the table of a log that cannot be read again. That table is all that a view
+  /// depends on, but a temporal join needs the earlier versions too.
+  [[nodiscard]] bool replays_table(std::size_t index) const {
+    const std::vector<stage>& stages = job_.stages();
+    if (index == stages.size() || stages[index].type != "log" || needed_[index] == 0 ||
+        kept(index) == nullptr ||
+        is_rereadable(*std::get<source_spec>(stages[index - 1].spec).connector)) {
+      return false;
+    }
+    const std::vector<char> reached = stages_behind(job_, index);
+    return std::ranges::none_of(members_, [&](std::size_t each) {
+      return reached[each] != 0 && stages[each].type == "temporal_join";
+    });
+  }
+
   /// A new source that only the backfill's stages read is read by it, beside the past of the
   /// others, rather than have all of that wait in state.
   [[nodiscard]] bool begins_here(std::size_t source) const {
@@ -129,8 +152,9 @@ public:
       for (edge& input : copy.inputs) input.from.stage = places[input.from.stage];
       if (auto* source = std::get_if<source_spec>(&copy.spec)) {
         source->rate.reset();
-        if (!begins_here(index)) *source = replay_of(*source, past_of(index));
+        if (!begins_here(index)) *source = replay_of(*source, replayed_past_of(index));
       }
+      if (replays_table(index)) replay_stored_table(copy);
       places[index] = part.add(is_sink ? keeper_for(copy) : std::move(copy)).stage;
       // Only now, since it may take late and bad rows, which no other stateful stage can.
       if (is_sink) std::get<operator_spec>(part.at(places[index]).spec).stateful = true;
@@ -138,11 +162,13 @@ public:
     return part;
   }
 
-  /// Has only the ranks of the sources, so that rows tie as they did the first time.
+  /// Has the ranks of the sources, so that rows tie as they did the first time, and the tables
+  /// that are replayed.
   [[nodiscard]] checkpoint make_start() const {
     checkpoint start{.id = point_.from->id};
     for (const std::size_t index : members_) {
       const stage& each = job_.stages()[index];
+      if (replays_table(index)) start.stages.push_back(*kept(index));
       if (!each.inputs.empty()) continue;
       start.stages.push_back({.name = each.name, .type = each.type, .stateful = true});
       start.stages.back().snapshots.emplace_back().parts.push_back(past_of(index).ranks.save());
@@ -189,7 +215,7 @@ void require_same_past(const plan& job, const backfill_scope& scope, const plan&
       refuse_operators(scope.operators_behind(index), reason, refusals);
     };
     if (each.inputs.empty()) {
-      if (scope.begins_here(index)) continue;
+      if (scope.begins_here(index) || scope.replays_table(index + 1)) continue;
       const source_state was = scope.past_of(index);
       const source_state now = restore_source(&reached, part, place);
       const stage* shared = scope.shared_behind(index);
@@ -269,8 +295,9 @@ std::vector<state_change> backfill_obstacles(const job_setup& setup, const job_r
   for (const std::size_t index : scope.members()) {
     const stage& each = setup.job.stages()[index];
     if (const auto* source = std::get_if<source_spec>(&each.spec)) {
-      const auto obstacle = obstacle_to_replay(
-          *source->connector, context_before_start(setup, index, job), scope.past_of(index));
+      const auto obstacle =
+          obstacle_to_replay(*source->connector, context_before_start(setup, index, job),
+                             scope.replayed_past_of(index));
       if (!obstacle) continue;
       refuse_operators(
           scope.operators_behind(index),

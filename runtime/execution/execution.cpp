@@ -1,5 +1,6 @@
 #include <weir/runtime/execution/execution.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/actors/control/coordinator.hpp>
 #include <weir/actors/control/status_board.hpp>
 #include <weir/actors/messaging/caf_dispatcher.hpp>
@@ -71,8 +72,22 @@ std::vector<job_record> output_owners(const job_setup& setup, checkpoint_store& 
   return owners;
 }
 
+std::vector<std::string> free_servers(const job_setup& setup, const job_record& job) {
+  std::vector<std::string> freed;
+  for (std::size_t stage = 0; !job.id.empty() && stage < setup.job.stages().size(); ++stage) {
+    const auto* source = std::get_if<source_spec>(&setup.job.stages()[stage].spec);
+    const auto* table = source == nullptr ? nullptr : as_transactional(*source->connector);
+    if (table == nullptr) continue;
+    std::string name = table->discard(context_before_start(setup, stage, job));
+    if (!name.empty()) freed.push_back(std::move(name));
+  }
+  return freed;
+}
+
 void start_afresh(const job_setup& setup, checkpoint_store& store) {
   const std::vector<job_record> owners = output_owners(setup, store);
+  // Only the state knows the names of its replication slots.
+  for (const std::string& name : free_servers(setup, store.job())) setup.inform("dropped " + name);
   // State goes first: output without state is refused, but state without its output would resume.
   store.clear();
   for (std::size_t stage = 0; stage < setup.job.stages().size(); ++stage) {
@@ -286,6 +301,14 @@ job_status execution::status() {
   const std::lock_guard lock{parts_->mutex};
   parts_->tell(report_wanted{});
   return parts_->status;
+}
+
+std::vector<std::string> discard_sources(const plan& job, const run_options& options) {
+  const std::shared_ptr<const job_setup> setup = set_up(job, options, {});
+  if (open_store_to_check(options)->job().id.empty()) return {};
+  // Its lock keeps a running job from losing its slot.
+  const auto store = open_store_to_run(options, setup->warn);
+  return free_servers(*setup, store->job());
 }
 
 std::vector<state_change> check_job(const plan& job, const run_options& options) {

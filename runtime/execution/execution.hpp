@@ -61,4 +61,7 @@ struct state_change {
 /// run would be refused, except over an operator's state: that is listed as `refused`.
 std::vector<state_change> check_job(const plan& job, const run_options& options);
 
+/// Frees what servers keep for the sources of a stopped job, and returns the names of that.
+std::vector<std::string> discard_sources(const plan& job, const run_options& options);
+
 } // namespace weir

@@ -1,6 +1,7 @@
 #include <weir/runtime/execution/resume.hpp>
 
 #include <weir/actors/channels/in_flight.hpp>
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/actors/operators/process/declared_states.hpp>
 #include <weir/actors/plan/stage_settings.hpp>
 #include <weir/actors/tasks/rank_range.hpp>
@@ -346,6 +347,10 @@ bool verify_connectors(const job_setup& setup, const job_record& job, const chec
   bool more_input = false;
   for (std::size_t index = 0; index < setup.job.stages().size(); ++index) {
     const stage& each = setup.job.stages()[index];
+    if (const auto* source = std::get_if<source_spec>(&each.spec)) {
+      if (const auto* table = as_transactional(*source->connector))
+        table->check(context_before_start(setup, index, job));
+    }
     if (const auto* sink = std::get_if<sink_spec>(&each.spec)) {
       if (std::ranges::count(point.replaced, index) > 0) continue;
       sink_transaction restored = transaction_of(from, setup.job, index);

@@ -1,5 +1,6 @@
 #include <weir/runtime/lowering/lower.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
 #include <weir/actors/operators/error_rows.hpp>
 #include <weir/actors/operators/views/view_stage.hpp>
@@ -10,6 +11,7 @@
 #include <weir/serialization/text/strings.hpp>
 
 #include <numeric>
+#include <typeindex>
 
 namespace weir {
 namespace {
@@ -45,6 +47,23 @@ void check_unread_errors(plan& job) {
     };
     if (errors && std::ranges::none_of(job.stages(), reads_them))
       add_error_check(job, std::string{job.stages()[index].name}, *errors);
+  }
+}
+
+/// Only the whole plan tells which tables are read, and so which share a log.
+void join_transactional_sources(plan& job) {
+  std::map<std::type_index, std::vector<source_spec*>> kinds;
+  for (std::size_t index = 0; index < job.stages().size(); ++index) {
+    auto* source = std::get_if<source_spec>(&job.at(index).spec);
+    const auto* table = source == nullptr ? nullptr : as_transactional(*source->connector);
+    if (table != nullptr) kinds[typeid(*table)].push_back(source);
+  }
+  for (const auto& [kind, sources] : kinds) {
+    transactional_source::group all;
+    for (const source_spec* each : sources)
+      all.push_back(std::static_pointer_cast<const transactional_source>(each->connector));
+    all = all.front()->joined(all);
+    for (std::size_t index = 0; index < all.size(); ++index) sources[index]->connector = all[index];
   }
 }
 
@@ -107,6 +126,7 @@ plan lower(const logical::job& job) {
   for (const logical::relation& root : job.roots) whole.stream_of(root, *root.from);
   check_unread_errors(whole.job);
   check_rejected_rows_end(whole.job);
+  join_transactional_sources(whole.job);
   return std::move(whole.job);
 }
 

@@ -1,5 +1,6 @@
 #include <weir/runtime/simulation/input_sample.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/runtime/simulation/memory_source.hpp>
 #include <weir/runtime/simulation/spout_sample.hpp>
 #include <weir/serialization/base/error.hpp>
@@ -95,6 +96,8 @@ std::vector<source_sample> sample_inputs(plan& job, std::uint64_t most_rows, fil
         .warn = warn};
     source_sample& counts = samples.emplace_back(source_sample{each.name});
     try {
+      if (const auto* table = as_transactional(*source->connector))
+        source->connector = table->sample();
       const spout_setup* spout = spout_behind(*source->connector);
       source->connector =
           spout != nullptr

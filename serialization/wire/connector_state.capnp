@@ -12,6 +12,7 @@ struct ConnectorState {
     topic @2 :TopicPosition;
     spout @3 :SpoutPosition;
     stagedPiece @4 :StagedPiece;
+    table @5 :TablePosition;
   }
 }
 
@@ -56,6 +57,21 @@ struct TopicPosition {
   clusterHash @3 :UInt64;
   lastOffset @4 :Int64;  # Of the last record before `next`; only with a digest.
   lastDigest @5 :UInt64;
+}
+
+# runtime/connectors/postgres/table_position.hpp explains the fields.
+struct TablePosition {
+  system @0 :UInt64;
+  database @1 :UInt32;
+  publication @2 :UInt32;
+  next @3 :UInt64;
+  lastCommit @4 :UInt64;
+  lastCommitTime @5 :Int64;
+  newest @6 :Int64;
+  rows @7 :UInt64;
+  columns @8 :UInt64;
+  shape @9 :UInt64;
+  slotStart @10 :UInt64;
 }
 
 struct SpoutPosition {

@@ -71,6 +71,10 @@ extern weir::stream<sale> billed;
 extern string url;
 } // namespace postgres
 
+namespace postgres_source {
+extern string url;
+} // namespace postgres_source
+
 namespace process {
 struct login { string user, address; bool succeeded; weir::timestamp at; };
 struct alert { string user, address; std::size_t failures; weir::timestamp at; };

@@ -7,6 +7,7 @@
 
 #include <weir/actors/operators/changes/log_stage.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/actors/operators/changes/newest_changes.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
 #include <weir/serialization/base/error.hpp>
@@ -37,6 +38,10 @@ struct log_rules {
   stream_info rows;
   bool has_partitions = true;
   bool skips_bad_rows = false;
+
+  /// A deletion with unchanged columns hands their values to the next change: the same row under a
+  /// new key. So one instance must have all keys.
+  bool moves_rows = false;
 };
 
 class log_stage final : public stream_operator {
@@ -71,7 +76,16 @@ public:
     arrivals().restore(keyed_restore_for(context_, from));
     waiting_.restore(from);
     co_await compact();
+    if (!replays_table_) co_return;
+    keyed_store::cursor stored = table().scan();
+    while (const auto next = stored.next()) {
+      const record last = newest_changes::change_in(next->value);
+      if (last.count > 0) context_.out().add(last);
+      if (context_.full()) co_await context_.room();
+    }
   }
+
+  void replay_table() { replays_table_ = true; }
 
   step on_batch(std::size_t /*input*/, const batch& rows) override {
     if (holds_) {
@@ -190,8 +204,15 @@ private:
 
     const bool is_overtaken =
         last && std::tie(next.time, next.rank) < std::tie(last->time, last->rank);
-    const row_view whole =
-        filled(row, entry, has_row && !is_overtaken ? std::optional{last->row()} : std::nullopt);
+    std::optional<row_view> stored;
+    if (has_row && !is_overtaken) stored = last->row();
+    if (std::exchange(is_moving_, false)) stored = row_view{moving_.view()};
+    const row_view whole = filled(row, entry, stored);
+    if (next.count < 0 && !entry.unchanged.bytes().empty() && rules_.moves_rows) {
+      is_moving_ = true;
+      moving_.clear();
+      moving_.append(whole.bytes());
+    }
     emit(change, whole);
   }
 
@@ -287,6 +308,11 @@ private:
   /// While changes wait: for each partition and key, the time of the last one that came.
   std::optional<keyed_store> arrivals_;
 
+  /// No barrier comes between the two changes, so this is not saved.
+  bool is_moving_ = false;
+  byte_buffer moving_;
+
+  bool replays_table_ = false;
   std::uint64_t unavailable_ = 0;
   std::size_t rounds_ = 0;
   byte_buffer row_;
@@ -295,7 +321,8 @@ private:
 } // namespace
 
 stream_id add_log_source(plan& job, stream_info rows, source_spec spec) {
-  const log_rules rules{rows, spec.connector->max_instances() != 1, spec.skip_bad_rows};
+  const log_rules rules{rows, spec.connector->max_instances() != 1, spec.skip_bad_rows,
+                        as_transactional(*spec.connector) != nullptr};
   // To lose a change would leave its key wrong for good.
   spec.time.admits_late = !spec.time.fail_on_late;
   const stream_id entries = add_source(job, rows, std::move(spec));
@@ -317,7 +344,17 @@ stream_id add_log_source(plan& job, stream_info rows, source_spec spec) {
       .spec = operator_spec{
           .make = make, .stateful = true, .changelog_inputs = {0}, .align = {.enabled = false}}};
   added.settings["primary key"] = describe_key(rows.columns, changes.key);
+  if (rules.moves_rows) added.parallelism = 1;
   return job.add(std::move(added));
+}
+
+void replay_stored_table(stage& log) {
+  auto& make = std::get<operator_spec>(log.spec).make;
+  make = [plain = make](operator_context& context) {
+    std::unique_ptr<stream_operator> made = plain(context);
+    dynamic_cast<log_stage&>(*made).replay_table();
+    return made;
+  };
 }
 
 } // namespace weir

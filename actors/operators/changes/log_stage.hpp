@@ -10,4 +10,7 @@ namespace weir {
 /// Its output is the stream `NAME`; the late and bad rows are ports of the source.
 stream_id add_log_source(plan& job, stream_info rows, source_spec spec);
 
+/// Has such a stage pass on the table that it restores, in place of a log that is gone.
+void replay_stored_table(stage& log);
+
 } // namespace weir

@@ -17,6 +17,7 @@ from . import (
     page_cache,
     peers,
     postgres,
+    postgres_source,
     topology,
 )
 
@@ -32,6 +33,7 @@ STANDARD_SUITES: dict[str, Suite] = {
     "checkpoints": overheads.checkpoints,
     "http": overheads.watching,
     "postgres": postgres.measure,
+    "postgres_source": postgres_source.measure,
     "cluster": cluster.throughput,
     "failover": cluster.failover,
     "backpressure": cluster.backpressure,

@@ -29,7 +29,7 @@ def sql(url: str, statement: str) -> str:
 
 
 @contextmanager
-def private_server() -> Iterator[str]:
+def private_server(*flags: str) -> Iterator[str]:
     """Its folder is on a disk, and one that its user can reach."""
     os.environ["PGPASSWORD"] = secrets.token_hex(8)
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -37,7 +37,7 @@ def private_server() -> Iterator[str]:
     url = f"postgresql://weir@127.0.0.1:{port}/postgres"
     with (
         tempfile.TemporaryDirectory(dir="/var/tmp") as folder,
-        Process([ROOT / "tests/support/postgres_server", folder, str(port)], Path(folder)) as server,
+        Process([ROOT / "tests/support/postgres_server", folder, str(port), *flags], Path(folder)) as server,
     ):
         while subprocess.run(["pg_isready", "-qd", url]).returncode != 0:
             if not server.outlasts(0.1):

@@ -1,5 +1,6 @@
 #include <weir/runtime/frontends/cpp/endpoint.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/actors/plan/rejected_rows.hpp>
 #include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/lowering/rejected_source.hpp>
@@ -54,7 +55,11 @@ stream_handle declare_source(const std::shared_ptr<graph_declarations>& graph,
                               .fail_on_late = time.fail_on_late},
                      .skip_bad_rows = source.options.skip_bad_rows,
                      .rate = source.options.rate};
-    return logical::source{std::move(request.rows), std::move(spec)};
+    // A database's changes have the times of their commits, which never fall.
+    const bool by_commit =
+        as_transactional(*spec.connector) != nullptr && !request.rows.time_column;
+    if (by_commit) spec.time.max_delay = duration::zero();
+    return logical::source{std::move(request.rows), std::move(spec), by_commit};
   };
   return declare(graph, {}, {std::move(name), std::move(connected)});
 }

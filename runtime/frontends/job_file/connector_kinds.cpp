@@ -16,6 +16,7 @@ struct connector_kind {
 constexpr std::array source_kinds{
     connector_kind<source_input>{"path", read_file_source},
     connector_kind<source_input>{"kafka", read_kafka_source},
+    connector_kind<source_input>{"postgres", read_postgres_source},
 };
 
 constexpr std::array sink_kinds{

@@ -24,6 +24,12 @@ struct job_surroundings {
   optional_readers readers;
 };
 
+/// What a database or a registry says of an input.
+struct catalog_entry {
+  schema columns;
+  std::vector<std::string> key = {};
+};
+
 /// The input of a source, as far as a look at it tells.
 struct source_input {
   /// The columns that it offers, with `named` treated as by `file_input::columns`.
@@ -40,6 +46,12 @@ struct source_input {
 
   /// Its rows have an event time without any column for it.
   bool brings_time = false;
+
+  /// That time never falls, so it needs no `max_delay`.
+  bool time_rises = false;
+
+  /// Optional, in place of `columns`: their names and types, and the key unless the job gives one.
+  std::function<catalog_entry()> catalog = {};
 
   /// Optional: looks further for such a field. Yields nothing if it cannot tell.
   std::function<std::optional<bool>(const std::string& field)> has_field;
@@ -63,6 +75,7 @@ source_input read_file_source(job_table& table, const job_surroundings& around);
 sink_output read_file_sink(job_table& table, const job_surroundings& around);
 source_input read_kafka_source(job_table& table, const job_surroundings& around);
 sink_output read_kafka_sink(job_table& table, const job_surroundings& around);
+source_input read_postgres_source(job_table& table, const job_surroundings& around);
 sink_output read_postgres_sink(job_table& table, const job_surroundings& around);
 
 /// The key `mirror` of `[checkpoint]`; null without one.

@@ -1,12 +1,14 @@
 #include <weir/runtime/frontends/job_file/input_notes.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/runtime/frontends/job_file/job_file.hpp>
 
 namespace weir {
 namespace {
 
 /// Stands in on a worker for a source that only the coordinator reads.
-class distant_source final : public source_connector {
+template <class Kind>
+class distant_source final : public Kind {
 public:
   explicit distant_source(bool endless) : endless_{endless} {}
 
@@ -92,6 +94,8 @@ source_input input_notes::noting(const std::string& source, source_input real) {
   (*notes_)[{source, "change_events"}] = yes_or_no(real.change_events);
   (*notes_)[{source, "is_log"}] = yes_or_no(real.is_log);
   (*notes_)[{source, "brings_time"}] = yes_or_no(real.brings_time);
+  (*notes_)[{source, "time_rises"}] = yes_or_no(real.time_rises);
+  (*notes_)[{source, "catalog"}] = yes_or_no(real.catalog != nullptr);
   (*notes_)[{source, "has_field"}] = yes_or_no(real.has_field != nullptr);
   real.columns = [seen = notes_, source, ask = real.columns](std::span<const std::string> named) {
     const auto [note, is_new] = seen->try_emplace(columns_question(source, named));
@@ -109,6 +113,7 @@ source_input input_notes::noting(const std::string& source, source_input real) {
     std::shared_ptr<const source_connector> made = make(std::move(rows));
     (*seen)[{source, "local"}] = yes_or_no(made->local());
     (*seen)[{source, "endless"}] = yes_or_no(made->endless());
+    (*seen)[{source, "transactional"}] = yes_or_no(as_transactional(*made) != nullptr);
     return made;
   };
   return real;
@@ -124,7 +129,10 @@ source_input input_notes::recalling(job_table& table, const job_surroundings& ar
   source_input input{.open_ended = holds("open_ended"),
                      .change_events = holds("change_events"),
                      .is_log = holds("is_log"),
-                     .brings_time = holds("brings_time")};
+                     .brings_time = holds("brings_time"),
+                     .time_rises = holds("time_rises")};
+  // What it has said is among the notes, so it is never asked.
+  if (holds("catalog")) input.catalog = [] { return catalog_entry{}; };
   input.columns = [recall, source](std::span<const std::string> named) {
     return recall(columns_question(source, named));
   };
@@ -134,8 +142,10 @@ source_input input_notes::recalling(job_table& table, const job_surroundings& ar
       return answer.empty() ? std::nullopt : std::optional{answer == yes_or_no(true)};
     };
   }
-  input.connector = [endless = holds("endless")](const row_format& /*rows*/) {
-    return std::make_shared<distant_source>(endless);
+  input.connector = [endless = holds("endless"), is_transactional = holds("transactional")](
+                        const row_format& /*rows*/) -> std::shared_ptr<const source_connector> {
+    if (is_transactional) return std::make_shared<distant_source<transactional_source>>(endless);
+    return std::make_shared<distant_source<source_connector>>(endless);
   };
   if (!holds("local")) input.connector = read_source_input(table, around).connector;
   return input;

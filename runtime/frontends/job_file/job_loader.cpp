@@ -84,7 +84,13 @@ job_source job_loader::read_source(job_table& table) {
                                            first->second));
     }
   }
-  return {table, around_, job_.warnings};
+  const std::string name = table.name();
+  constexpr const char* note = ".catalog";
+  return {table,
+          around_,
+          job_.warnings,
+          {.stored = [this, name] { return stored_note(name, note); },
+           .keep = [this, name](std::string text) { add_note(name, note, std::move(text)); }}};
 }
 
 job_sink job_loader::read_sink(job_table& table) {

@@ -20,7 +20,7 @@ bool lists(const std::vector<std::string>& names, const std::string& name) {
 } // namespace
 
 job_source::job_source(job_table& table, const job_surroundings& around,
-                       std::vector<std::string>& warnings)
+                       std::vector<std::string>& warnings, source_note note)
     : name_{table.name()}, place_{table.place()}, warnings_{&warnings}, time_{table.name_of(
                                                                             "time")},
       key_{table.names("key")}, deleted_{table.name_of("deleted")}, chosen_{
@@ -31,6 +31,7 @@ job_source::job_source(job_table& table, const job_surroundings& around,
   label_ = table.text("label").value_or("");
   spec_.rate = table.positive_number("rate");
   input_ = around.notes->input_of(table, around);
+  if (input_.catalog) use_catalog(around, std::move(note));
   look_at_input();
 
   if (input_.change_events) {
@@ -54,7 +55,7 @@ job_source::job_source(job_table& table, const job_surroundings& around,
   for (const mention& each : chosen_) want_own(each, input_.open_ended && !input_.has_field);
   if (time_) want_own(*time_, false);
   for (const mention& each : key_) want_own(each, false);
-  if (deleted_) want_own(*deleted_, input_.open_ended);
+  if (deleted_) want_own(*deleted_, input_.open_ended || input_.change_events);
   for (const mention& each : typed_) want_own(each, input_.open_ended && !input_.has_field);
 }
 
@@ -84,6 +85,39 @@ void job_source::read_types(job_table& table) {
     typed_.push_back({name, types->place(name)});
     types_.push_back({name, typed_.back().place.blame([&] { return parse_data_type(text); })});
   }
+}
+
+void job_source::use_catalog(const job_surroundings& around, source_note note) {
+  catalog_ =
+      std::make_shared<source_catalog>(name_, input_.catalog, std::move(note), *around.notes);
+  if (!chosen_.empty() && (!key_.empty() || !input_.change_events)) {
+    // If the job gives the types too, it can start while the server is down.
+    input_.columns = [names = names_of(chosen_)](std::span<const std::string> /*named*/) {
+      return names;
+    };
+    return;
+  }
+  for (const mention& each : chosen_) catalog_->find(each.name);
+  input_.columns = [catalog = catalog_](std::span<const std::string> named) {
+    return catalog->names(named);
+  };
+  if (!key_.empty() || !input_.change_events) return;
+  for (const std::string& part : catalog_->entry().key) {
+    const auto spelled = std::ranges::find_if(
+        chosen_, [&](const mention& each) { return folded(each.name) == folded(part); });
+    key_.push_back({spelled == chosen_.end() ? part : spelled->name, place_});
+  }
+  if (key_.empty()) {
+    place_.fail("its table has no primary key; add one, or set its REPLICA IDENTITY to FULL and "
+                "give as 'key' the columns that tell its rows apart");
+  }
+}
+
+column job_source::described(std::string name) const {
+  if (const auto typed = find_column(types_, name)) return types_[*typed];
+  if (!catalog_ || (deleted_ && name == deleted_->name)) return {std::move(name)};
+  const std::optional<column> listed = catalog_->find(name);
+  return {std::move(name), listed ? listed->type : data_type{}};
 }
 
 void job_source::look_at_input() {
@@ -128,6 +162,11 @@ void job_source::look_below_title(const std::string& name) {
 }
 
 void job_source::search_for(const std::string& name) {
+  if (catalog_ && presence_of(name) == column_presence::absent) {
+    if (!catalog_->find(name)) return;
+    if (chosen_.empty()) offered_.push_back(name);
+    presences_[name] = column_presence::offered;
+  }
   if (presence_of(name) == column_presence::absent) return look_below_title(name);
   if (presence_of(name) != column_presence::possible || offered_.empty()) return;
   const auto resembles = [&](const std::string& other) { return is_near_miss(name, other); };
@@ -162,8 +201,8 @@ void job_source::want_own(const mention& wanted, bool may_be_missing) {
   }
   if (!lists(named_, wanted.name)) {
     wanted.place.fail(fmt::format("the {} has no column '{}'{}",
-                                  input_.open_ended ? "input" : "input's header", wanted.name,
-                                  suggest_or_list(wanted.name, offered_)));
+                                  input_.open_ended || catalog_ ? "input" : "input's header",
+                                  wanted.name, suggest_or_list(wanted.name, offered_)));
   }
 }
 
@@ -187,8 +226,7 @@ logical::relation job_source::make(const schema& declared) const {
       rows.uses.back().needed = !deleted_ || name != deleted_->name;
       rows.columns.push_back(declared[*known]);
     } else {
-      const auto typed = find_column(types_, name);
-      rows.columns.push_back(typed ? types_[*typed] : column{std::move(name)});
+      rows.columns.push_back(described(std::move(name)));
     }
   }
   const auto index_of = [&](const mention& own) {
@@ -202,7 +240,7 @@ logical::relation job_source::make(const schema& declared) const {
   source_spec spec = spec_;
   spec.connector = place_.blame([&] { return input_.connector(rows); });
   // Rows without a time cannot trail, so a table that keeps growing has no delay to state.
-  if (!time_ && !input_.brings_time && spec.connector->endless()) {
+  if (!time_ && (!input_.brings_time || input_.time_rises) && spec.connector->endless()) {
     spec.time.max_delay = duration::zero();
   }
   return logical::make(logical::source{std::move(rows), std::move(spec), input_.brings_time}, {},

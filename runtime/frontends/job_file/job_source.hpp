@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/runtime/frontends/job_file/connector_kinds.hpp>
+#include <weir/runtime/frontends/job_file/source_catalog.hpp>
 #include <weir/runtime/logical/node.hpp>
 
 namespace weir {
@@ -17,7 +17,8 @@ enum class column_presence : std::uint8_t {
 /// then told of those names, and only then made a node.
 class job_source {
 public:
-  job_source(job_table& table, const job_surroundings& around, std::vector<std::string>& warnings);
+  job_source(job_table& table, const job_surroundings& around, std::vector<std::string>& warnings,
+             source_note note);
 
   column_presence presence_of(const std::string& name);
 
@@ -42,6 +43,8 @@ public:
 private:
   void read_time(job_table& table);
   void read_types(job_table& table);
+  void use_catalog(const job_surroundings& around, source_note note);
+  [[nodiscard]] column described(std::string name) const;
   void look_at_input();
   column_presence find(const std::string& name);
   void want_own(const mention& wanted, bool may_be_missing);
@@ -62,6 +65,7 @@ private:
   schema types_;
 
   source_input input_;
+  std::shared_ptr<source_catalog> catalog_;
   std::vector<std::string> offered_;
   std::vector<std::string> named_;
   std::map<std::string, column_use> uses_;

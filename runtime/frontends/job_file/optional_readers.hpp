@@ -22,6 +22,7 @@ struct optional_readers {
   source_input (*kafka_source)(job_table&) = nullptr;
   sink_output (*kafka_sink)(job_table&) = nullptr;
   std::shared_ptr<const checkpoint_mirror> (*kafka_mirror)(job_table&) = nullptr;
+  source_input (*postgres_source)(job_table&) = nullptr;
   sink_output (*postgres_sink)(job_table&) = nullptr;
 
   /// Reads a job whose file ends in `.sql`.

@@ -26,6 +26,10 @@ sink_output read_kafka_sink(job_table& table, const job_surroundings& around) {
   return read_if_built(around.readers.kafka_sink, table, "kafka", "WEIR_WITH_KAFKA");
 }
 
+source_input read_postgres_source(job_table& table, const job_surroundings& around) {
+  return read_if_built(around.readers.postgres_source, table, "postgres", "WEIR_WITH_POSTGRES");
+}
+
 sink_output read_postgres_sink(job_table& table, const job_surroundings& around) {
   return read_if_built(around.readers.postgres_sink, table, "postgres", "WEIR_WITH_POSTGRES");
 }

@@ -110,7 +110,8 @@ table script_tables::read_table(const create_table& written, const std::string& 
       names.push_back(each.name);
     }
     if (columns.empty()) {
-      columns = inferred_columns(name, options);
+      columns = options.find("postgres") != nullptr ? catalog_columns(options)
+                                                    : inferred_columns(name, options);
       for (const column& each : columns) names.push_back({each.name, name.at});
     }
     if (columns.size() > most_columns) {
@@ -141,6 +142,14 @@ table script_tables::read_table(const create_table& written, const std::string& 
     }
     return made;
   });
+}
+
+schema script_tables::catalog_columns(const option_tree& options) {
+  job_table settings = loader_->add_table("source", options.value());
+  row_format format = loader_->read_source(settings).make().as<logical::source>()->rows;
+  if (format.deleted)
+    format.columns.erase(format.columns.begin() + static_cast<std::ptrdiff_t>(*format.deleted));
+  return format.columns;
 }
 
 schema script_tables::inferred_columns(const identifier& name, const option_tree& options) {

@@ -25,6 +25,7 @@ public:
 
 private:
   table read_table(const create_table& written, const std::string& timezone);
+  schema catalog_columns(const option_tree& options);
   schema inferred_columns(const identifier& name, const option_tree& options);
 
   const source_text* source_;

@@ -1,0 +1,1 @@
+# It needs its servers, so `./dev test --systems pgbench` runs it.
