@@ -1,6 +1,7 @@
 #include <weir/serialization/text/time_text.hpp>
 
 #include <weir/serialization/base/error.hpp>
+#include <weir/serialization/text/digits.hpp>
 
 #include <fmt/core.h>
 
@@ -50,7 +51,7 @@ char* put_epoch(char* to, std::int64_t nanos, std::uint64_t unit) {
     magnitude = 0 - magnitude;
     *to++ = '-';
   }
-  to = std::to_chars(to, to + 20, magnitude / unit).ptr;
+  to = put_digits(magnitude / unit, to);
   return put_fraction(to, magnitude % unit, unit);
 }
 

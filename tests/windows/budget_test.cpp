@@ -52,10 +52,12 @@ BOOST_AUTO_TEST_CASE(a_window_join_closes_a_slice_at_a_time) {
 }
 
 BOOST_AUTO_TEST_CASE(distinct_values_are_freed_a_slice_at_a_time) {
-  for (const window_kind& kind : {window_kind{sessions(2h)}, window_kind{tumbling(24h)}}) {
-    window_story story{kind, {"count_distinct(v)"}};
+  const std::array<std::pair<window_kind, std::size_t>, 3> windows_per_key{
+      {{sessions(2h), 1}, {tumbling(24h), 1}, {sliding(24h, 12h), 2}}};
+  for (const auto& each : windows_per_key) {
+    window_story story{each.first, {"count_distinct(v)"}};
     for (const std::size_t keys : {1U, 100U})
-      BOOST_TEST(close_within_budget(story.job(), keys) == keys);
+      BOOST_TEST(close_within_budget(story.job(), keys) == keys * each.second);
   }
 }
 

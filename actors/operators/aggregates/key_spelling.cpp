@@ -48,7 +48,8 @@ void key_spelling::merge(accumulator_reader& one, accumulator_reader& other, byt
   }
 }
 
-void key_spelling::write(std::string_view key, accumulator_reader& stored, byte_buffer& to) const {
+[[gnu::flatten]] void key_spelling::write(std::string_view key, accumulator_reader& stored,
+                                          byte_buffer& to) const {
   cell_reader cells{key};
   for (const part& each : parts_) {
     cell value = cells.next();

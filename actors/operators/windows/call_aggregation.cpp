@@ -63,8 +63,9 @@ void call_aggregation::write_added(std::string_view accumulator, row_list rows, 
 }
 
 /// One row stands in for all, with the key in its columns and nulls between.
-void call_aggregation::write_counted(std::string_view accumulator, row_view spelled,
-                                     std::int64_t rows, byte_buffer& to) {
+[[gnu::flatten]] void call_aggregation::write_counted(std::string_view accumulator,
+                                                      row_view spelled, std::int64_t rows,
+                                                      byte_buffer& to) {
   stand_in_.clear();
   const std::size_t width = key_columns_.empty() ? 0 : std::ranges::max(key_columns_) + 1;
   for (std::size_t column = 0; column < width; ++column) {

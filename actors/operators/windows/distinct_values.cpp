@@ -6,8 +6,8 @@
 namespace weir {
 
 distinct_values::distinct_values(operator_context& context, std::vector<std::size_t> columns,
-                                 session_finder session_of)
-    : slice_rows_{context.limits().batch_rows}, columns_{std::move(columns)},
+                                 bool overlaps, session_finder session_of)
+    : slice_rows_{context.limits().batch_rows}, columns_{std::move(columns)}, overlaps_{overlaps},
       session_of_{std::move(session_of)}, waiting_{context.blocks(), "distinct.waiting",
                                                    keyed_options_for(context)},
       sets_{context.blocks(), "distinct.sets", keyed_options_for(context)},
@@ -39,7 +39,7 @@ void distinct_values::admit(const record& values) {
     const cell value = cells.next();
     if (value.is_null()) continue;
     const state_key set = set_of(key, session, column);
-    if (!sets_.put(set, value.bytes, bytes_of(std::span{&values.time, 1})) || session_of_) continue;
+    if (!sets_.put(set, value.bytes, bytes_of(std::span{&values.time, 1})) || !overlaps_) continue;
     payload_.clear();
     row_writer{payload_}.text(set.bytes()).text(value.bytes);
     expiries_.push(values.time, values.rank, values.hash, payload_.view());
@@ -58,7 +58,10 @@ void distinct_values::expire(const record& timer, timestamp start) {
   cell_reader cells = timer.row().cells();
   const state_key set{timer.hash, cells.next().bytes};
   const std::string_view value = cells.next().bytes;
-  const auto newest = load<timestamp>(sets_.get(set, value).value().data());
+  const std::optional<std::string_view> stored = sets_.get(set, value);
+  // State of format 1 also has timers for sets that are forgotten whole.
+  if (!stored) return;
+  const auto newest = load<timestamp>(stored->data());
   if (newest < start) {
     sets_.erase(set, value);
   } else {

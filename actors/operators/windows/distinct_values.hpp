@@ -12,15 +12,16 @@ namespace weir {
 /// Counts the distinct values of some columns in each key's window, exactly.
 ///
 /// Values wait for the watermark, and then enter a set for their key. Each is an entry of its own,
-/// so a huge set is never copied, merged or written whole. Fixed windows slide over one set, which
-/// a value leaves when the window's start passes its newest row. A session has a set to itself.
+/// so a huge set is never copied, merged or written whole. Windows that overlap slide over one
+/// set, which a value leaves when the window's start passes its newest row. Any other window has a
+/// set to itself, which its operator has forgotten when it closes.
 class distinct_values {
 public:
   /// The start of the session that a key has at a time.
   using session_finder = std::function<timestamp(const state_key& key, timestamp time)>;
 
   /// Without a finder, it serves fixed windows.
-  distinct_values(operator_context& context, std::vector<std::size_t> columns,
+  distinct_values(operator_context& context, std::vector<std::size_t> columns, bool overlaps,
                   session_finder session_of = {});
 
   [[nodiscard]] bool wanted() const { return !columns_.empty(); }
@@ -35,10 +36,10 @@ public:
   /// Moves the values before `end` into their sets. No more of them may come.
   [[nodiscard]] bool admit_some_before(timestamp end);
 
-  /// For fixed windows.
+  /// For windows that overlap.
   [[nodiscard]] bool expire_some_before(timestamp start);
 
-  [[nodiscard]] bool forget_some_of(const state_key& key, timestamp session);
+  [[nodiscard]] bool forget_some_of(const state_key& key, timestamp session = {});
 
   /// The sizes of the sets, by column. Valid until the next call.
   std::span<const std::uint64_t> counts(const state_key& key, timestamp session = {});
@@ -57,6 +58,7 @@ private:
 
   std::size_t slice_rows_;
   std::vector<std::size_t> columns_;
+  bool overlaps_;
   session_finder session_of_;
 
   /// The key as one cell, then a cell for each column.
@@ -65,7 +67,7 @@ private:
   /// From each value to the time of its newest row.
   sorted_store sets_;
 
-  /// One for each member of a set: the set and the value, as two cells.
+  /// One for each member of a set that slides: the set and the value, as two cells.
   time_queue expiries_;
 
   byte_buffer set_;

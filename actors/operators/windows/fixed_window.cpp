@@ -20,7 +20,7 @@ public:
         panes_{context, layout.key, grid_, *aggregate_}, queues_{context.blocks(),
                                                                  keyed_options_for(context),
                                                                  *aggregate_},
-        distinct_{context, aggregate_->distinct_columns()} {}
+        distinct_{context, aggregate_->distinct_columns(), grid_.overlaps()} {}
 
   step restore(restored_state& from) override {
     const keyed_restore rules = keyed_restore_for(context_, from);
@@ -90,7 +90,9 @@ private:
   step tumble(visit_list due, window_span span) {
     for (const open_panes::visit& each : due) {
       emit(each.key, span, each.panes[grid_.whole_slides() == 0 ? 1 : 0].value());
+      while (distinct_.forget_some_of(each.key)) co_await compact();
       if (context_.full()) co_await context_.room();
+      if (distinct_.overdue()) co_await compact();
     }
   }
 
@@ -107,7 +109,7 @@ private:
       if (!queues_.empty()) panes_.visit_at(number + 1, each.key);
       queues_.close();
       if (context_.full()) co_await context_.room();
-      if (queues_.store().overdue()) co_await compact();
+      if (queues_.store().overdue() || distinct_.overdue()) co_await compact();
     }
   }
 

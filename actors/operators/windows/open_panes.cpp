@@ -102,8 +102,8 @@ void open_panes::add(const row_groups::group& rows) {
 }
 
 /// For a key's first row in the pane, or one that spells the key unlike the first.
-[[gnu::noinline]] void open_panes::count_first(partial_pane& pane, const record& row,
-                                               std::string_view spelled) {
+[[gnu::noinline, gnu::flatten]] void open_panes::count_first(partial_pane& pane, const record& row,
+                                                             std::string_view spelled) {
   key_bytes_.clear();
   write_key(row.row(), key_, row_writer{key_bytes_});
   change(pane, row.hash, key_bytes_.view(), [&](partial_pane::entry& found) {

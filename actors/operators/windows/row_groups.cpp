@@ -7,12 +7,13 @@
 
 namespace weir {
 
-std::span<const row_groups::group> row_groups::by_pane(const batch& rows, const window_grid& grid) {
+[[gnu::flatten]] std::span<const row_groups::group> row_groups::by_pane(const batch& rows,
+                                                                        const window_grid& grid) {
   gather(rows, [&grid](const record& each) { return grid.windows_at(each.time); });
   return groups_;
 }
 
-std::span<const row_groups::group> row_groups::as_they_came(const batch& rows) {
+[[gnu::flatten]] std::span<const row_groups::group> row_groups::as_they_came(const batch& rows) {
   gather(rows, [](const record& /*each*/) { return window_range{0, 0}; });
   return groups_;
 }
@@ -34,7 +35,7 @@ std::span<const row_groups::group> row_groups::by_key(const batch& rows, duratio
 }
 
 template <class WindowsOf>
-[[gnu::flatten]] void row_groups::gather(const batch& rows, WindowsOf windows_of) {
+void row_groups::gather(const batch& rows, WindowsOf windows_of) {
   const std::size_t count = rows.records.size();
   keys_.clear();
   tallies_.clear();

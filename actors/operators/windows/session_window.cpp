@@ -22,7 +22,7 @@ public:
         groups_{layout.key}, newest_{context.blocks(), "newest", keyed_options_for(context)},
         earlier_{context.blocks(), "earlier", keyed_options_for(context)},
         timers_{context.blocks(), keyed_options_for(context)},
-        distinct_{context, aggregate_->distinct_columns(),
+        distinct_{context, aggregate_->distinct_columns(), false,
                   [this](const state_key& key, timestamp time) { return start_at(key, time); }} {}
 
   step restore(restored_state& from) override {
@@ -114,7 +114,7 @@ private:
 
     const bool joins_newest = added.span.end >= newest.head.span.start;
     session merged{added, aggregate_->add(joins_newest ? newest.rest : std::string_view{}, burst)};
-    if (newest.head.earlier > 0 && added.span.start < newest.head.span.start) {
+    if (newest.head.earlier > 0 && added.span.start < newest.head.span.start) [[unlikely]] {
       newest.head.earlier -= swallow_earlier(key, merged);
     }
     if (joins_newest) {
@@ -178,20 +178,27 @@ private:
     return closed_session{span.start, alone};
   }
 
-  [[gnu::flatten]] void put_newest(const state_key& key, const session& value) {
-    newest_.put(key, with_timer(key, value));
+  /// Field by field, since a header that was built so cannot be copied whole without a stall.
+  [[gnu::always_inline]] void put_newest(const state_key& key, const session& value) {
+    const header& head = value.head;
+    char* to = newest_.edit(key, sizeof head + value.rest.size()).data();
+    store(to + offsetof(header, span.start), head.span.start);
+    store(to + offsetof(header, span.end), head.span.end);
+    store(to + offsetof(header, alarm), alarm_of(key, head));
+    store(to + offsetof(header, earlier), head.earlier);
+    if (value.rest.data() != to + sizeof head) copy_short(value.rest, to + sizeof head);
   }
 
-  void put_earlier(const state_key& key, const session& value) {
-    earlier_.put(key, subkey(value.head.span.start), with_timer(key, value));
+  void put_earlier(const state_key& key, session value) {
+    value.head.alarm = alarm_of(key, value.head);
+    earlier_.put(key, subkey(value.head.span.start), value.write(value_));
   }
 
-  std::string_view with_timer(const state_key& key, session value) {
-    if (value.head.alarm == end_of_time) {
-      value.head.alarm = value.head.span.end;
-      timers_.set(value.head.alarm, key);
-    }
-    return value.write(value_);
+  /// Sets a timer if the session has none.
+  [[gnu::always_inline]] timestamp alarm_of(const state_key& key, const header& head) {
+    if (head.alarm != end_of_time) return head.alarm;
+    timers_.set(head.span.end, key);
+    return head.span.end;
   }
 
   timestamp start_at(const state_key& key, timestamp time) {
