@@ -29,7 +29,8 @@ public:
     }
     // With less than a block, a task would make a durable write of a few rows at every step.
     const std::size_t share =
-        std::max(setup_->memory / std::max<std::size_t>(stateful, 1), setup_->limits.block_bytes);
+        std::max(memory_for_state(own.size()) / std::max<std::size_t>(stateful, 1),
+                 setup_->limits.block_bytes);
     for (const task_id task : own) {
       spawn_task({&actors_, setup_, tasks, order.job_id, attempt_, tasks->stage_of(task),
                   tasks->instance_of(task)},
@@ -76,6 +77,12 @@ private:
     stopping_ = false;
     if (retiring_) return actors_.stop(node_address(id_), false, link_address);
     actors_.send(coordinator_address, torn_down{attempt_, id_});
+  }
+
+  /// The budget, less room for each task's batches and for a write to the store.
+  [[nodiscard]] std::size_t memory_for_state(std::size_t tasks) const {
+    const std::size_t buffers = (std::size_t{24} << 20) + tasks * setup_->limits.credit_bytes;
+    return setup_->memory - std::min(buffers, setup_->memory / 3);
   }
 
   void spawn_task(const task_place& place, std::size_t memory,

@@ -3,6 +3,7 @@
 #include <weir/actors/channels/inlets.hpp>
 #include <weir/actors/channels/outlets.hpp>
 #include <weir/actors/tasks/hot_key_sampler.hpp>
+#include <weir/actors/tasks/result_backlog.hpp>
 #include <weir/actors/tasks/task_core.hpp>
 
 #include <algorithm>
@@ -43,7 +44,8 @@ public:
       : operator_context{place.limits(), place.own_stage().outputs.size(), place.instance,
                          place.instances()},
         core_{std::move(place), memory}, inlets_{core_.place(), core_.blocks(), restored.get()},
-        outlets_{core_.place()}, restored_{std::move(restored)} {}
+        outlets_{core_.place()}, backlog_{core_.place(), core_.blocks()}, restored_{std::move(
+                                                                              restored)} {}
 
   void open() override {
     logic_ = spec().make(*this);
@@ -86,6 +88,11 @@ public:
 private:
   enum class wait : std::uint8_t { input, credit, credit_and_memory };
 
+  struct running_step {
+    duration blocked_before{0};
+    std::size_t sent_bytes = 0;
+  };
+
   /// Stops the main loop until the next message.
   struct next_message : std::suspend_always {
     operator_host* host;
@@ -116,13 +123,20 @@ private:
         between_steps_ = false;
         if (inlets_.overtaking()) continue;
       }
+      if (!backlog_.empty()) send_from_backlog();
       if (timer_is_due()) {
         co_await logic_->on_timer(now());
       } else if (const frame* next = next_frame()) {
+        running_ = running_step{.blocked_before = outlets_.blocked_time()};
         if (next->rows) co_await logic_->on_batch(next->input, observed(*next));
         note_state_size();
         if (inlets_.finish()) co_await logic_->on_frontier(inlets_.frontiers());
+        running_.reset();
         if (const std::optional<barrier> cut = inlets_.take_aligned()) {
+          while ((cut->last || cut->stops) && !backlog_.empty()) {
+            send_from_backlog();
+            co_await within_budget();
+          }
           co_await logic_->on_barrier();
           core_.acknowledge(take_snapshot(*cut));
         }
@@ -150,6 +164,7 @@ private:
     restored_state state = state_for(core_.place(), stored);
     co_await logic_->restore(state);
     if (stored == nullptr) co_return;
+    backlog_.restore(*stored);
     for (std::size_t input = 0; input < inlets_.frontiers().size(); ++input) {
       timestamp least = end_of_time;
       for (const snapshot* each : state.snapshots)
@@ -185,7 +200,7 @@ private:
 
   void note_state_size() {
     instance_status& status = core_.status();
-    status.state_rows = logic_->state_rows();
+    status.state_rows = logic_->state_rows() + backlog_.rows();
     status.peak_state_rows = std::max(status.peak_state_rows, status.state_rows);
   }
 
@@ -206,17 +221,33 @@ private:
     return false;
   }
 
+  [[nodiscard]] bool puts_off_results() const {
+    return running_ &&
+           backlog_.takes(running_->sent_bytes, outlets_.blocked_time() - running_->blocked_before);
+  }
+
+  void send_from_backlog() {
+    forward(backlog_.pop(), 0);
+    stepped_ = true;
+  }
+
   void send_ports() {
+    if (puts_off_results() && !out().empty()) {
+      backlog_.push(out().take(), promised_);
+      core_.spill_if_needed();
+    }
     for (std::size_t port = 0; port < ports().size(); ++port) {
       if (out(port).empty()) continue;
       core_.status().rows_out += out(port).rows();
+      if (running_)
+        running_->sent_bytes += out(port).byte_size() + out(port).rows() * sizeof(record);
       outlets_.send(port, out(port).take());
     }
   }
 
   void flush(std::optional<barrier> cut = std::nullopt) {
     send_ports();
-    outlets_.advance(promised_);
+    outlets_.advance(backlog_.limit(promised_));
     if (cut) outlets_.send_barrier(*cut);
     outlets_.dispatch();
   }
@@ -224,7 +255,7 @@ private:
   /// In the middle of a step. A `flush` follows when the task runs out of input.
   void flush_full() {
     send_ports();
-    outlets_.advance(promised_);
+    outlets_.advance(backlog_.limit(promised_));
     outlets_.dispatch_full();
   }
 
@@ -239,6 +270,7 @@ private:
         row_writer{watermarks}.time(input.watermark);
       state.parts.push_back({.name = watermarks_part, .data = std::string{watermarks.view()}});
       logic_->save(state);
+      backlog_.save(state);
     }
     update_status();
     return core_.stamp(cut.id, std::move(state));
@@ -258,7 +290,8 @@ private:
     if (waiting_for_ == wait::input) return true;
     const bool holds_barrier = inlets_.overtaking().has_value();
     if (holds_barrier && between_steps_) return true;
-    const bool has_room = !outlets_.blocked() || (holds_barrier && outlets_.may_overdraw());
+    const bool has_room =
+        !outlets_.blocked() || puts_off_results() || (holds_barrier && outlets_.may_overdraw());
     return has_room && (waiting_for_ == wait::credit || !core_.blocks().must_wait());
   }
 
@@ -301,11 +334,13 @@ private:
   task_core core_;
   inlets inlets_;
   outlets outlets_;
+  result_backlog backlog_;
   std::shared_ptr<const checkpoint> restored_;
   std::unique_ptr<stream_operator> logic_;
   hot_key_sampler hot_keys_;
 
   frontier promised_;
+  std::optional<running_step> running_;
   bool stepped_ = false;
   bool had_large_batch_ = false;
   bool may_fire_timer_ = false;

@@ -1,5 +1,7 @@
 #include <weir/actors/tasks/task_core.hpp>
 
+#include <weir/state/blocks/process_memory.hpp>
+
 #include <algorithm>
 
 namespace weir {
@@ -44,7 +46,10 @@ void task_core::spill_if_needed() {
 }
 
 void task_core::apply_spill() {
-  if (spilled_) blocks_.finish_spill(*std::exchange(spilled_, std::nullopt));
+  if (spilled_) {
+    blocks_.finish_spill(*std::exchange(spilled_, std::nullopt));
+    trim_process_to(place_.setup->memory);
+  }
   spill_if_needed();
 }
 

@@ -3,6 +3,7 @@
 #include <weir/actors/channels/in_flight.hpp>
 #include <weir/actors/operators/changes/log_stage.hpp>
 #include <weir/actors/tasks/operator_host.hpp>
+#include <weir/actors/tasks/result_backlog.hpp>
 #include <weir/actors/tasks/sink_state.hpp>
 #include <weir/runtime/execution/replay_source.hpp>
 #include <weir/runtime/execution/side_job.hpp>
@@ -303,13 +304,13 @@ std::vector<state_change> backfill_obstacles(const job_setup& setup, const job_r
           scope.operators_behind(index),
           fmt::format("it must read '{}' from the start, but {}", each.name, *obstacle), refusals);
     } else if (const stage_state* kept = scope.kept(index);
-               kept != nullptr && kept->snapshots.at(0).find(in_flight_part) != nullptr) {
+               kept != nullptr &&
+               (kept->snapshots.at(0).find(in_flight_part) != nullptr || has_backlog(*kept))) {
       for (const std::string& name : scope.operators_behind(index)) {
         refusals.push_back(
             {name, state_change::effect::refused,
-             fmt::format("the last checkpoint is unaligned, so '{}' is not where its "
-                         "sources are",
-                         each.name),
+             fmt::format("the last checkpoint {}, so '{}' is not where its sources are",
+                         has_backlog(*kept) ? "holds unsent results" : "is unaligned", each.name),
              "Run the job as it was and stop it cleanly before you change it"});
       }
     }

@@ -1,5 +1,6 @@
 #include <weir/runtime/logical/retention.hpp>
 
+#include <weir/runtime/logical/join_bounds.hpp>
 #include <weir/runtime/logical/relational_properties.hpp>
 
 #include <fmt/core.h>
@@ -54,8 +55,13 @@ std::string retention(const static_join& /*op*/, inputs_of /*inputs*/) {
   return "holds the static table; left rows are freed once that is loaded";
 }
 
-std::string retention(const join& /*op*/, inputs_of /*inputs*/) {
-  return "grows with the rows of both inputs";
+std::string retention(const join& op, inputs_of inputs) {
+  const std::optional<event_time_bound> bound = one_sided_bound(op, inputs);
+  if (!bound) return "grows with the rows of both inputs";
+  return fmt::format(
+      "grows with the {} rows; a {} row is freed when the watermark is {} past it",
+      bound->lower ? "left" : "right", bound->lower ? "right" : "left",
+      format_duration(std::max(bound->lower ? -*bound->lower : bound->upper.value(), duration{0})));
 }
 
 std::string retention(const table_join& /*op*/, inputs_of inputs) {

@@ -7,6 +7,7 @@
 #include <weir/actors/operators/joins/table_join.hpp>
 #include <weir/actors/operators/joins/temporal_join.hpp>
 #include <weir/actors/operators/joins/window_join.hpp>
+#include <weir/runtime/logical/join_bounds.hpp>
 
 #include <numeric>
 
@@ -60,8 +61,11 @@ stream_id lower(const logical::table_join& op, const lowering_site& at) {
 }
 
 stream_id lower(const logical::join& op, const lowering_site& at) {
-  return add_join(at.job, at.name, sides_of({op.how, op.left_key, op.right_key}, at),
-                  op.conditions);
+  const join_inputs sides = sides_of({op.how, op.left_key, op.right_key}, at);
+  const auto bound = logical::one_sided_bound(op, at.node.inputs);
+  if (!bound) return add_join(at.job, at.name, sides, op.conditions);
+  return add_event_join(at.job, at.name, sides, bound->lower.value_or(-unbounded),
+                        bound->upper.value_or(unbounded), bound->other_conditions);
 }
 
 stream_id lower(const logical::static_join& op, const lowering_site& at) {

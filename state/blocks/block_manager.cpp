@@ -2,6 +2,7 @@
 
 #include <weir/serialization/base/error.hpp>
 
+#include <atomic>
 #include <map>
 #include <set>
 
@@ -11,6 +12,25 @@ namespace {
 /// A round of spilling is one write to the store, and checkpoints queue behind it.
 constexpr std::size_t most_round_bytes = std::size_t{32} << 20;
 constexpr std::size_t most_round_blocks = 4096;
+
+using shared_count = std::shared_ptr<std::atomic<std::size_t>>;
+
+/// Counts some bytes for as long as anyone, on any thread, has them.
+class counted_bytes {
+public:
+  counted_bytes(shared_bytes bytes, shared_count total)
+      : bytes_{std::move(bytes)}, total_{std::move(total)} {
+    *total_ += bytes_.view.size();
+  }
+
+  ~counted_bytes() { *total_ -= bytes_.view.size(); }
+  counted_bytes(const counted_bytes&) = delete;
+  counted_bytes& operator=(const counted_bytes&) = delete;
+
+private:
+  shared_bytes bytes_;
+  shared_count total_;
+};
 
 } // namespace
 
@@ -27,6 +47,9 @@ struct block_manager::ledger {
   /// store cannot map causes no further round.
   std::set<block_id> spillable;
 
+  /// The heap blocks, and those that were dropped or spilled but that a checkpoint still has.
+  shared_count alive = std::make_shared<std::atomic<std::size_t>>(0);
+
   std::size_t& bytes_like(const block& one) { return one.mapped ? mapped : on_heap; }
 
   static held_block hold(const std::shared_ptr<ledger>& self, block fresh) {
@@ -36,6 +59,8 @@ struct block_manager::ledger {
       self->spillable.erase(dropped->id);
       self->held.erase(dropped->id);
     };
+    if (!fresh.mapped)
+      fresh.bytes.owner = std::make_shared<counted_bytes>(fresh.bytes, self->alive);
     const std::shared_ptr<block> kept{new block{std::move(fresh)}, release};
     self->bytes_like(*kept) += kept->bytes.view.size();
     self->held.emplace(kept->id, kept);
@@ -81,8 +106,11 @@ std::vector<block> block_manager::begin_spill() {
   std::vector<block> round;
   // Starting below the budget lets the task work on while the store writes. Going well below that
   // keeps the next new block from starting another round.
-  if (ledger_->spilling || heap_bytes() <= budget() - budget() / 8) return round;
-  const std::size_t wanted = std::min(heap_bytes() - (budget() - budget() / 4), most_round_bytes);
+  // What a checkpoint keeps alive counts too, unless the round would be too small to be worth it.
+  const std::size_t used =
+      ledger_->on_heap > budget() / 16 ? *ledger_->alive + ledger_->charged : heap_bytes();
+  if (ledger_->spilling || used <= budget() - budget() / 8) return round;
+  const std::size_t wanted = std::min(used - (budget() - budget() / 4), most_round_bytes);
   std::set<block_id>& spillable = ledger_->spillable;
   std::size_t taken = 0;
   while (taken < wanted && round.size() < most_round_blocks && !spillable.empty()) {
@@ -107,6 +135,8 @@ void block_manager::finish_spill(std::span<const block> mapped) {
   }
 }
 
-bool block_manager::must_wait() const { return ledger_->spilling && heap_bytes() > budget(); }
+bool block_manager::must_wait() const {
+  return ledger_->spilling && *ledger_->alive + ledger_->charged > budget();
+}
 
 } // namespace weir

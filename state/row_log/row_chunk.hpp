@@ -3,7 +3,7 @@
 #include <weir/serialization/rows/batch.hpp>
 #include <weir/serialization/wire/columns.hpp>
 #include <weir/state/blocks/block_manager.hpp>
-#include <weir/state/runs/prefetch.hpp>
+#include <weir/state/blocks/page_fetcher.hpp>
 
 #include <array>
 
@@ -46,10 +46,14 @@ public:
   [[nodiscard]] const char* times() const { return start(times_column); }
   [[nodiscard]] const char* hashes() const { return start(hashes_column); }
 
+  [[nodiscard]] bool mapped() const { return sealed_ && sealed_->mapped; }
+
   /// Fetches what `time` and `row` will read, short of the row itself.
-  void prefetch(std::size_t index) const {
-    prefetch_line(start(times_column) + index * sizeof(std::int64_t));
-    prefetch_line(start(ends_column) + index * sizeof(std::uint32_t));
+  void fetch(std::size_t index, page_fetcher& pages) const {
+    constexpr std::size_t width = sizeof(std::uint32_t);
+    const std::size_t before = index == 0 ? 0 : index - 1;
+    pages.fetch(start(times_column) + index * sizeof(std::int64_t), mapped());
+    pages.fetch({start(ends_column) + before * width, (index + 1 - before) * width}, mapped());
   }
 
 private:

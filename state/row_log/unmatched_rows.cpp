@@ -17,8 +17,7 @@ void unmatched_rows::add(const row_chunk& rows, std::size_t index) {
   flags_.resize(index / 8 + 1);
   flags_.back() = static_cast<char>(flags_.back() | 1 << index % 8);
   stored_.reset();
-  by_time_.push_back(static_cast<std::uint16_t>(index));
-  std::push_heap(by_time_.begin(), by_time_.end(), later_in(rows));
+  earliest_ = std::min(earliest_, rows.time(index));
 }
 
 bool unmatched_rows::discard(std::size_t index) {
@@ -28,19 +27,21 @@ bool unmatched_rows::discard(std::size_t index) {
   return true;
 }
 
-timestamp unmatched_rows::earliest(const row_chunk& rows) const {
-  return by_time_.empty() ? end_of_time : rows.time(by_time_.front());
-}
-
 void unmatched_rows::take(const row_chunk& rows, timestamp horizon,
                           std::vector<std::size_t>& into) {
-  while (earliest(rows) < horizon) {
+  for (; heaped_ < rows.size(); ++heaped_) {
+    if (!contains(heaped_)) continue;
+    by_time_.push_back(static_cast<std::uint16_t>(heaped_));
+    std::push_heap(by_time_.begin(), by_time_.end(), later_in(rows));
+  }
+  while (!by_time_.empty() && rows.time(by_time_.front()) < horizon) {
     std::pop_heap(by_time_.begin(), by_time_.end(), later_in(rows));
     const std::size_t index = by_time_.back();
     by_time_.pop_back();
-    if (is_set(flags_, index)) into.push_back(index);
-    discard(index);
+    if (discard(index)) into.push_back(index);
   }
+  earliest_ = by_time_.empty() ? end_of_time : rows.time(by_time_.front());
+  if (by_time_.empty()) by_time_.shrink_to_fit();
 }
 
 const block& unmatched_rows::stored(block_manager& manager) {

@@ -13,11 +13,13 @@ public:
   /// Rows must be added in the order of the chunk.
   void add(const row_chunk& rows, std::size_t index);
 
+  [[nodiscard]] bool contains(std::size_t index) const { return is_set(flags_, index); }
+
   /// Returns whether the row was owed.
   bool discard(std::size_t index);
 
   /// No row that is owed is older than this.
-  [[nodiscard]] timestamp earliest(const row_chunk& rows) const;
+  [[nodiscard]] timestamp earliest() const { return earliest_; }
 
   /// Discards the rows that are owed and older than `horizon`, and appends their indexes.
   void take(const row_chunk& rows, timestamp horizon, std::vector<std::size_t>& into);
@@ -37,8 +39,12 @@ public:
 private:
   std::string flags_;
 
-  /// A heap of indexes, oldest row on top. Rows that were discarded leave it only in their turn.
+  timestamp earliest_ = end_of_time;
+
+  /// A heap of the indexes below `heaped_`, oldest row on top. Rows that were discarded leave it
+  /// only in their turn. It is built when the first row is due, so most chunks have none.
   std::vector<std::uint16_t> by_time_;
+  std::size_t heaped_ = 0;
 
   held_block stored_;
 };

@@ -60,6 +60,29 @@ BOOST_AUTO_TEST_CASE(the_widest_bounds_do_not_overflow) {
   join.expect({"k,l,r @4000000000s"});
 }
 
+BOOST_AUTO_TEST_CASE(a_bound_at_one_end_frees_one_side) {
+  join_story join;
+  join.result = add_event_join(join.job(), "result", join.on_k(), 0s, unbounded, {});
+  join.row(join.left, 10s, {"ann", "l"});
+  for (const int time : {9, 10, 1'000})
+    join.row(join.right, time * 1s, {"ann", std::to_string(time)});
+  join.expect({"ann,l,10 @10s", "ann,l,1000 @1000s"});
+  join.watermarks(2'000s);
+  BOOST_TEST(join.state_rows() == 1U);
+  join.row(join.right, 3'000s, {"ann", "3000"});
+  join.expect({"ann,l,3000 @3000s"});
+}
+
+BOOST_AUTO_TEST_CASE(a_semi_join_does_not_keep_a_row_that_matches_at_once) {
+  story join{join_kind::semi, -5s, 5s};
+  join.row(join.left, 9s, {"ann", "early"});
+  for (const char* value : {"a", "b"}) join.row(join.right, 10s, {"ann", value});
+  const std::size_t held = join.state_rows();
+  join.row(join.left, 11s, {"ann", "late"});
+  join.expect({"ann,early @9s", "ann,late @11s"});
+  BOOST_TEST(join.state_rows() == held);
+}
+
 BOOST_AUTO_TEST_CASE(a_renamed_column_takes_the_first_free_name) {
   operator_harness harness;
   const stream_id left = harness.input("left", {"k", "v", "v_right"});

@@ -108,6 +108,10 @@ void join_layout::write(std::optional<row_view> left, std::optional<row_view> ri
   } else {
     for (const auto& filler : fills_left_) to.add(filler ? right_row[*filler] : cell{});
   }
+  if (right && shape_ == join_shape::columns) {
+    to.cells(right_row);
+    return;
+  }
   cell_reader cells = right_row.cells();
   for (const char keeps : keeps_right_) {
     const cell value = cells.next();

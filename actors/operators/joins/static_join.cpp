@@ -3,6 +3,7 @@
 
 #include <weir/actors/operators/joins/static_join.hpp>
 
+#include <weir/actors/operators/joins/interval_join.hpp>
 #include <weir/actors/operators/joins/pair_conditions.hpp>
 #include <weir/actors/operators/keyed_rows.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
@@ -169,6 +170,12 @@ private:
 
 stream_id add_static_join(plan& job, const std::string& name, const join_inputs& inputs,
                           const std::vector<expression>& conditions) {
+  if (inputs.how <= join_kind::left && !job.stream(inputs.right).changelog) {
+    // A log finds rows faster, and with the table's end it too stops storing left rows.
+    join_inputs paused = inputs;
+    paused.align = inputs.align.value_or(alignment{});
+    return add_event_join(job, name, paused, -unbounded, unbounded, conditions);
+  }
   const join_layout layout{job, name, inputs};
   stage join = layout.outline();
   join.type = "static_join";

@@ -8,6 +8,7 @@
 #include <weir/actors/operators/joins/table_join.hpp>
 
 #include <weir/actors/operators/changes/primary_key_stage.hpp>
+#include <weir/actors/operators/joins/interval_join.hpp>
 #include <weir/actors/operators/joins/joined_table.hpp>
 #include <weir/actors/operators/joins/pair_conditions.hpp>
 #include <weir/actors/operators/windows/row_groups.hpp>
@@ -40,9 +41,7 @@ struct table_join_rules {
     return !inputs[left_side].changelog && !inputs[right_side].changelog;
   }
 
-  [[nodiscard]] bool appends() const {
-    return inputs_append() && (how == join_kind::inner || how == join_kind::semi);
-  }
+  [[nodiscard]] bool appends() const { return inputs_append() && how == join_kind::semi; }
 };
 
 std::int64_t pairs_of(std::int64_t copies, std::int64_t partners) {
@@ -305,6 +304,9 @@ stage table_join_stage(const plan& job, const std::string& name, const join_inpu
 
 stream_id add_join(plan& job, const std::string& name, const join_inputs& inputs,
                    const std::vector<expression>& conditions) {
+  if (inputs.how == join_kind::inner && !job.stream(inputs.left).changelog &&
+      !job.stream(inputs.right).changelog)
+    return add_event_join(job, name, inputs, -unbounded, unbounded, conditions);
   join_inputs counted = inputs;
   counted.left = as_retractions(job, inputs.left);
   counted.right = as_retractions(job, inputs.right);

@@ -15,7 +15,10 @@ from ..report import Figure, number, time_ratio
 # Most users appear once, and nothing expires before the input ends.
 MANY_USERS = Dataset(users=10_000_000, key_width=24)
 OUT_OF_REACH_MIB = 1 << 20
+# Batches and buffers alone can take much of a smaller budget.
+LEAST_BOUND_MIB = 128
 JOBS = {
+    "Interval join": "join",
     "Temporal join": "temporal_join",
     "Table join": "table_join",
     "Dedup": "dedup",
@@ -32,6 +35,8 @@ def run_once(bench: Bench, job_name: str | None, mib: int, folder: Path) -> Usag
     for operator in job["op"].values():
         if "gap" in operator:
             operator["gap"] = "1d"
+        if "lower" in operator:
+            operator["lower"] = "-1d"
     return weir.run(bench, job, folder)
 
 
@@ -64,5 +69,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
         name = f"{workload} with memory = {budget}MiB"
         rows = free_results[0].rows
         basis = f"{number(free.anonymous_mib)} MiB with no budget; the same {rows:,} rows"
-        yield Figure(f"{name}: anonymous memory", bound.anonymous_mib, " MiB", basis)
+        most = 1.1 * max(budget, LEAST_BOUND_MIB)
+        yield Figure(f"{name}: anonymous memory", bound.anonymous_mib, " MiB", basis, at_most=most)
         yield time_ratio(f"{name}: time over no budget's", bound, free)

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from .. import weir
-from ..bench import MIB, Bench, Failure
+from ..bench import MIB, Bench, Failure, Usage
 from ..data import FULL, QUERIES, STANDARD, expected, folder_with, require_result, result_in
 from ..process import Process
 from ..race import race, record
@@ -22,6 +22,8 @@ STATE_FULL = 0.75
 STEADY_FROM = 0.85
 SMALL_STATE = (0.0, 0.25)
 LARGE_STATE = (0.6, 0.85)
+
+MEMORY_MIB = 2048
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ class FullRun:
         self.bench = bench
         self.data = FULL.scaled(bench)
         self.wanted = expected(bench, self.data, QUERIES["join"])
+        self.memory_mib = bench.scaled(MEMORY_MIB)
         self.job = weir.load_job("join", self.data) | {
-            "memory": f"{bench.scaled(3 * 1024)}MiB",
+            "memory": f"{self.memory_mib}MiB",
             # A smaller run needs as many checkpoints to show the same.
             "checkpoint": {"every": f"{max(10, bench.scaled(1000))}ms"},
         }
@@ -61,6 +64,10 @@ class FullRun:
                 return sample
         process.finish()
         raise Failure(f"the job ended before it was seen past {progress:.0%} of its input")
+
+    def memory_figure(self, name: str, usage: Usage) -> Figure:
+        basis = f"memory = {self.job['memory']}"
+        return Figure(name, usage.anonymous_mib, " MiB", basis, at_most=1.1 * self.memory_mib)
 
     def check(self, folder: Path) -> None:
         require_result("weir", result_in(self.bench, folder), self.wanted)
@@ -115,9 +122,8 @@ def undisturbed(bench: Bench, full: FullRun) -> Iterator[Figure]:
     rate, standard_rate = full.data.rows / usage.seconds / 1e6, data.rows / standard.seconds / 1e6
     basis = f"{number(rate)} against {number(standard_rate)} M rows/s; {number(usage.seconds)} s"
     share = rate / standard_rate
-    yield Figure("Full: rate over the standard join's", share, "x", basis, at_least=1 / 3)
-    basis = f"memory = {full.job['memory']}"
-    yield Figure("Full: anonymous memory", usage.anonymous_mib, " MiB", basis, at_most=4096)
+    yield Figure("Full: rate over the standard join's", share, "x", basis, at_least=0.5)
+    yield full.memory_figure("Full: anonymous memory", usage)
     yield from store_figures(samples)
 
 
@@ -135,7 +141,7 @@ def killed(bench: Bench, full: FullRun) -> Iterator[Figure]:
     share = 100 * caught_up.seconds / last_seen.seconds
     basis = f"{number(caught_up.seconds)} s against {number(last_seen.seconds)} s"
     yield Figure("Full: recovery time, of the state's build time", share, "%", basis, at_most=10)
-    yield Figure("Full: anonymous memory after kill -9", usage.anonymous_mib, " MiB", at_most=4096)
+    yield full.memory_figure("Full: anonymous memory after kill -9", usage)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

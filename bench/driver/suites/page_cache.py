@@ -1,6 +1,6 @@
 """The full-scale join on a machine whose page cache cannot hold its state.
 
-Another process takes all of the free memory but 6 GiB, which needs a machine without swap. The job
+Another process takes all of the free memory but 5 GiB, which needs a machine without swap. The job
 is stopped after a minute, so its result is not checked.
 """
 
@@ -15,7 +15,7 @@ from ..process import Process
 from ..report import Figure, number
 from .full import FullRun, Sample
 
-LEFT_MIB = 6 * 1024
+LEFT_MIB = 5 * 1024
 SECONDS = 60
 LAST_SECONDS = 15
 
@@ -34,10 +34,11 @@ def mib_of(field: str) -> int:
     return int(found[1]) // 1024 if found else 0
 
 
-def rate(name: str, first: Sample, last: Sample) -> Figure:
+def rate(name: str, first: Sample, last: Sample, at_least: float | None = None) -> Figure:
     rows = last.status.rows_read - first.status.rows_read
     basis = f"{number(last.store_bytes / MIB)} MiB in the store"
-    return Figure(name, rows / (last.seconds - first.seconds) / 1e6, " M rows/s", basis)
+    millions = rows / (last.seconds - first.seconds) / 1e6
+    return Figure(name, millions, " M rows/s", basis, at_least=at_least)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
@@ -61,4 +62,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
     fitting = [sample for sample in samples if sample.store_bytes < cache_mib * MIB]
     last = [sample for sample in samples if sample.seconds > samples[-1].seconds - LAST_SECONDS]
     yield rate(f"State within {cache_mib:,} MiB of page cache", fitting[0], fitting[-1])
-    yield rate("State beyond the page cache", last[0], last[-1])
+    yield rate("State beyond the page cache", last[0], last[-1], at_least=1)
