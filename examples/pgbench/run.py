@@ -111,8 +111,9 @@ def keep_view(weir: str, way: str, kills: int, seed: int) -> bool:
         whole = f"rows = {BRANCHES} AND branches = tellers AND tellers = accounts"
         agreeing = int(sql(target, f"SELECT count(*) FROM sums WHERE {whole}")[0])
         print(f"the sums of accounts, tellers and branches agreed at {agreeing} of {commits()} commits")
-        # Debezium's topics do not say where a transaction ends.
-        return way == "debezium" or agreeing == commits()
+        always_agreed = agreeing == commits()
+    # Debezium's topics do not say where a transaction ends.
+    return always_agreed or way == "debezium"
 
 
 def main() -> int:

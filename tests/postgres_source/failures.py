@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 import unittest
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fixture import WithServer, wait_until
 
@@ -111,6 +113,31 @@ class Failures(WithServer):
 
         self.sql(f"DROP PUBLICATION {self.slots()[0]}; DELETE FROM t WHERE id = 3")
         self.assert_refused_until_reloaded("publication")
+
+        self.server.stop()
+        self.server.start("max_slot_wal_keep_size=0")
+        for key in 4, 5:
+            self.sql(f"DELETE FROM t WHERE id = {key}; SELECT pg_switch_wal()")
+        self.sql("CHECKPOINT")
+        self.server.stop()
+        self.server.start()
+        self.assert_refused_until_reloaded("is lost")
+
+    def test_a_later_run_takes_the_slot_from_one_that_still_lives(self) -> None:
+        self.begin()
+        with self.running() as earlier:
+            self.wait_for_answers()
+            earlier.send_signal(signal.SIGSTOP)
+            log = self.folder / "log"
+            self.folder = shutil.copytree(self.folder, Path(self.enterContext(TemporaryDirectory())) / "copy")
+            with self.running():
+                self.sql("UPDATE t SET n = 2")
+                self.wait_for_answers()
+                earlier.send_signal(signal.SIGCONT)
+                self.assertNotEqual(earlier.wait(120), 0)
+                self.assertIn("a later run", log.read_text())
+                self.sql("UPDATE t SET n = 3")
+                self.wait_for_answers()
 
     def test_a_restored_server_is_noticed_even_with_its_slot(self) -> None:
         self.begin()

@@ -103,12 +103,13 @@ class WithServer(unittest.TestCase):
         """Ends with kill -9. What the job says goes to `said`."""
         with (
             (self.folder / "log").open("w") as log,
-            subprocess.Popen([WEIR, "run", self.job], cwd=self.folder, stderr=log) as self.process,
+            subprocess.Popen([WEIR, "run", self.job], cwd=self.folder, stderr=log) as process,
         ):
+            self.process = process
             try:
-                yield self.process
+                yield process
             finally:
-                self.process.kill()
+                process.kill()
 
     def said(self) -> str:
         return (self.folder / "log").read_text()
@@ -138,7 +139,8 @@ class WithServer(unittest.TestCase):
         return states
 
     def shown(self, view: str) -> Rows:
-        return [Counter(), *self.commits(view)][-1]
+        states = self.commits(view)
+        return states[-1] if states else Counter()
 
     def slots(self, columns: str = "slot_name") -> list[str]:
         return self.sql(f"SELECT {columns} FROM pg_replication_slots WHERE database = current_database()")

@@ -38,10 +38,10 @@ def write_log(url: str, changes: int, at_once: int) -> str:
     """Returns where the log ends."""
     sql(
         url,
-        f"""DO $$ BEGIN FOR first IN 0..{changes - 1} BY {at_once} LOOP
+        f"""DO $$ BEGIN FOR done IN 0..{changes - 1} BY {at_once} LOOP
           SET LOCAL synchronous_commit = off;
           UPDATE accounts SET balance = balance + 1, changed = now()
-          WHERE id >= first % {ACCOUNTS} AND id < first % {ACCOUNTS} + {at_once};
+          WHERE id >= done % {ACCOUNTS} AND id < done % {ACCOUNTS} + {at_once};
           COMMIT;
         END LOOP; END $$""",
     )
