@@ -300,19 +300,20 @@ cell decode_debezium(cell value, debezium_encoding& encoding, byte_buffer& to) {
 
 bool is_unavailable(cell value) {
   constexpr std::string_view word = "__debezium_unavailable_value";
-  if (value.bytes.size() < word.size()) return false;
-  if (value.kind == cell_kind::text)
-    return value.bytes == word || value.bytes == "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==";
-  // In an array or a map, it is the only element or, among numbers, its bytes are.
+  constexpr std::string_view as_bytes = "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==";
   constexpr std::string_view as_uuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
-  static const std::array<std::string, 4> containers{
-      fmt::format(R"(["{}"])", word), fmt::format(R"(["{}"])", as_uuid),
-      fmt::format(R"({{"{0}": "{0}"}})", word),
+  if (value.bytes.size() < word.size()) return false;
+  if (value.kind == cell_kind::text) return value.bytes == word || value.bytes == as_bytes;
+  // In an array or a map, it is the only element or, among numbers, its bytes are.
+  static const std::array<std::string, 5> containers{
+      fmt::format(R"(["{}"])", word), fmt::format(R"(["{}"])", as_bytes),
+      fmt::format(R"(["{}"])", as_uuid), fmt::format(R"({{"{0}": "{0}"}})", word),
       fmt::format("[{}]", fmt::join(std::vector<int>(word.begin(), word.end()), ", "))};
+  const auto has = [&](std::string_view part) {
+    return value.bytes.find(part) != std::string_view::npos;
+  };
   const bool may_be =
-      value.bytes.size() < 200 &&
-      (value.bytes.find(word) != std::string_view::npos ||
-       value.bytes.find(as_uuid) != std::string_view::npos || value.bytes.starts_with("[95,"));
+      value.bytes.size() < 200 && (has(word) || has(as_bytes) || has(as_uuid) || has("[95,"));
   return may_be && std::ranges::count(containers, normal_json(value.bytes)) > 0;
 }
 

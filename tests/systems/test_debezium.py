@@ -53,6 +53,7 @@ LARGE_VALUES = {
     "text[]": f"ARRAY[{LARGE}]",
     "integer[]": "ARRAY(SELECT hashint4(n) FROM generate_series(1, 5000) n)",
     "bigint[]": "ARRAY(SELECT hashint4(n) * 99991::bigint FROM generate_series(1, 5000) n)",
+    "bytea[]": f"ARRAY[decode({LARGE}, 'hex')]",
     "uuid[]": "ARRAY(SELECT md5(n::text)::uuid FROM generate_series(1, 1000) n)",
 }
 
@@ -89,7 +90,7 @@ BEFORE = f"""
     INSERT INTO whole SELECT id, 0, {LARGE} FROM generate_series(1, 3) id;
     INSERT INTO emptied SELECT n, n FROM generate_series(1, 20) n"""
 
-# Each table's last change has the word LAST in its event.
+# Each table's last change has this number in its event.
 LAST = 987_654_321
 DURING = [
     f"INSERT INTO typed VALUES {rows_of(VALUES, 100)}; DELETE FROM typed WHERE id = 106",
@@ -129,6 +130,11 @@ def untyped_job(case: Case, prefix: str, url: str) -> str:
     )
 
 
+def cells_of(url: str, table: str) -> set[str]:
+    cell = f"{', '.join(KEYS[table])}, key, left(value::text, 60), md5(value::text)"
+    return set(sql(url, f"SELECT {cell} FROM {table} t, json_each(to_json(t))"))
+
+
 def copies_equal_the_originals(case: Case) -> None:
     broker = case.broker
     with_schemas, without = (f"d{secrets.token_hex(4)}" for _ in range(2))
@@ -147,22 +153,10 @@ def copies_equal_the_originals(case: Case) -> None:
         for topic in topics:
             broker.create(topic)
 
-        def compare() -> None:
-            runs = [case.start(job(case, prefix, f"{server}/{name}"), "--once", name=name) for name, (job, prefix) in jobs.items()]
-            wrong = []
-            for name, run in zip(jobs, runs):
-                if run.process.wait() != 0:
-                    wrong.append(f"{name}: {run.said()}")
-                    continue
-                for table in TABLES.keys() - ({"other"} if name.startswith("typed") else set()):
-                    query = f"SELECT {', '.join(KEYS[table])}, key, left(value, 60), md5(value) FROM {table} t, json_each_text(to_json(t))"
-                    there, here = set(sql(origin, query)), set(sql(f"{server}/{name}", query))
-                    wrong += [f"{name}.{table} {'lacks' if each in there else 'has'} {each}" for each in sorted(there ^ here)]
-            assert not wrong, "\n".join(wrong)
-
         with ExitStack() as connectors:
             for prefix, schemas in (with_schemas, True), (without, False):
-                settings = {"skipped.operations": "none"} | {f"{part}.converter.schemas.enable": str(schemas) for part in ("key", "value")}
+                settings = {f"{part}.converter.schemas.enable": str(schemas) for part in ("key", "value")}
+                settings["skipped.operations"] = "none"
                 connectors.enter_context(broker.debezium(origin, prefix, settings))
             streaming = "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'"
             wait_until(lambda: sql(origin, streaming) == ["2"], "the snapshots")
@@ -172,7 +166,17 @@ def copies_equal_the_originals(case: Case) -> None:
                 wait_until(lambda: any(b":%d" % LAST in (each.value or b"") for each in broker.read(topic)), topic)
         events = [row for topic in topics[len(TABLES) :] for row in broker.rows(topic)]
         assert {row["op"] for row in events} == set("rcudt") and "__debezium_unavailable_value" in str(events)
-        compare()
+        runs = {
+            name: case.start(job(case, prefix, f"{server}/{name}"), "--once", name=name)
+            for name, (job, prefix) in jobs.items()
+        }
+        wrong = []
+        for name, run in runs.items():
+            run.succeeds()
+            for table in TABLES.keys() - ({"other"} if name.startswith("typed") else set()):
+                there, here = cells_of(origin, table), cells_of(f"{server}/{name}", table)
+                wrong += [f"{name}.{table} {'lacks' if each in there else 'has'} {each}" for each in there ^ here]
+        assert not wrong, "\n".join(sorted(wrong))
 
 
 run_cases([copies_equal_the_originals])

@@ -279,14 +279,15 @@ std::optional<group_entry> handle::recall(std::int32_t partition) {
 owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> handle::metadata() {
   constexpr std::string_view action = "list the partitions";
   const rd_kafka_metadata_t* answer = nullptr;
-  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
-  // In growing slices, so that a refused login is told at once.
-  for (int waited = 0, slice = 250;; waited += slice, slice *= 2) {
-    code = rd_kafka_metadata(client(), 0, topic(), &answer, std::min(slice, timeout_));
+  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR__TRANSPORT;
+  // In slices while no broker is connected, so that a refused login is told at once.
+  constexpr int slice = 200;
+  for (int left = timeout_, wait = std::min(slice, left); left > 0 && hopeless_.empty();) {
+    code = rd_kafka_metadata(client(), 0, topic(), &answer, wait);
     rd_kafka_poll(client(), 0);
-    const bool is_silent =
-        code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT;
-    if (!is_silent || !hopeless_.empty() || waited >= timeout_ - slice) break;
+    if (code != RD_KAFKA_RESP_ERR__TRANSPORT && code != RD_KAFKA_RESP_ERR__TIMED_OUT) break;
+    left -= wait;
+    wait = code == RD_KAFKA_RESP_ERR__TIMED_OUT ? left : std::min(slice, left);
   }
   check(code, action);
   owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};

@@ -107,9 +107,7 @@ public:
     publish(restored);
   }
 
-  void commit(const sink_transaction& transaction) override {
-    if (transaction.rows > 0) publish(transaction);
-  }
+  void commit(const sink_transaction& transaction) override { publish(transaction); }
 
 private:
   using cause = refused_transaction::cause;
@@ -117,6 +115,7 @@ private:
   void publish(const sink_transaction& transaction) {
     try {
       if (!producer_) take_over(transaction);
+      if (context_.now() > shifted(learned_at_, std::chrono::minutes{1})) learn(producer_->rules());
       if (transaction.rows == 0 || transaction.published) return;
       if (committed_ >= end_of_rows(transaction)) return;
       untouched_ = false;
@@ -183,7 +182,6 @@ private:
   /// False if the broker has refused something that can be done in another way.
   bool try_to_send(std::span<const outgoing_records::item> items,
                    const sink_transaction& transaction) {
-    if (context_.now() > shifted(learned_at_, std::chrono::minutes{1})) learn(producer_->rules());
     try {
       send_all(items, transaction);
       return true;
@@ -237,6 +235,10 @@ private:
     const auto first = static_cast<std::int64_t>(transaction.first_row);
     record_stamp stamp{context_.attempt, partitions, std::max(first, committed_)};
     const std::int64_t end = first + std::ssize(items);
+    // In place of a rejected change, an older one of its key may now lie among those that were
+    // committed as a part. Only sending them again keeps every key right.
+    if (to_->layout.changes && !transaction.skipped.empty() && stamp.number < end)
+      stamp.number = first;
     std::vector<rejection> rejected;
     kafka_record record;
     bool is_open = false;

@@ -33,16 +33,18 @@ public:
 
   read_status read(read_result& into, std::size_t most_rows) override {
     // Meanwhile the topic may have been made anew, and have grown past this position.
-    const timestamp now = session_->context.now();
-    const std::uint64_t interruptions = consumer_.interruptions();
-    const bool was_away = now > shifted(std::exchange(read_at_, now), longest_pause);
-    if (std::exchange(interruptions_, interruptions) != interruptions || was_away) cursor_.reset();
+    topic_session& session = *session_;
+    if (session.context.now() > shifted(session.read_at, longest_pause)) ++session.pauses;
+    const std::uint64_t gaps = session.pauses + consumer_.interruptions();
+    if (std::exchange(gaps_, gaps) != gaps) cursor_.reset();
     try {
-      return read_on(into, most_rows);
+      last_status_ = read_on(into, most_rows);
     } catch (const error&) {
       cursor_.reset();
       throw;
     }
+    session.read_at = session.context.now();
+    return last_status_;
   }
 
   /// Waits until it is known that this is the partition that was read before.
@@ -50,6 +52,7 @@ public:
     open_cursor();
     for (kafka_record record; doubtful_;) {
       const fetch_outcome outcome = cursor_->next(record, session_->options.timeout);
+      if (outcome == fetch_outcome::gone && at_.next < at_.stop) explain_absence();
       if (outcome != fetch_outcome::record && outcome != fetch_outcome::end) return;
       compare(outcome, record);
     }
@@ -82,7 +85,8 @@ private:
       if (!cursor_) open_cursor();
       // What the partition held at the start is waited for, like a disk. To report that nothing is
       // there would end a --once run, or let a join go ahead of its table.
-      const bool behind = at_.next < backlog_end_;
+      const bool behind =
+          at_.next < backlog_end_ || (doubtful_ && last_status_ == read_status::more);
       const duration patience = behind && rows == 0 ? session_->options.timeout : duration::zero();
       const fetch_outcome outcome = cursor_->next(record, patience);
       if (doubtful_) compare(outcome, record);
@@ -98,10 +102,7 @@ private:
         if (behind && rows == 0) consumer_.fail(fmt::format("read partition {}", partition_));
         return behind ? read_status::more : read_status::waiting;
       case fetch_outcome::gone:
-        require_within(consumer_.offsets(partition_));
-        // Only the last record may have expired, which the next cursor takes into account.
-        if (!doubtful_)
-          consumer_.fail(fmt::format("find offset {} of partition {}", at_.next, partition_));
+        explain_absence();
         cursor_.reset();
         return read_status::more;
       case fetch_outcome::damaged: give_up_or_retry();
@@ -112,14 +113,20 @@ private:
   }
 
   void open_cursor() {
-    cursor_.reset();
-    const offset_range held = consumer_.offsets(partition_);
     const std::string id = consumer_.cluster();
     cluster_ = id.empty() ? 0 : lmdb::checksum_of(id);
-    doubtful_ = at_.last_digest != 0 && at_.last_offset >= held.first;
+    doubtful_ = at_.last_digest != 0;
     if (!doubtful_) trust_if_same_cluster();
-    if (at_.last_digest != 0 && at_.last_offset >= held.end) require_within(held);
     cursor_ = consumer_.open(partition_, doubtful_ ? at_.last_offset : at_.next);
+  }
+
+  /// Of the offset at which a cursor stands. Returns only if just the last record has expired.
+  void explain_absence() {
+    const offset_range held = consumer_.offsets(partition_);
+    require_within(held);
+    if (!doubtful_ || at_.last_offset >= held.first)
+      consumer_.fail(fmt::format("find offset {} of partition {}", at_.next, partition_));
+    trust_if_same_cluster();
   }
 
   /// Gets what a cursor finds that was opened at the last record.
@@ -209,8 +216,8 @@ private:
   /// The cursor has yet to show the last record again.
   bool doubtful_ = false;
   std::uint64_t cluster_ = 0;
-  std::uint64_t interruptions_ = 0;
-  timestamp read_at_ = start_of_time;
+  std::uint64_t gaps_ = 0;
+  read_status last_status_ = read_status::waiting;
 
   std::int64_t damaged_at_ = -1;
   int tries_ = 0;

@@ -37,6 +37,10 @@ struct topic_session {
   std::unique_ptr<kafka_consumer> consumer;
   kafka_decoder decode;
   bool warned_of_group = false;
+
+  /// When any partition was last read, and how often none has been for long.
+  timestamp read_at = start_of_time;
+  std::uint64_t pauses = 0;
 };
 
 /// Throws `bad_input` if `held` lacks the position.
