@@ -29,23 +29,30 @@ std::string_view bytes_of(std::span<const T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
+namespace detail {
+
+/// Not a lambda: g++ calls one, and the captures that it puts on the stack stall every copy.
+template <std::size_t Width>
+[[gnu::always_inline]] inline void copy_both_ends(const char* from, std::size_t size, char* to) {
+  std::memcpy(to, from, Width);
+  std::memcpy(to + size - Width, from + size - Width, Width);
+}
+
+} // namespace detail
+
 /// Copies bytes that are usually few, without a call for those, and returns where they end.
 [[gnu::always_inline]] inline char* copy_short(std::string_view bytes, char* to) {
   const std::size_t size = bytes.size();
-  const auto both_ends = [&]<std::size_t Width>(std::integral_constant<std::size_t, Width>) {
-    std::memcpy(to, bytes.data(), Width);
-    std::memcpy(to + size - Width, bytes.data() + size - Width, Width);
-  };
   if (size > 64) {
     std::memcpy(to, bytes.data(), size);
   } else if (size >= 32) {
-    both_ends(std::integral_constant<std::size_t, 32>{});
+    detail::copy_both_ends<32>(bytes.data(), size, to);
   } else if (size >= 16) {
-    both_ends(std::integral_constant<std::size_t, 16>{});
+    detail::copy_both_ends<16>(bytes.data(), size, to);
   } else if (size >= 8) {
-    both_ends(std::integral_constant<std::size_t, 8>{});
+    detail::copy_both_ends<8>(bytes.data(), size, to);
   } else if (size >= 4) {
-    both_ends(std::integral_constant<std::size_t, 4>{});
+    detail::copy_both_ends<4>(bytes.data(), size, to);
   } else if (size > 0) {
     to[0] = bytes[0];
     to[size / 2] = bytes[size / 2];
