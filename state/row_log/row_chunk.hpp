@@ -48,11 +48,14 @@ public:
 
   [[nodiscard]] bool mapped() const { return sealed_ && sealed_->mapped; }
 
-  /// Fetches what `time` and `row` will read, short of the row itself.
-  void fetch(std::size_t index, page_fetcher& pages) const {
+  /// These fetch what `time` will read, and what `row` will, short of the row itself.
+  void fetch_time(std::size_t index, page_fetcher& pages) const {
+    pages.fetch(start(times_column) + index * sizeof(std::int64_t), mapped());
+  }
+
+  void fetch_bounds(std::size_t index, page_fetcher& pages) const {
     constexpr std::size_t width = sizeof(std::uint32_t);
     const std::size_t before = index == 0 ? 0 : index - 1;
-    pages.fetch(start(times_column) + index * sizeof(std::int64_t), mapped());
     pages.fetch({start(ends_column) + before * width, (index + 1 - before) * width}, mapped());
   }
 

@@ -104,13 +104,26 @@ bool row_log::continue_search(std::span<const row_query> queries, std::vector<ro
     pages_.finish();
     return false;
   }
-  for (const row_hit& each : hits)
-    chunks_.of(each.number).rows.fetch(chunks_.place(each.number), pages_);
+  const auto needs_time = [](const log_chunk& chunk, const row_query& wanted) {
+    return chunk.oldest < wanted.from || chunk.newest > std::min(wanted.to, wanted.least_time);
+  };
+  for (const row_hit& each : hits) {
+    const log_chunk& chunk = chunks_.of(each.number);
+    if (needs_time(chunk, queries[each.query]))
+      chunk.rows.fetch_time(chunks_.place(each.number), pages_);
+    chunk.rows.fetch_bounds(chunks_.place(each.number), pages_);
+  }
   std::size_t kept = 0;
   for (row_hit each : hits) {
-    const row_chunk& rows = chunks_.of(each.number).rows;
-    each.time = rows.time(chunks_.place(each.number));
-    if (each.time < queries[each.query].from || each.time > queries[each.query].to) continue;
+    const log_chunk& chunk = chunks_.of(each.number);
+    const row_chunk& rows = chunk.rows;
+    const row_query& wanted = queries[each.query];
+    each.time = wanted.least_time;
+    if (needs_time(chunk, wanted)) {
+      const timestamp own = rows.time(chunks_.place(each.number));
+      if (own < wanted.from || own > wanted.to) continue;
+      each.time = std::max(each.time, own);
+    }
     each.row = rows.row(chunks_.place(each.number));
     pages_.fetch(each.row.bytes(), rows.mapped());
     hits[kept++] = each;

@@ -14,6 +14,9 @@ struct row_query {
 
   timestamp from;
   timestamp to;
+
+  /// A row that is older is found with this time, which often spares reading its own.
+  timestamp least_time = start_of_time;
 };
 
 /// An index fills in the first two, and the log the others.

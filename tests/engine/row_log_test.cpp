@@ -36,8 +36,8 @@ struct small_log {
 
   /// The times of the rows that a search finds, in order.
   std::vector<std::int64_t> times(key_hash hash, std::int64_t from, std::int64_t to,
-                                  bool marks = false) {
-    const std::array queries{row_query{hash, false, from_nanos(from), from_nanos(to)}};
+                                  bool marks = false, timestamp least = start_of_time) {
+    const std::array queries{row_query{hash, false, from_nanos(from), from_nanos(to), least}};
     std::vector<row_hit> hits;
     std::vector<std::int64_t> found;
     rows.begin_search(queries);
@@ -161,6 +161,9 @@ BOOST_AUTO_TEST_CASE(under_any_budget_a_search_finds_what_a_scan_does) {
       }
       std::ranges::sort(expected);
       BOOST_TEST_REQUIRE(log.times(hash, from, to) == expected);
+      const std::int64_t least = from + below(2 * span);
+      for (std::int64_t& time : expected) time = std::max(time, least);
+      BOOST_TEST_REQUIRE(log.times(hash, from, to, false, from_nanos(least)) == expected);
     }
   }
 }

@@ -156,8 +156,12 @@ private:
     const duration earliest = own.earliest_partner;
     const duration latest = own.latest_partner;
     auto query = queries_.begin();
-    for (const record& each : arrived)
-      *query++ = {each.hash, false, bound_at(each.time, earliest), bound_at(each.time, latest)};
+    // A pair has the later of its times, but a verdict has that of its left row.
+    const bool makes_pairs = !only_tests_;
+    for (const record& each : arrived) {
+      *query++ = {each.hash, false, bound_at(each.time, earliest), bound_at(each.time, latest),
+                  makes_pairs ? each.time : start_of_time};
+    }
   }
 
   void drop_other_keys(std::size_t input, std::span<const record> arrived) {
