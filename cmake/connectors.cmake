@@ -1,21 +1,25 @@
 # The connectors that need a client library. Each is a component of its own, made of the folders of
 # its name in runtime/connectors, runtime/frontends/cpp and runtime/frontends/job_file, which the core leaves out.
-option(WEIR_WITH_KAFKA "Build weir::kafka, on librdkafka" ON)
+option(WEIR_WITH_KAFKA "Build weir::kafka, on librdkafka and libcurl" ON)
 option(WEIR_WITH_POSTGRES "Build weir::postgres, on libpq" ON)
 
+# The further arguments are its libraries, and after WITH the patterns of more sources.
 function(weir_connector name)
-  file(GLOB sources CONFIGURE_DEPENDS
+  cmake_parse_arguments(arg "" "" "WITH" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_WITH}
        runtime/connectors/${name}/*.cpp runtime/frontends/cpp/${name}/*.cpp runtime/frontends/job_file/${name}/*.cpp)
   add_library(weir_${name} STATIC ${sources})
   weir_compile(weir_${name})
-  target_link_libraries(weir_${name} PUBLIC weir::weir PRIVATE fmt::fmt ${ARGN})
+  target_link_libraries(weir_${name} PUBLIC weir::weir PRIVATE fmt::fmt ${arg_UNPARSED_ARGUMENTS})
   weir_component(${name} weir_${name} runtime/${name}.hpp runtime/connectors/${name}/${name}_options.hpp)
   target_link_libraries(weir PRIVATE weir_${name})
 endfunction()
 
 if(WEIR_WITH_KAFKA)
   find_library(WEIR_rdkafka_LIBRARY rdkafka REQUIRED)
-  weir_connector(kafka ${WEIR_rdkafka_LIBRARY})
+  find_library(WEIR_curl_LIBRARY curl REQUIRED)
+  weir_connector(kafka ${WEIR_rdkafka_LIBRARY} ${WEIR_curl_LIBRARY} ${WEIR_boost_json_LIBRARY}
+    WITH serialization/avro/*.cpp runtime/connectors/http/*.cpp runtime/connectors/registry/*.cpp)
 endif()
 
 if(WEIR_WITH_POSTGRES)

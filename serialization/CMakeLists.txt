@@ -6,7 +6,8 @@ if(schemas)
   capnp_generate_cpp(schema_sources schema_headers ${schemas})
 endif()
 
-weir_sources(sources)
+# Avro is a part of weir::kafka.
+weir_sources(sources EXCLUDE avro)
 add_library(weir_serialization STATIC ${sources} ${schema_sources})
 weir_compile(weir_serialization)
 target_include_directories(weir_serialization SYSTEM PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)

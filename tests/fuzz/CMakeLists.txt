@@ -15,7 +15,8 @@ weir_compile(weir_fuzzed)
 target_compile_options(weir_fuzzed PUBLIC -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all)
 target_link_options(weir_fuzzed PUBLIC -fsanitize=fuzzer,${sanitizers} -no-pie)
 target_link_libraries(weir_fuzzed
-  PUBLIC weir::sql PRIVATE CapnProto::capnp fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus)
+  PUBLIC weir::sql PRIVATE CapnProto::capnp fmt::fmt simdjson::simdjson tomlplusplus::tomlplusplus
+  ${WEIR_boost_json_LIBRARY})
 
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cpp)
 foreach(source ${targets})

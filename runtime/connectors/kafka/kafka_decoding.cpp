@@ -23,11 +23,6 @@ void write_deletion(std::string_view key, const row_format& rows, byte_buffer& t
   to.append(key.substr(1));
 }
 
-/// Our sink notes the event time where the timestamp cannot be that.
-std::optional<timestamp> time_of_record(const kafka_record& record) {
-  return record.event_time ? record.event_time : record.time;
-}
-
 class json_record_decoder {
 public:
   json_record_decoder(const kafka_options& options, const row_format& rows,
@@ -70,7 +65,9 @@ public:
     if (by_record && !time) return no_timestamp;
     const decode_outcome outcome =
         json_.decode(document, static_cast<row_rank>(record.offset), into, time);
-    return outcome == decode_outcome::bad ? json_.problem() : std::string{};
+    if (outcome != decode_outcome::bad) return {};
+    if (!document.starts_with('\0')) return json_.problem();
+    return R"(it is not JSON, but may be Avro; read that with a registry and format = "avro" or "debezium-avro")";
   }
 
 private:
@@ -85,6 +82,10 @@ private:
 };
 
 } // namespace
+
+std::optional<timestamp> time_of_record(const kafka_record& record) {
+  return record.event_time ? record.event_time : record.time;
+}
 
 kafka_decoding json_decoding(const kafka_options& options, row_format rows) {
   return [options, rows = std::move(rows)](const connector_context& context) {

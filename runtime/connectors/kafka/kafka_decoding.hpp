@@ -14,6 +14,9 @@ using kafka_decoder = std::function<std::string(const kafka_record&, batch_build
 /// Makes the decoder of one instance.
 using kafka_decoding = std::function<kafka_decoder(const connector_context&)>;
 
+/// Our sink notes the event time where the timestamp cannot be that.
+std::optional<timestamp> time_of_record(const kafka_record& record);
+
 /// For values that are JSON or Debezium events. In a changelog, a tombstone deletes
 /// the row that its key names.
 kafka_decoding json_decoding(const kafka_options& options, row_format rows);

@@ -11,6 +11,9 @@ class kafka_encoder {
 public:
   virtual ~kafka_encoder() = default;
 
+  /// Before a run, altering nothing: throws `invalid_job` if no row could be written.
+  virtual void verify() {}
+
   /// Nothing for a record without a key. Equal keys must have equal bytes.
   virtual std::optional<std::string_view> key(row_view row) = 0;
   virtual std::string_view value(row_view row) = 0;

@@ -14,7 +14,33 @@ namespace weir {
 
 enum class kafka_start : std::uint8_t { earliest, latest };
 
-enum class kafka_format : std::uint8_t { json, debezium };
+enum class kafka_format : std::uint8_t { json, debezium, avro, debezium_avro };
+
+/// The schema registry of a topic in Avro.
+struct registry_options {
+  /// Such as `https://one:8081,https://two:8081`.
+  std::string url = {};
+
+  /// For basic authentication, or else a bearer token.
+  std::string user = {};
+  std::string password = {};
+  std::string token = {};
+
+  /// PEM files: the authorities to trust in place of the system's, and this client's identity.
+  std::string ca_file = {};
+  std::string cert_file = {};
+  std::string key_file = {};
+
+  /// By default `TOPIC-value` and `TOPIC-key`.
+  std::string subject = {};
+  std::string key_subject = {};
+
+  /// Sink: registers the schema of its columns. If not, it writes with the subject's own.
+  bool registers = true;
+
+  /// Sink: keys are written as by a JSON sink.
+  bool text_keys = false;
+};
 
 struct kafka_options {
   /// Such as `one:9092,two:9092`.
@@ -46,6 +72,16 @@ struct kafka_options {
 
   /// Sink: the columns that make a record's key.
   std::vector<std::string> key = {};
+
+  /// Of the two Avro formats.
+  registry_options registry = {};
+
+  [[nodiscard]] bool is_avro() const {
+    return format == kafka_format::avro || format == kafka_format::debezium_avro;
+  }
+  [[nodiscard]] bool is_debezium() const {
+    return format == kafka_format::debezium || format == kafka_format::debezium_avro;
+  }
 };
 
 /// A record as it was read. Its bytes are valid only during the call that gets it.

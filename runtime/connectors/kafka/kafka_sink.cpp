@@ -96,6 +96,7 @@ public:
       }
       if (context.job_id.empty() && !context.fresh)
         sink_stamps{context}.refuse_earlier_records(*to_->topic, *consumer);
+      to_->encoding(to_->layout)->verify();
     } catch (const missing_topic& cause) {
       if (options().properties.contains("allow.auto.create.topics")) return;
       throw error{errc::invalid_job, fmt::format("sink '{}': {}", context.name, cause.what())};

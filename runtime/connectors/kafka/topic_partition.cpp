@@ -1,5 +1,7 @@
 #include <weir/runtime/connectors/kafka/topic_partition.hpp>
 
+#include <weir/serialization/rows/values.hpp>
+#include <weir/serialization/text/cell_text.hpp>
 #include <weir/serialization/text/strings.hpp>
 #include <weir/serialization/wire/connector_state.hpp>
 #include <weir/state/stores/lmdb/checksums.hpp>
@@ -10,6 +12,14 @@
 
 namespace weir {
 namespace {
+
+/// What starts with a zero, as Avro does, is binary, and only hexadecimal digits keep it whole.
+std::string shown_as_text(std::string_view bytes) {
+  if (!bytes.starts_with('\0')) return repaired_utf8(bytes);
+  byte_buffer value;
+  write_tagged(column_type::bytea, bytes, value);
+  return to_string(row_view{value.view()}[0]);
+}
 
 std::uint64_t digest_of_record(const kafka_record& record) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
@@ -182,7 +192,7 @@ private:
     at_.note_last(record);
     if (problem.empty()) return;
     into.bad.push_back({static_cast<std::uint64_t>(record.offset), std::move(problem),
-                        repaired_utf8(record.value.value_or(record.key.value_or("")))});
+                        shown_as_text(record.value.value_or(record.key.value_or("")))});
   }
 
   void require_within(offset_range held) const {

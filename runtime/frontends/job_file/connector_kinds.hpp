@@ -28,6 +28,9 @@ struct job_surroundings {
 struct catalog_entry {
   schema columns;
   std::vector<std::string> key = {};
+
+  /// Read only if the job names them, such as nested fields.
+  schema further = {};
 };
 
 /// The input of a source, as far as a look at it tells.

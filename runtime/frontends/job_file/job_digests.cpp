@@ -33,12 +33,18 @@ bool is_incidental(const stage& owner, const std::string& key) {
   return std::ranges::find(keys, key) != keys.end() || (owner.inputs.empty() && key == "path");
 }
 
+bool is_login(const std::string& key) {
+  return key == "user" || key == "password" || key == "token" || key.ends_with("_file");
+}
+
 /// The same whatever the layout of the file. Credentials are left out, so that they may change.
 std::string canonical(const job_value& value, const variable_lookup& lookup) {
   if (value.key == "url" || value.key == "properties") return "";
   std::vector<std::string> parts;
   parts.reserve(value.items.size());
-  for (const job_value& item : value.items) parts.push_back(canonical(item, lookup));
+  for (const job_value& item : value.items) {
+    if (value.key != "registry" || !is_login(item.key)) parts.push_back(canonical(item, lookup));
+  }
   if (value.what == job_value::kind::table) std::ranges::sort(parts);
   const std::string text = expanded(value, lookup);
   return fmt::format("{}={}:{}({})", value.key, text.size(), text, fmt::join(parts, ","));

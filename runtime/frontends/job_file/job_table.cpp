@@ -9,6 +9,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 namespace weir {
 namespace {
@@ -88,6 +89,12 @@ std::string job_table::text_of(const job_value& scalar) {
 std::optional<std::string> job_table::text(const std::string& key) {
   const job_value* found = typed(key, value_kind::text, "text in quotes");
   return found == nullptr ? std::nullopt : std::optional{text_of(*found)};
+}
+
+std::optional<std::string> job_table::path(const std::string& key) {
+  std::optional<std::string> given = text(key);
+  if (!given || given->empty()) return given;
+  return std::filesystem::path{document_->label}.parent_path() / *given;
 }
 
 std::optional<bool> job_table::flag(const std::string& key) {

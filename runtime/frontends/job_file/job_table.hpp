@@ -72,6 +72,10 @@ public:
   void require(const std::string& key);
 
   std::optional<std::string> text(const std::string& key);
+
+  /// A path, which may start at the folder of the job.
+  std::optional<std::string> path(const std::string& key);
+
   std::optional<bool> flag(const std::string& key);
 
   /// A whole number from 1 to `most`.

@@ -51,7 +51,7 @@ const catalog_entry& source_catalog::entry() {
   if (entry_) return *entry_;
   const auto first_seen = [&] {
     std::optional<std::string> stored = note_.stored();
-    return std::vector{stored ? std::move(*stored) : looked_up()};
+    return std::vector{stored ? std::move(*stored) : looked_up().at(0)};
   };
   const std::string text = notes_->answer({source_, "catalog entry"}, first_seen).at(0);
   note_.keep(text);
@@ -71,7 +71,8 @@ std::vector<std::string> source_catalog::names(std::span<const std::string> name
 
 std::optional<column> source_catalog::find(const std::string& name) {
   if (const auto place = find_in_any_case(entry().columns, name)) return entry().columns[*place];
-  const schema now = decode_entry(looked_up()).columns;
+  const std::vector<std::string> parts = looked_up();
+  const schema now = decode_entry(parts.at(0) + parts.at(1)).columns;
   const std::optional<std::size_t> place = find_in_any_case(now, name);
   if (!place) return std::nullopt;
   entry_.value().columns.push_back(now[*place]);
@@ -79,9 +80,12 @@ std::optional<column> source_catalog::find(const std::string& name) {
   return now[*place];
 }
 
-std::string source_catalog::looked_up() {
-  const auto look = [&] { return std::vector{encode_entry(look_())}; };
-  return notes_->answer({source_, "catalog now"}, look).at(0);
+std::vector<std::string> source_catalog::looked_up() {
+  const auto look = [&] {
+    const catalog_entry now = look_();
+    return std::vector{encode_entry(now), encode_entry({now.further})};
+  };
+  return notes_->answer({source_, "catalog now"}, look);
 }
 
 } // namespace weir

@@ -27,7 +27,8 @@ public:
   std::optional<column> find(const std::string& name);
 
 private:
-  std::string looked_up();
+  /// The entry as it is now, and its further columns.
+  std::vector<std::string> looked_up();
 
   std::string source_;
   std::function<catalog_entry()> look_;

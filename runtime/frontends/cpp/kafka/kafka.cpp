@@ -3,6 +3,8 @@
 #include <weir/runtime/connectors/kafka/kafka_mirror.hpp>
 #include <weir/runtime/connectors/kafka/kafka_sink.hpp>
 #include <weir/runtime/connectors/kafka/kafka_source.hpp>
+#include <weir/runtime/connectors/registry/avro_decoding.hpp>
+#include <weir/runtime/connectors/registry/avro_encoding.hpp>
 
 namespace weir {
 
@@ -10,15 +12,18 @@ kafka::kafka(kafka_options options) : options_{std::move(options)} {}
 
 std::shared_ptr<const source_connector> kafka::as_source(source_request& request) const {
   require_text_columns(request.name, request.rows.columns);
-  request.rows.is_log = options_.format == kafka_format::debezium && !request.rows.key.empty();
-  return make_kafka_source(open_kafka_topic(options_), json_decoding(options_, request.rows));
+  request.rows.is_log = options_.is_debezium() && !request.rows.key.empty();
+  const auto decoding = options_.is_avro() ? avro_decoding : json_decoding;
+  return make_kafka_source(open_kafka_topic(options_), decoding(options_, request.rows));
 }
 
 std::shared_ptr<const sink_connector> kafka::as_sink(const sink_request& request) const {
   require_text_columns(request.name, request.columns);
-  if (options_.format != kafka_format::json)
-    throw error{errc::invalid_job, "'" + request.name + "': a Kafka sink writes only plain JSON"};
-  return make_kafka_sink(open_kafka_topic(options_));
+  if (options_.is_debezium())
+    throw error{errc::invalid_job,
+                "'" + request.name + "': a Kafka sink writes only plain JSON or Avro"};
+  return make_kafka_sink(open_kafka_topic(options_),
+                         options_.is_avro() ? avro_encoding(options_) : make_json_record_encoder);
 }
 
 std::shared_ptr<const source_connector>

@@ -8,7 +8,7 @@
 
 namespace weir {
 
-/// A topic of JSON objects or Debezium events. As a sink it is exactly once for readers of
+/// A topic of rows or Debezium events, in JSON or Avro. As a sink it is exactly once for readers of
 /// committed records.
 class kafka {
 public:

@@ -3,6 +3,9 @@
 #include <weir/runtime/connectors/kafka/kafka_mirror.hpp>
 #include <weir/runtime/connectors/kafka/kafka_sink.hpp>
 #include <weir/runtime/connectors/kafka/kafka_source.hpp>
+#include <weir/runtime/connectors/registry/avro_decoding.hpp>
+#include <weir/runtime/connectors/registry/avro_encoding.hpp>
+#include <weir/runtime/frontends/job_file/kafka/read_registry.hpp>
 #include <weir/serialization/json/json_decoder.hpp>
 #include <weir/serialization/text/strings.hpp>
 
@@ -69,8 +72,9 @@ source_input read_topic_source(job_table& table) {
   options.until_end = kafka.choice("until", {"end"}).has_value();
   options.record_time = kafka.flag("record_time").value_or(false);
   options.discover_every = kafka.span("discover_every").value_or(options.discover_every);
-  options.format =
-      static_cast<kafka_format>(table.choice("format", {"json", "debezium"}).value_or(0));
+  options.format = static_cast<kafka_format>(
+      table.choice("format", {"json", "debezium", "avro", "debezium-avro"}).value_or(0));
+  options.registry = read_registry(table, options, false);
   options.nulls = table.texts("null");
   kafka.finish();
   table.finish();
@@ -81,7 +85,7 @@ source_input read_topic_source(job_table& table) {
   // Taken only when asked for. A worker never asks, and so can join while the broker is down.
   const auto sample = std::make_shared<std::optional<std::vector<std::string>>>();
   if (table.has("columns")) sample->emplace();
-  const bool debezium = options.format == kafka_format::debezium;
+  const bool debezium = options.is_debezium();
   const auto columns = [topic, sample, debezium, wait = table.on_outage(),
                         place = kafka.place()](std::span<const std::string> named) {
     if (!*sample) *sample = through_outages(wait, [&] { return sample_or_explain(*topic, place); });
@@ -89,25 +93,40 @@ source_input read_topic_source(job_table& table) {
     for (const std::string& value : sample->value()) sampler.add(value);
     return sampler.columns();
   };
-  return {.columns = columns,
-          .open_ended = true,
-          // A tombstone in a topic with a key is a deletion.
-          .change_events = debezium || table.has("key"),
-          .is_log = debezium,
-          .brings_time = debezium || options.record_time,
-          .connector = [topic](row_format rows) {
-            return make_kafka_source(topic, json_decoding(topic->options(), std::move(rows)));
-          }};
+  source_input input{.columns = columns,
+                     .open_ended = !options.is_avro(),
+                     // A tombstone in a topic with a key is a deletion.
+                     .change_events = debezium || table.has("key"),
+                     .is_log = debezium,
+                     .brings_time = debezium || options.record_time,
+                     .connector = [topic](row_format rows) {
+                       const auto decoding =
+                           topic->options().is_avro() ? avro_decoding : json_decoding;
+                       return make_kafka_source(topic, decoding(topic->options(), std::move(rows)));
+                     }};
+  if (options.is_avro()) {
+    input.catalog = [options, key = names_of(table.names("key")), wait = table.on_outage(),
+                     place = table.place("registry")] {
+      return place.blame(
+          [&] { return through_outages(wait, [&] { return registry_catalog(options, key); }); });
+    };
+  }
+  return input;
 }
 
 sink_output read_topic_sink(job_table& table) {
   job_table kafka = table.table("kafka").value();
   kafka_options options = read_connection(kafka);
   options.key = names_of(kafka.names("key"));
-  table.choice("format", {"json"});
+  if (table.choice("format", {"json", "avro"}) == 1U) options.format = kafka_format::avro;
+  options.registry = read_registry(table, options, true);
   kafka.finish();
   table.finish();
-  return {kafka.place().blame([&] { return make_kafka_sink(open_kafka_topic(options)); })};
+  const kafka_encoding encoding = table.place("registry").blame([&] {
+    return options.is_avro() ? avro_encoding(options) : make_json_record_encoder;
+  });
+  return {
+      kafka.place().blame([&] { return make_kafka_sink(open_kafka_topic(options), encoding); })};
 }
 
 std::shared_ptr<const checkpoint_mirror> read_topic_mirror(job_table& table) {

@@ -1,6 +1,7 @@
 #include <weir/runtime/frontends/sql/jobs/script_tables.hpp>
 
 #include <weir/runtime/frontends/job_file/type_inference.hpp>
+#include <weir/serialization/text/cell_converter.hpp>
 #include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
@@ -110,8 +111,9 @@ table script_tables::read_table(const create_table& written, const std::string& 
       names.push_back(each.name);
     }
     if (columns.empty()) {
-      columns = options.find("postgres") != nullptr ? catalog_columns(options)
-                                                    : inferred_columns(name, options);
+      const bool has_catalog =
+          options.find("postgres") != nullptr || options.find("registry") != nullptr;
+      columns = has_catalog ? catalog_columns(options) : inferred_columns(name, options);
       for (const column& each : columns) names.push_back({each.name, name.at});
     }
     if (columns.size() > most_columns) {
@@ -147,6 +149,11 @@ table script_tables::read_table(const create_table& written, const std::string& 
 schema script_tables::catalog_columns(const option_tree& options) {
   job_table settings = loader_->add_table("source", options.value());
   row_format format = loader_->read_source(settings).make().as<logical::source>()->rows;
+  if (format.time_column) {
+    // As where types are inferred, event time that comes as a count or as text is an instant.
+    data_type& type = format.columns[*format.time_column].type;
+    if (!is_instant_type(type)) type = column_type::timestamptz;
+  }
   if (format.deleted)
     format.columns.erase(format.columns.begin() + static_cast<std::ptrdiff_t>(*format.deleted));
   return format.columns;
