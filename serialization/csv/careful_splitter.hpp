@@ -23,8 +23,10 @@ public:
 
   /// Whether the row that starts on this line must be left to it.
   [[nodiscard]] bool is_needed(std::uint64_t line) const {
-    return !table_.syntax.is_simple() || line < broken_until_;
+    return !table_.syntax.is_simple() || is_within_broken_row(line);
   }
+
+  [[nodiscard]] bool is_within_broken_row(std::uint64_t line) const { return line < broken_until_; }
 
   /// As `split_csv_row`.
   csv_split split(text_cursor& text, std::span<std::string_view> cells);

@@ -45,6 +45,18 @@ public:
     return rows;
   }
 
+  [[nodiscard]] bool can_split_at(std::uint64_t line) const override {
+    return plain_ && started_ && !careful_->is_within_broken_row(line);
+  }
+
+  void follow(const text_parser& leader) override {
+    const auto& other = dynamic_cast<const csv_parser&>(leader);
+    use_header(other.header_);
+    started_ = true;
+    first_row_cells_ = other.first_row_cells_;
+    if (!other.warn_) warn_ = nullptr;
+  }
+
 private:
   enum class verdict : std::uint8_t { usable, blank, bad };
 
@@ -216,19 +228,23 @@ private:
     // What has been written so far may be only a title.
     if (!found->recognized && !dialect_.header && !is_full_header_sample(text)) return false;
 
-    header_ = std::move(*found);
+    use_header(std::move(*found));
+    text.next = header_.rows.next;
+    text.line = header_.rows.line;
+    return true;
+  }
+
+  void use_header(csv_header header) {
+    header_ = std::move(header);
     // The last cell is never filled: it stands for the columns that this file lacks.
     cells_.assign(header_.cells + spare_cells + 1, {});
     match_columns();
-    text.next = header_.rows.next;
-    text.line = header_.rows.line;
     if (header_.syntax.delimiter == ';') converter_.allow_decimal_commas();
-    const std::optional<std::size_t> time = format.time_column;
+    const std::optional<std::size_t> time = converter_.format().time_column;
     careful_ = std::make_unique<careful_splitter>(careful_splitter::table{
         header_.syntax, header_.names.size(), dialect_.quote.has_value(),
         time ? std::optional{sources_[*time]} : std::nullopt, &converter_.times()});
     plain_ = std::make_unique<plain_rows>(header_, sources_, converter_);
-    return true;
   }
 
   void match_columns() {

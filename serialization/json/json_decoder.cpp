@@ -58,7 +58,7 @@ bool is_wrapped_tombstone(std::string_view document) {
 class json_parser final : public text_parser {
 public:
   json_parser(text_settings settings, json_dialect dialect)
-      : decoder_{std::move(settings), dialect} {}
+      : decoder_{std::move(settings), dialect}, is_plain_{dialect == json_dialect::plain} {}
 
   std::size_t parse(text_cursor& text, std::size_t most_rows, batch_builder& into,
                     const reject_row& reject) override {
@@ -75,9 +75,19 @@ public:
     return splitter_.split(text, most_rows, take, refuse);
   }
 
+  /// A change log's events are read by the schema of earlier ones.
+  [[nodiscard]] bool can_split_at(std::uint64_t /*line*/) const override {
+    return is_plain_ && splitter_.has_loose_rows();
+  }
+
+  void follow(const text_parser& leader) override {
+    splitter_ = dynamic_cast<const json_parser&>(leader).splitter_;
+  }
+
 private:
   json_splitter splitter_;
   json_decoder decoder_;
+  bool is_plain_;
 };
 
 } // namespace

@@ -45,6 +45,9 @@ public:
     return rows;
   }
 
+  /// Whether the file is known to be no array.
+  [[nodiscard]] bool has_loose_rows() const { return in_array_ == false; }
+
 private:
   /// A line that is a valid document is what `next` would find, so it needs no search.
   template <class Take>

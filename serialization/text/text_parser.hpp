@@ -90,6 +90,13 @@ public:
   /// Throws `bad_input` if no row of this partition can be read.
   virtual std::size_t parse(text_cursor& text, std::size_t most_rows, batch_builder& into,
                             const reject_row& reject) = 0;
+
+  /// Whether it knows the file's layout, and nothing else that it has read bears on the rows from
+  /// this line on.
+  [[nodiscard]] virtual bool can_split_at(std::uint64_t line) const = 0;
+
+  /// Takes over the layout from a parser with the same settings that `can_split_at` some line.
+  virtual void follow(const text_parser& leader) = 0;
 };
 
 } // namespace weir

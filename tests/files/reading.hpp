@@ -112,6 +112,9 @@ public:
                       [&](const auto& each) { return !ended_.contains(each.first); }));
   }
 
+  connector_context& context() { return context_; }
+  [[nodiscard]] const std::vector<partition_position>& stored() const { return stored_; }
+
   texts rows;
   texts warnings;
   timestamp now;

@@ -211,6 +211,7 @@ std::optional<std::size_t> decoded_input::read(std::span<char> into, duration pa
       top_ = std::make_unique<gzip_stage>(std::move(top_), std::exchange(start_, {}));
     } else if (start_.starts_with("\x28\xB5\x2F\xFD") || start_.starts_with("P*M\x18")) {
       top_ = std::make_unique<zstd_stage>(std::move(top_), std::exchange(start_, {}));
+      is_zstd_ = true;
     }
     knows_compression_ = true;
   }
@@ -229,8 +230,17 @@ std::optional<std::size_t> decoded_input::read(std::span<char> into, duration pa
   return count;
 }
 
+bool decoded_input::is_plain() const { return knows_encoding_ && top_.get() == stored_; }
+
+std::size_t decoded_input::footprint(std::uint64_t made) const {
+  // Zstandard keeps a window of the text, which is this large at the usual levels.
+  constexpr std::uint64_t zstd_window = 8 << 20;
+  if (is_zstd_) return (384 << 10) + std::min(made, zstd_window);
+  return is_plain() ? 0 : 80 << 10;
+}
+
 bool decoded_input::seek(std::uint64_t offset) {
-  if (!knows_encoding_ || top_.get() != stored_) return false;
+  if (!is_plain()) return false;
   start_.clear();
   stored_->seek(offset);
   return true;

@@ -26,8 +26,14 @@ public:
   /// As `input_stream::read`.
   std::optional<std::size_t> read(std::span<char> into, duration patience);
 
-  /// Goes on from `offset`, if the text is stored as it is, and says whether it is.
+  /// Whether the text is known to be stored as it is.
+  [[nodiscard]] bool is_plain() const;
+
+  /// Goes on from `offset`, if it `is_plain`, and says whether it is.
   bool seek(std::uint64_t offset);
+
+  /// About how much memory it holds once it has made that much text.
+  [[nodiscard]] std::size_t footprint(std::uint64_t made) const;
 
 private:
   class stored_bytes;
@@ -36,6 +42,7 @@ private:
   std::string encoding_;
   bool knows_compression_ = false;
   bool knows_encoding_ = false;
+  bool is_zstd_ = false;
 
   /// The first bytes, while they are being looked at.
   std::string start_;

@@ -444,6 +444,7 @@ public:
        std::span<const partition_position> stored) const override {
     follow_setup setup = setup_;
     setup.context = context;
+    setup.readers = std::make_shared<reader_pool>(context.memory);
     setup.how.settings.warn = context.warn;
     return std::make_unique<log_tracker>(std::move(setup), stored);
   }
@@ -453,8 +454,9 @@ public:
                                                       std::uint64_t /*rows*/) const override {
     follow_setup setup = setup_;
     setup.context = context;
+    setup.readers = std::make_shared<reader_pool>(context.memory);
     setup.context.warn = nullptr;
-    return reread_files(log_tracker{std::move(setup), stored}.locate(), setup_.how, *context.files);
+    return reread_files(log_tracker{std::move(setup), stored}.locate(), setup_.how, context);
   }
 
 private:

@@ -31,8 +31,13 @@ read_status followed_log::read(read_result& into, std::size_t most_rows) {
     return read_status::waiting;
   }
   if (cut_off_ == history().status && !is_gone()) return read_status::waiting;
+  if (!reader_ && read_whole_ == history().status && !rotated_ && !is_gone())
+    return read_status::waiting;
   try {
-    return read_on(into, most_rows);
+    read_whole_.reset();
+    const read_status status = read_on(into, most_rows);
+    keep_within_budget(status);
+    return status;
   } catch (const cut_off_input&) {
     if (is_gone()) throw;
     close();
@@ -40,6 +45,18 @@ read_status followed_log::read(read_result& into, std::size_t most_rows) {
     cut_off_ = history().status;
     return read_status::waiting;
   }
+}
+
+void followed_log::keep_within_budget(read_status status) {
+  // An open descriptor may be the only way left to a file's text, and there are few of those.
+  if (!reader_ || input_->is_open()) return;
+  const bool is_whole = status == read_status::waiting && !reader_->has_partial_row();
+  seat_.use(reader_->footprint(), [this, is_whole, seen = history().status] {
+    was_closed_ = true;
+    has_warned_ = reader_->has_warned();
+    if (is_whole) read_whole_ = seen;
+    close();
+  });
 }
 
 read_status followed_log::read_on(read_result& into, std::size_t most_rows) {
@@ -185,7 +202,7 @@ bool followed_log::open() {
   const bool opened = input->is_intact();
   const std::optional<file_status> status = files.status(file);
   if (!opened || !status || status->identity != history().status.identity) return false;
-  if (!reader->resume(stored_.text)) {
+  if (!(was_closed_ ? reader->reopen(stored_.text, has_warned_) : reader->resume(stored_.text))) {
     // Has the next listing look at the content, whatever the file's size and time say.
     stored_.history.status.modified = 0;
     return false;
@@ -196,6 +213,7 @@ bool followed_log::open() {
 }
 
 void followed_log::close() {
+  seat_.leave();
   stored_ = position();
   reader_.reset();
   input_.reset();

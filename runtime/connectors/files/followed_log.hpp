@@ -2,6 +2,7 @@
 
 #include <weir/runtime/connectors/files/file_aliases.hpp>
 #include <weir/runtime/connectors/files/file_names.hpp>
+#include <weir/runtime/connectors/files/reader_pool.hpp>
 #include <weir/runtime/connectors/files/text_reader.hpp>
 
 namespace weir {
@@ -19,6 +20,9 @@ struct follow_setup {
   /// How many logs have not ended.
   std::size_t live_logs = 0;
 
+  /// Set for each instance.
+  std::shared_ptr<reader_pool> readers = {};
+
   /// A window on a file that may still be being written.
   [[nodiscard]] text_window look_at(const std::filesystem::path& file) const;
 };
@@ -29,7 +33,7 @@ class followed_log {
 public:
   followed_log(std::shared_ptr<const follow_setup> setup, std::string name, file_position position)
       : setup_{std::move(setup)}, name_{std::move(name)}, stored_{std::move(position)},
-        exhausted_{stored_.history.gone} {}
+        seat_{*setup_->readers}, exhausted_{stored_.history.gone} {}
 
   read_status read(read_result& into, std::size_t most_rows);
 
@@ -67,6 +71,7 @@ public:
 private:
   bool open();
   void close();
+  void keep_within_budget(read_status status);
   read_status read_on(read_result& into, std::size_t most_rows);
   read_status read_last_line(read_result& into);
   [[nodiscard]] bool has_been_left();
@@ -80,6 +85,12 @@ private:
   file_position stored_;
   std::shared_ptr<disk_input> input_;
   std::unique_ptr<text_reader> reader_;
+  reader_pool::seat seat_;
+
+  /// Its reader was closed to save memory; if at the file's end, the file as it was then.
+  bool was_closed_ = false;
+  bool has_warned_ = false;
+  std::optional<file_status> read_whole_;
 
   bool exhausted_;
   bool rotated_ = false;

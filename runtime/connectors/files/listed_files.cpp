@@ -2,12 +2,15 @@
 
 #include <weir/actors/contracts/narrowing.hpp>
 #include <weir/actors/contracts/replay.hpp>
+#include <weir/runtime/connectors/files/reader_pool.hpp>
 #include <weir/runtime/connectors/files/reread_files.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <thread>
 
 namespace weir {
 namespace {
@@ -17,6 +20,28 @@ struct listed_source_setup {
   text_reading how;
   bool follow = false;
   bool shared = false;
+};
+
+/// What the partitions of one instance share.
+struct listed_reading : listed_source_setup {
+  listed_reading(listed_source_setup setup, const connector_context& context)
+      : listed_source_setup{std::move(setup)}, system{context.files}, readers{context.memory},
+        threads{std::min<std::size_t>(context.threads, std::thread::hardware_concurrency())} {
+    how.settings.warn = context.warn;
+    for (const listed_file& file : files) total_size += file.size;
+  }
+
+  /// A large file's share of the threads is its share of the text.
+  [[nodiscard]] std::size_t threads_for(const listed_file& file) const {
+    if (file.size < 8 * text_window::hashed_block) return 1;
+    const double share = static_cast<double>(file.size) / static_cast<double>(total_size);
+    return static_cast<std::size_t>(std::lround(share * static_cast<double>(threads)));
+  }
+
+  file_system* system;
+  reader_pool readers;
+  std::size_t threads;
+  std::uint64_t total_size = 0;
 };
 
 error changed_input(const std::string& name, std::string_view what) {
@@ -31,62 +56,85 @@ error changed_start(const std::string& name) {
 
 class listed_partition final : public partition_reader {
 public:
-  listed_partition(std::shared_ptr<const listed_source_setup> setup, const listed_file& file,
-                   file_system& files, const file_position& start)
-      : setup_{std::move(setup)}, file_{&file}, files_{&files}, position_{start.text},
-        first_seen_{start.history.status} {}
+  listed_partition(std::shared_ptr<listed_reading> setup, const listed_file& file,
+                   const file_position& start)
+      : setup_{std::move(setup)}, file_{&file}, position_{start.text},
+        first_seen_{start.history.status}, seat_{setup_->readers} {}
 
   read_status read(read_result& into, std::size_t most_rows) override {
     if (ended_) return read_status::ended;
+    encoded_.clear();
     if (!reader_) open();
     const read_status status = reader_->read(into, most_rows);
-    if (status == read_status::ended) {
-      position_ = std::exchange(reader_, nullptr)->position();
-      ended_ = true;
+    ended_ = status == read_status::ended;
+    if (ended_) {
+      close();
+    } else if (!file_->stream) {
+      seat_.use(reader_->footprint(), [this] { close(); });
     }
     return status;
   }
 
   std::string position() override {
-    return file_position{.text = reader_ ? reader_->position() : position_,
-                         .history = {.status = first_seen_, .ended = ended_}}
-        .encode();
+    // Of many files, few move between two checkpoints.
+    if (encoded_.empty()) {
+      encoded_ = file_position{.text = reader_ ? reader_->position() : position_,
+                               .history = {.status = first_seen_, .ended = ended_}}
+                     .encode();
+    }
+    return encoded_;
   }
 
 private:
   void open() {
     const std::size_t count = setup_->files.size();
+    const std::size_t threads = setup_->threads_for(*file_);
     if (!position_.has_rows() && !file_->stream) {
-      first_seen_ = files_->status(file_->path).value_or(file_status{});
+      first_seen_ = setup_->system->status(file_->path).value_or(file_status{});
     }
-    const auto input = file_->input(
-        *files_, {.keep_open = text_reading::keeps_open(count), .least_size = file_->size});
+    const auto input =
+        file_->input(*setup_->system, {.keep_open = text_reading::keeps_open(count) || threads > 1,
+                                       .least_size = file_->size});
     if (setup_->follow && !text_window{input, setup_->how.encoding}.skip_to(position_.first_row))
       position_ = {};
     auto reader =
         std::make_unique<text_reader>(input, setup_->how, file_->name, text_reading::step(count));
-    if (!reader->resume(position_) && !setup_->follow) throw changed_start(file_->name);
+    if (was_closed_ && !reader->reopen(position_, has_warned_)) {
+      throw error{errc::bad_input, file_->name + ": the file was changed while it was being read; "
+                                                 "set `follow` for files that are rotated"};
+    }
+    if (!was_closed_ && !reader->resume(position_) && !setup_->follow)
+      throw changed_start(file_->name);
+    reader->use_threads(threads, setup_->how);
     reader_ = std::move(reader);
   }
 
-  std::shared_ptr<const listed_source_setup> setup_;
+  void close() {
+    seat_.leave();
+    position_ = reader_->position();
+    has_warned_ = reader_->has_warned();
+    was_closed_ = true;
+    reader_.reset();
+  }
+
+  std::shared_ptr<listed_reading> setup_;
   const listed_file* file_;
-  file_system* files_;
   text_position position_;
 
   /// From before the first read. While the file stays so, its text need not be compared in full.
   file_status first_seen_;
   std::unique_ptr<text_reader> reader_;
+  reader_pool::seat seat_;
+  std::string encoded_;
+  bool was_closed_ = false;
+  bool has_warned_ = false;
   bool ended_ = false;
 };
 
 class listed_reader final : public source_reader {
 public:
   listed_reader(listed_source_setup setup, const connector_context& context)
-      : files_{context.files} {
-    setup.how.settings.warn = context.warn;
-    setup_ = std::make_shared<listed_source_setup>(std::move(setup));
-  }
+      : setup_{std::make_shared<listed_reading>(std::move(setup), context)} {}
 
   std::vector<partition> partitions() override {
     std::vector<partition> all;
@@ -98,13 +146,12 @@ public:
 
   std::unique_ptr<partition_reader> open(const partition& which,
                                          const std::optional<std::string>& position) override {
-    return std::make_unique<listed_partition>(setup_, setup_->files.at(which.ordinal), *files_,
+    return std::make_unique<listed_partition>(setup_, setup_->files.at(which.ordinal),
                                               file_position::decode(position.value_or("")));
   }
 
 private:
-  std::shared_ptr<const listed_source_setup> setup_;
-  file_system* files_;
+  std::shared_ptr<listed_reading> setup_;
 };
 
 class listed_source final : public rereadable_source, public narrowable_source {
@@ -141,7 +188,7 @@ public:
                        .path = file.path,
                        .end = file_position::decode(positions[file.name]).text});
     }
-    return reread_files(std::move(texts), setup_.how, *context.files);
+    return reread_files(std::move(texts), setup_.how, context);
   }
 
   bool verify(const connector_context& context,

@@ -41,6 +41,8 @@ public:
   bool is_intact();
 
   [[nodiscard]] bool is_open() const { return handle_ != nullptr; }
+  /// The file, if it is kept open and has been read.
+  [[nodiscard]] const std::shared_ptr<open_file>& kept_file() const { return handle_; }
   void stop_growing() { how_.growing = false; }
 
 private:

@@ -1,5 +1,7 @@
 #include <weir/runtime/connectors/files/reread_files.hpp>
 
+#include <weir/runtime/connectors/files/reader_pool.hpp>
+
 #include <map>
 
 namespace weir {
@@ -9,22 +11,24 @@ struct rereading {
   std::map<std::string, read_text> texts;
   text_reading how;
   file_system* files = nullptr;
+  reader_pool readers;
 };
 
 class reread_partition final : public partition_reader {
 public:
-  reread_partition(std::shared_ptr<const rereading> all, const std::string& name)
-      : all_{std::move(all)}, text_{all_->texts.at(name)} {}
+  reread_partition(std::shared_ptr<rereading> all, const std::string& name)
+      : all_{std::move(all)}, text_{all_->texts.at(name)}, seat_{all_->readers} {}
 
   read_status read(read_result& into, std::size_t most_rows) override {
     if (!text_.end.has_rows()) return read_status::ended;
     if (!reader_) open();
-    if (reader_->read(into, most_rows) == read_status::more) return read_status::more;
-    if (std::exchange(reader_, nullptr)->position().read == text_.end.read)
-      return read_status::ended;
-    throw error{errc::incompatible_state,
-                text_.label + " no longer holds the text that this job has read from it; put that "
-                              "back, or use --fresh to start again"};
+    if (reader_->read(into, most_rows) == read_status::more) {
+      seat_.use(reader_->footprint(), [this] { close(); });
+      return read_status::more;
+    }
+    close();
+    if (position_.read != text_.end.read) refuse();
+    return read_status::ended;
   }
 
   std::string position() override { return {}; }
@@ -38,12 +42,27 @@ private:
     reader_ =
         std::make_unique<text_reader>(std::make_shared<disk_input>(*all_->files, text_.path, how),
                                       all_->how, text_.label, text_reading::step(count));
+    // What there is to say about these rows was said when they were first read.
+    if (!reader_->reopen(position_, true)) refuse();
     reader_->stop_at(text_.end.read.offset);
   }
 
-  std::shared_ptr<const rereading> all_;
+  void close() {
+    seat_.leave();
+    position_ = std::exchange(reader_, nullptr)->position();
+  }
+
+  [[noreturn]] void refuse() const {
+    throw error{errc::incompatible_state,
+                text_.label + " no longer holds the text that this job has read from it; put that "
+                              "back, or use --fresh to start again"};
+  }
+
+  std::shared_ptr<rereading> all_;
   const read_text& text_;
   std::unique_ptr<text_reader> reader_;
+  reader_pool::seat seat_;
+  text_position position_;
 };
 
 class file_rereader final : public source_reader {
@@ -63,16 +82,14 @@ public:
   }
 
 private:
-  std::shared_ptr<const rereading> all_;
+  std::shared_ptr<rereading> all_;
 };
 
 } // namespace
 
 std::unique_ptr<source_reader> reread_files(std::vector<read_text> texts, text_reading how,
-                                            file_system& files) {
-  rereading all{.how = std::move(how), .files = &files};
-  // What there is to say about these rows was said when they were first read.
-  all.how.settings.warn = [](const std::string& /*message*/) {};
+                                            const connector_context& context) {
+  rereading all{.how = std::move(how), .files = context.files, .readers = reader_pool{context.memory}};
   for (read_text& each : texts) {
     read_text& place = all.texts[each.which.name];
     place = std::move(each);

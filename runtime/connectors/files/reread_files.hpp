@@ -17,6 +17,6 @@ struct read_text {
 
 /// Reads each text once more, and nothing that follows it.
 std::unique_ptr<source_reader> reread_files(std::vector<read_text> texts, text_reading how,
-                                            file_system& files);
+                                            const connector_context& context);
 
 } // namespace weir

@@ -1,5 +1,6 @@
 #include <weir/runtime/connectors/files/text_reader.hpp>
 
+#include <weir/runtime/connectors/files/parsed_ahead.hpp>
 #include <weir/serialization/csv/csv_parser.hpp>
 #include <weir/serialization/csv/csv_syntax.hpp>
 #include <weir/serialization/json/json_decoder.hpp>
@@ -13,14 +14,10 @@ namespace {
 
 constexpr std::size_t bytes_a_read = std::size_t{1} << 20U;
 
-std::unique_ptr<text_parser> make_text_parser(const text_reading& how, const std::string& label) {
+std::unique_ptr<text_parser> make_text_parser(const text_reading& how,
+                                              std::function<void(const std::string&)> warn) {
   text_settings settings = how.settings;
-  if (settings.warn) {
-    settings.warn = [warn = how.settings.warn, label](const std::string& message) {
-      // A warning about one row starts with its line.
-      warn(label + (is_digit(message.front()) ? ":" : ": ") + message);
-    };
-  }
+  if (settings.warn) settings.warn = std::move(warn);
   if (how.format == file_format::csv) return make_csv_parser(std::move(settings));
   return make_json_parser(std::move(settings), dialect_of(how.format));
 }
@@ -55,7 +52,26 @@ text_reader::text_reader(std::shared_ptr<raw_input> raw, const text_reading& how
                          std::size_t step)
     : raw_{std::move(raw)}, label_{std::move(label)}, format_{how.format}, encoding_{how.encoding},
       step_{step}, window_{std::make_unique<text_window>(raw_, encoding_, step)},
-      parser_{make_text_parser(how, label_)} {}
+      parser_bytes_{(16 << 10) + 512 * how.settings.rows.columns.size()} {
+  parser_ = make_text_parser(how, [this, warn = how.settings.warn](const std::string& message) {
+    has_warned_ = true;
+    // A warning about one row starts with its line.
+    if (!is_quiet_) warn(label_ + (is_digit(message.front()) ? ":" : ": ") + message);
+  });
+}
+
+text_reader::~text_reader() = default;
+
+bool text_reader::reopen(const text_position& from, bool had_warned) {
+  has_warned_ = is_quiet_ = had_warned;
+  if (!resume(from)) return false;
+  // Compressed text is decoded from its start. Reading on by a share of that keeps time linear.
+  const std::uint64_t offset = window_->offset();
+  const std::uint64_t cost =
+      window_->is_plain() ? std::min(offset, 2 * text_window::hashed_block) : offset;
+  turn_end_ = offset + cost / 2;
+  return true;
+}
 
 bool text_reader::resume(const text_position& from) {
   if (!from.has_rows()) return true;
@@ -75,10 +91,14 @@ bool text_reader::resume(const text_position& from) {
 }
 
 read_status text_reader::read(read_result& into, std::size_t most_rows) {
-  return naming_file(label_, [&] { return read_rows(into, most_rows, no_wait); });
+  const read_status status =
+      naming_file(label_, [&] { return read_rows(into, most_rows, no_wait); });
+  into.keeps_turn = status == read_status::more && window_->offset() < turn_end_;
+  return status;
 }
 
-text_position text_reader::position() const {
+text_position text_reader::position() {
+  if (ahead_) ahead_->settle(*window_, position_);
   text_position now = position_;
   now.read = window_->mark();
   now.digest = window_->digest();
@@ -89,7 +109,12 @@ read_status text_reader::read_rows(read_result& into, std::size_t most_rows, dur
   std::size_t consumed = 0;
   for (std::size_t rows = 0; rows < most_rows && consumed < bytes_a_read;) {
     if (window_->offset() >= stop_) return read_status::ended;
-    if (starved_ && sees_stop() && window_->offset() + longest_row + 2 >= stop_) {
+    if (has_rows_ahead()) {
+      const std::uint64_t before = window_->offset();
+      rows += ahead_->read(*window_, position_, into.rows, most_rows - rows);
+      consumed += window_->offset() - before;
+      starved_ = false;
+    } else if (starved_ && sees_stop() && window_->offset() + longest_row + 2 >= stop_) {
       // The parser must not take the stop for the file's end, but to finish a row.
       at_last_row_ = true;
       while (after_stop(*window_, stop_).empty() && window_->fetch(patience)) {
@@ -111,6 +136,27 @@ read_status text_reader::read_rows(read_result& into, std::size_t most_rows, dur
     if (rows > 0 && !position_.has_rows()) position_.first_row = window_->mark();
   }
   return window_->ended() && window_->unread().empty() ? read_status::ended : read_status::more;
+}
+
+bool text_reader::has_rows_ahead() {
+  if (threads_ < 2 || !position_.has_rows() || position_.in_long_row ||
+      !parser_->can_split_at(position_.line)) {
+    return false;
+  }
+  if (!ahead_) {
+    const auto* disk = dynamic_cast<const disk_input*>(raw_.get());
+    if (disk == nullptr || !disk->is_open() || !disk->kept_file()->allows_threads() ||
+        !window_->is_plain()) {
+      threads_ = 1;
+      return false;
+    }
+    ahead_ = std::make_unique<parsed_ahead>(disk->kept_file(), threads_, [this](auto warn) {
+      std::unique_ptr<text_parser> made = make_text_parser(*how_, std::move(warn));
+      made->follow(*parser_);
+      return made;
+    });
+  }
+  return ahead_->has_rows(*window_, position_);
 }
 
 bool text_reader::has_partial_row() const {

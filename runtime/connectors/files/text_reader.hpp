@@ -10,6 +10,8 @@ namespace weir {
 
 json_dialect dialect_of(file_format format);
 
+class parsed_ahead;
+
 /// How the files of one source are read.
 struct text_reading {
   file_format format = file_format::csv;
@@ -42,9 +44,28 @@ class text_reader {
 public:
   text_reader(std::shared_ptr<raw_input> raw, const text_reading& how, std::string label,
               std::size_t step);
+  ~text_reader();
+  text_reader(const text_reader&) = delete;
+  text_reader& operator=(const text_reader&) = delete;
+
+  /// Lets it parse on that many threads, if its input is a plain file that is kept open and does
+  /// not grow. `how` must outlive it.
+  void use_threads(std::size_t threads, const text_reading& how) {
+    threads_ = threads;
+    how_ = &how;
+  }
 
   /// Comes before any `read`. Says whether the text up to there is what was read before.
   bool resume(const text_position& from);
+
+  /// For a reader that replaces one which was closed to save memory. It repeats no warning, and
+  /// `keeps_turn` until it has read enough to be worth the cost of opening it.
+  bool reopen(const text_position& from, bool had_warned);
+
+  [[nodiscard]] bool has_warned() const { return has_warned_; }
+
+  /// About how much memory it holds.
+  [[nodiscard]] std::size_t footprint() const { return parser_bytes_ + window_->footprint(); }
 
   /// Has the text end at an offset that an earlier reader of it had reached.
   void stop_at(std::uint64_t offset) { stop_ = offset; }
@@ -59,12 +80,13 @@ public:
   /// or a bad one of whole lines. The reader must not be used afterwards, but for its `position`.
   bool read_partial_row(read_result& into);
 
-  [[nodiscard]] text_position position() const;
+  [[nodiscard]] text_position position();
   [[nodiscard]] bool has_rows() const { return position_.has_rows(); }
 
 private:
   read_status read_rows(read_result& into, std::size_t most_rows, duration patience);
   std::size_t parse(read_result& into, std::size_t most_rows);
+  bool has_rows_ahead();
   [[nodiscard]] bool sees_stop() const;
   [[nodiscard]] text_cursor cursor() const;
   void advance_to(const text_cursor& text);
@@ -77,7 +99,16 @@ private:
   std::size_t step_;
   std::unique_ptr<text_window> window_;
   std::unique_ptr<text_parser> parser_;
+  std::size_t parser_bytes_;
   text_position position_;
+
+  std::size_t threads_ = 1;
+  const text_reading* how_ = nullptr;
+  std::unique_ptr<parsed_ahead> ahead_;
+
+  std::uint64_t turn_end_ = 0;
+  bool has_warned_ = false;
+  bool is_quiet_ = false;
 
   /// The unread text has been found to hold no whole row.
   bool starved_ = true;

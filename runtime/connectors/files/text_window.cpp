@@ -11,13 +11,10 @@
 #include <algorithm>
 
 namespace weir {
-namespace {
 
-// Marks are stored, so these never change.
-constexpr std::uint64_t hashed_block = std::uint64_t{256} * 1024;
-constexpr std::size_t marked_tail = 1024;
-
-} // namespace
+std::uint64_t text_window::hash_block(std::string_view block) {
+  return XXH3_64bits(block.data(), block.size());
+}
 
 void text_window::free_hash::operator()(XXH3_state_s* state) const { XXH3_freeState(state); }
 
@@ -73,12 +70,36 @@ void text_window::consume(std::size_t bytes) {
     start_ += part;
     offset_ += part;
     bytes -= part;
-    if (offset_ % hashed_block != 0) continue;
-    const std::uint64_t hash = XXH3_64bits_digest(block_.get());
-    if (offset_ == hashed_block) first_block_ = hash;
-    whole_blocks_ = XXH3_64bits_withSeed(&hash, sizeof hash, whole_blocks_);
-    XXH3_64bits_reset(block_.get());
+    if (offset_ % hashed_block == 0) end_block(XXH3_64bits_digest(block_.get()));
   }
+}
+
+void text_window::end_block(std::uint64_t hash) {
+  if (offset_ == hashed_block) first_block_ = hash;
+  whole_blocks_ = XXH3_64bits_withSeed(&hash, sizeof hash, whole_blocks_);
+  XXH3_64bits_reset(block_.get());
+}
+
+void text_window::consume_hashed(std::size_t bytes, std::uint64_t block, std::uint64_t hash) {
+  const std::size_t rest = hashed_block - offset_ % hashed_block;
+  if (offset_ / hashed_block != block || bytes < rest) return consume(bytes);
+  start_ += rest;
+  offset_ += rest;
+  end_block(hash);
+  consume(bytes - rest);
+}
+
+bool text_window::adopt(byte_buffer& text, std::uint64_t text_offset) {
+  const std::size_t start = offset_ - text_offset;
+  const std::size_t tail = std::min(start_, marked_tail);
+  if (text.view().substr(start - tail, tail) != buffer_.view().substr(start_ - tail, tail) ||
+      !input_.seek(text_offset + text.size())) {
+    return false;
+  }
+  std::swap(buffer_, text);
+  start_ = start;
+  ended_ = false;
+  return true;
 }
 
 text_digest text_window::digest() const {

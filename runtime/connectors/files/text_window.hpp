@@ -37,6 +37,12 @@ class text_window {
 public:
   static constexpr std::size_t small_step = 16'384;
 
+  // Marks are stored, so these never change.
+  static constexpr std::uint64_t hashed_block = std::uint64_t{256} * 1024;
+  static constexpr std::size_t marked_tail = 1024;
+
+  static std::uint64_t hash_block(std::string_view block);
+
   /// Fetches `step` bytes at a time, and more while little is consumed.
   text_window(std::shared_ptr<raw_input> raw, std::string encoding, std::size_t step = small_step);
 
@@ -57,6 +63,20 @@ public:
   bool fetch(duration patience);
 
   void consume(std::size_t bytes);
+
+  /// The same, with the `hash_block` of a block, which it then need not hash.
+  void consume_hashed(std::size_t bytes, std::uint64_t block, std::uint64_t hash);
+
+  /// Swaps what it has fetched for padded text from `text_offset` on, which starts at least a
+  /// `marked_tail` before the window, and says whether that is the same file's. It `is_plain`.
+  bool adopt(byte_buffer& text, std::uint64_t text_offset);
+
+  [[nodiscard]] bool is_plain() const { return input_.is_plain(); }
+
+  /// About how much memory it holds.
+  [[nodiscard]] std::size_t footprint() const {
+    return buffer_.capacity() + input_.footprint(offset_);
+  }
 
   /// The bytes consumed.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
@@ -81,6 +101,8 @@ private:
   struct free_hash {
     void operator()(XXH3_state_s* state) const;
   };
+
+  void end_block(std::uint64_t hash);
 
   decoded_input input_;
   std::size_t step_;
