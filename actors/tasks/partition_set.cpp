@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 namespace weir {
 namespace {
@@ -64,6 +63,7 @@ void partition_set::refresh(duration now) {
                         return found != open_.end() && found->second.ended();
                       });
   if (!vacant) {
+    if (open_.contains(vacancy)) unfile(open_.at(vacancy));
     open_.erase(vacancy);
   } else if (!open_.contains(vacancy)) {
     open_partition added{.name = context_.name + " (no partition yet)",
@@ -72,7 +72,7 @@ void partition_set::refresh(duration now) {
                          .caught_up = true,
                          .heard_at = heard_before(vacancy, now)};
     added.clock.raise(passed_);
-    open_.emplace(vacancy, std::move(added));
+    file(open_.emplace(vacancy, std::move(added)).first->second);
   }
 }
 
@@ -97,7 +97,38 @@ void partition_set::open(const partition& which, duration now) {
     }
   }
   if (!added.ended()) added.clock.raise(passed_);
-  open_.emplace(which.name, std::move(added));
+  file(open_.emplace(which.name, std::move(added)).first->second);
+}
+
+void partition_set::unfile(open_partition& each) {
+  flowing_.erase(&each);
+  resting_.erase(each.name);
+  readable_.erase(&each);
+  loading_.erase(each.name);
+}
+
+void partition_set::file(open_partition& each) {
+  unfile(each);
+  each.filed_at = each.clock.watermark();
+  highest_ = std::max(highest_, each.filed_at);
+  if (each.status != read_status::waiting) each.idle = false;
+  if (each.ended()) return;
+  if (each.status == read_status::more && !is_over(each)) {
+    flowing_.insert(&each);
+  } else {
+    resting_.emplace(each.name, &each);
+  }
+  if (!each.caught_up) loading_.insert(each.name);
+  if (is_readable(each)) readable_.insert(&each);
+}
+
+bool partition_set::is_readable(const open_partition& each) const {
+  const bool is_wanted = each.reader && (!is_over(each) || each.short_of_cut);
+  return is_wanted && (each.status == read_status::more || each.worth_a_look);
+}
+
+duration partition_set::last_heard(const open_partition& each) const {
+  return flowing_.contains(&each) ? std::max(each.heard_at, paused_at_) : each.heard_at;
 }
 
 duration partition_set::heard_before(const std::string& name, duration now) const {
@@ -110,12 +141,15 @@ bool partition_set::is_over(const open_partition& each) const {
 }
 
 bool partition_set::needs_polling() const {
-  const auto waits = [](const auto& entry) { return entry.second.status == read_status::waiting; };
-  return !once_ && (endless_ || std::any_of(open_.begin(), open_.end(), waits));
+  const auto waits = [](const auto& entry) { return entry.second->status == read_status::waiting; };
+  return !once_ && (endless_ || std::any_of(resting_.begin(), resting_.end(), waits));
 }
 
 void partition_set::look_again() {
-  for (auto& entry : open_) entry.second.worth_a_look = true;
+  for (const auto& [name, each] : resting_) {
+    each->worth_a_look = true;
+    if (is_readable(*each)) readable_.insert(each);
+  }
 }
 
 void partition_set::feed_back(const batch& rows) {
@@ -125,20 +159,23 @@ void partition_set::feed_back(const batch& rows) {
   look_again();
 }
 
-std::vector<open_partition*> partition_set::readable() {
-  std::vector<open_partition*> found;
-  for (auto& [name, each] : open_) {
-    const bool is_wanted = each.reader && (!is_over(each) || each.short_of_cut);
-    if (is_wanted && (each.status == read_status::more || each.worth_a_look))
-      found.push_back(&each);
-  }
-  return found;
+open_partition* partition_set::next_to_read(const read_ahead& ahead) const {
+  if (keeps_turn_ != nullptr && readable_.contains(keeps_turn_)) return keeps_turn_;
+  if (readable_.empty() || ahead.pauses((*readable_.begin())->filed_at)) return nullptr;
+  return *readable_.begin();
+}
+
+void partition_set::note_read(open_partition& from, bool keeps_turn) {
+  from.heard_at = last_heard(from);
+  keeps_turn_ = keeps_turn && !from.ended() ? &from : nullptr;
+  file(from);
 }
 
 bool partition_set::reach_cut(checkpoint_id id) {
   if (as_transactional(*spec_.connector) == nullptr) return true;
   open_partition& only = open_.begin()->second;
   only.short_of_cut = !dynamic_cast<transactional_reader&>(*only.reader).reach_cut(id);
+  file(only);
   return !only.short_of_cut;
 }
 
@@ -155,7 +192,12 @@ frontier partition_set::advance(duration now, timestamp wall_clock, const read_a
     wall_clock = began_on_;
   }
   std::optional<timestamp> least_active;
-  for (auto& [name, each] : open_) {
+  if (!flowing_.empty()) {
+    least_active = (*flowing_.begin())->filed_at;
+    if (!once_ && ahead.pauses((*flowing_.rbegin())->filed_at)) paused_at_ = now;
+  }
+  for (const auto& entry : resting_) {
+    open_partition& each = *entry.second;
     if (!once_ && ahead.pauses(each.clock.watermark())) each.heard_at = now;
     const bool silent =
         each.status == read_status::waiting && (once_ ? each.caught_up : each.heard_at < now);
@@ -163,7 +205,7 @@ frontier partition_set::advance(duration now, timestamp wall_clock, const read_a
       each.clock.promise(shifted(wall_clock, -*policy.wall_clock_lag));
     each.idle = silent && policy.idle_after && now - each.heard_at >= *policy.idle_after;
     highest_ = std::max(highest_, each.clock.watermark());
-    if (!each.ended() && !each.idle)
+    if (!each.idle)
       least_active = std::min(least_active.value_or(end_of_time), each.clock.watermark());
   }
 
@@ -171,12 +213,15 @@ frontier partition_set::advance(duration now, timestamp wall_clock, const read_a
   // rows are late when it wakes, and nothing downstream needs to know about idleness.
   const timestamp carried =
       std::max(ahead.idle_watermark(), least_active.value_or(once_ ? highest_ : start_of_time));
-  frontier least{.watermark = end_of_time, .loaded = true};
-  for (auto& [name, each] : open_) {
-    if (each.ended()) continue;
-    if (each.idle) each.clock.raise(carried);
-    least = least_of(std::array{least, frontier{each.clock.watermark(), each.caught_up}});
+  frontier least{.watermark = flowing_.empty() ? end_of_time : (*flowing_.begin())->filed_at,
+                 .loaded = loading_.empty()};
+  std::vector<open_partition*> moved;
+  for (const auto& [name, each] : resting_) {
+    if (each->idle) each->clock.raise(carried);
+    least.watermark = std::min(least.watermark, each->clock.watermark());
+    if (each->clock.watermark() != each->filed_at) moved.push_back(each);
   }
+  for (open_partition* each : moved) file(*each);
   // An instance that has no partition for now may yet get one.
   if (endless_ && least.watermark == end_of_time) least.watermark = carried;
   if (const auto* bounded = dynamic_cast<const bounded_source*>(spec_.connector.get()))
@@ -187,10 +232,10 @@ frontier partition_set::advance(duration now, timestamp wall_clock, const read_a
 
 source_progress partition_set::progress() const {
   if (!listed_) return {.activity = source_activity::waiting, .watermark = passed_};
-  const open_partition* last = nullptr;
-  for (const auto& [name, each] : open_) {
-    if (is_over(each) || each.idle) continue;
-    if (last == nullptr || each.clock.watermark() < last->clock.watermark()) last = &each;
+  const open_partition* last = flowing_.empty() ? nullptr : *flowing_.begin();
+  for (const auto& [name, each] : resting_) {
+    if (is_over(*each) || each->idle) continue;
+    if (last == nullptr || further_behind{}(each, last)) last = each;
   }
   if (last == nullptr)
     return {.activity = source_activity::absent, .watermark = once_ ? passed_ : highest_};
@@ -200,9 +245,9 @@ source_progress partition_set::progress() const {
 }
 
 bool partition_set::drained() const {
-  return listed_ && (once_ || !endless_) &&
-         std::all_of(open_.begin(), open_.end(),
-                     [&](const auto& entry) { return is_over(entry.second); });
+  return listed_ && (once_ || !endless_) && flowing_.empty() &&
+         std::all_of(resting_.begin(), resting_.end(),
+                     [&](const auto& entry) { return is_over(*entry.second); });
 }
 
 void partition_set::save(source_state& to) const {
@@ -213,7 +258,7 @@ void partition_set::save(source_state& to) const {
   to.last_heard.clear();
   for (const auto& [name, each] : open_) {
     if (endless_ && spec_.time.idle_after)
-      to.last_heard[name] = began_on_ + (each.heard_at - began_);
+      to.last_heard[name] = began_on_ + (last_heard(each) - began_);
     if (name == vacancy) continue;
     byte_buffer clock;
     each.clock.save(row_writer{clock});
@@ -233,19 +278,23 @@ void partition_set::committed(const std::vector<stored_partition>& positions) {
 std::vector<partition_status> partition_set::slowest(duration now, const read_ahead& ahead) const {
   constexpr std::size_t most_shown = 16;
   std::vector<const open_partition*> order;
-  order.reserve(open_.size());
-  for (const auto& entry : open_) order.push_back(&entry.second);
-  std::stable_sort(order.begin(), order.end(),
-                   [](const open_partition* one, const open_partition* other) {
-                     return std::tuple{one->ended(), one->idle, one->clock.watermark()} <
-                            std::tuple{other->ended(), other->idle, other->clock.watermark()};
-                   });
+  order.reserve(resting_.size() + 2 * most_shown);
+  const auto add = [&](const open_partition* each) { order.push_back(each); };
+  std::for_each_n(flowing_.begin(), std::min(flowing_.size(), most_shown), add);
+  for (const auto& entry : resting_) add(entry.second);
+  for (auto entry = open_.begin(); entry != open_.end() && order.size() < most_shown; ++entry) {
+    if (entry->second.ended()) add(&entry->second);
+  }
+  std::ranges::sort(order, {}, [](const open_partition* each) {
+    return std::tuple{each->ended(), each->idle, each->clock.watermark(),
+                      std::string_view{each->name}};
+  });
   order.resize(std::min(order.size(), most_shown));
   std::vector<partition_status> shown;
   shown.reserve(order.size());
   for (const open_partition* each : order) {
     shown.push_back(
-        {each->label(), state_of(*each, ahead), each->clock.watermark(), now - each->heard_at});
+        {each->label(), state_of(*each, ahead), each->clock.watermark(), now - last_heard(*each)});
   }
   return shown;
 }

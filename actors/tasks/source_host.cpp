@@ -155,42 +155,29 @@ private:
 
   /// Always reads the partition that is furthest behind, which aligns this instance's own.
   void read_round(duration now) {
-    std::vector<open_partition*> queue = partitions_.readable();
-    if (queue.empty()) return;
-    const auto further_ahead = [](const open_partition* one, const open_partition* other) {
-      return std::tuple{one->clock.watermark(), std::string_view{one->name}} >
-             std::tuple{other->clock.watermark(), std::string_view{other->name}};
-    };
-    std::make_heap(queue.begin(), queue.end(), further_ahead);
+    const std::size_t readable = partitions_.readable();
+    if (readable == 0) return;
 
     // Each partition gets ahead by what it reads at a time, so many must each read little.
     const std::size_t batch_rows = core_.place().limits().batch_rows;
-    const std::size_t at_a_time = std::max(batch_rows * 16 / queue.size(), batch_rows / 16 + 1);
+    const std::size_t at_a_time = std::max(batch_rows * 16 / readable, batch_rows / 16 + 1);
     round_bytes_ = 0;
-    // A round looks at every partition, so with many it must read more, or time grows
-    // quadratically.
-    const std::size_t batches = 1 + partitions_.size() / 1024;
+    // A turn looks at every partition that waits, so with many it must read more.
+    const std::size_t batches = 1 + partitions_.resting() / 1024;
     const std::size_t most_bytes = batches * core_.place().limits().batch_bytes;
     std::size_t allowed = pace_.allowance(now, batches * batch_rows);
     if (allowed == 0) return core_.set_alarm(pace_.pause());
-    while (!queue.empty() && !ahead_.pauses(queue.front()->clock.watermark())) {
+    while (open_partition* next = partitions_.next_to_read(ahead_)) {
       if (allowed == 0 || round_bytes_ >= most_bytes) return core_.nudge();
-      std::pop_heap(queue.begin(), queue.end(), further_ahead);
-      const std::size_t rows = read(*queue.back(), std::min({allowed, at_a_time, batch_rows}), now);
+      const std::size_t rows = read(*next, std::min({allowed, at_a_time, batch_rows}), now);
       pace_.spend(rows);
-      if (queue.back()->status == read_status::more) {
-        allowed -= std::clamp<std::size_t>(rows, 1, allowed);
-        std::push_heap(queue.begin(), queue.end(), further_ahead);
-      } else {
-        allowed -= std::min(rows, allowed);
-        queue.pop_back();
-      }
+      allowed -= std::clamp<std::size_t>(rows, next->status == read_status::more ? 1 : 0, allowed);
     }
   }
 
   std::size_t read(open_partition& from, std::size_t most_rows, duration now) {
     result_.watermark = start_of_time;
-    result_.unfinished = false;
+    result_.unfinished = result_.keeps_turn = false;
     // Rows that precede an error are kept: the reader's position may already be past them.
     std::exception_ptr failure;
     try {
@@ -206,6 +193,7 @@ private:
     batch punctual = result_.rows.empty() ? batch{} : result_.rows.take();
     sifted_.bad = std::exchange(result_.bad, {});
     sift(from, punctual);
+    partitions_.note_read(from, result_.keeps_turn);
     if (!is_transactional_) ahead_.note(from.clock.watermark(), rows);
 
     send_bad(from);
