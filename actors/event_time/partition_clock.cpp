@@ -38,7 +38,7 @@ partition_clock::partition_clock(const time_policy& policy, row_rank first_rank)
                                             policy.max_jump.value_or(longest_ordinary_gap))
                                         .time_since_epoch()} {}
 
-inline bool partition_clock::admit(record& row, sifted_rows& others) {
+[[gnu::always_inline]] inline bool partition_clock::admit(record& row, sifted_rows& others) {
   row.rank = first_rank_ | (row.rank & position_mask);
   // A row of a table or snapshot has no time of its own: it holds from where its partition stands.
   if (row.time == start_of_time && watermark_ != end_of_time) [[unlikely]] {

@@ -135,7 +135,7 @@ private:
     drop_failed();
   }
 
-  void write(std::span<const record> rows, batch_builder& out) const {
+  [[gnu::flatten]] void write(std::span<const record> rows, batch_builder& out) const {
     byte_buffer& bytes = out.bytes();
     const std::size_t width = input_.size();
     for (const std::uint32_t row : open_) {

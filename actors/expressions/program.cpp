@@ -139,7 +139,7 @@ void expression_program::run(const block& code, selection rows) {
   }
 }
 
-void expression_program::read_column(instruction& step, selection rows) const {
+[[gnu::flatten]] void expression_program::read_column(instruction& step, selection rows) const {
   const data_type type = step.formula->type;
   const char* const* starts = &starts_[step.formula->index * capacity_];
   const record* records = rows_.data();

@@ -44,7 +44,7 @@ public:
     char* out = bytes.room(room);
     std::int64_t time = no_time;
     for (std::size_t index = 0; index < count; ++index) {
-      const rule how = rules[index];
+      const rule& how = rules[index];
       const cell value = field(index);
       const std::size_t size = value.bytes.size();
       const bool is_plain =

@@ -1,5 +1,6 @@
 #include <weir/serialization/text/strings.hpp>
 
+#include <weir/serialization/base/ascii.hpp>
 #include <fmt/core.h>
 #include <utf8proc.h>
 
@@ -44,6 +45,8 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string folded(std::string_view name) {
+  const auto is_ascii = [](char byte) { return static_cast<unsigned char>(byte) < 0x80; };
+  if (std::all_of(name.begin(), name.end(), is_ascii)) return ascii_lowered(trimmed(name));
   const std::string text = repaired_utf8(trimmed(name));
   utf8proc_uint8_t* mapped = nullptr;
   const utf8proc_ssize_t size =
