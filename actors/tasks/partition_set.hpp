@@ -42,8 +42,8 @@ struct open_partition {
 };
 
 /// The partitions of one source instance: which there are, which to read next, and what watermark
-/// and progress they add up to. A turn looks only at those that wait, so that its cost does not grow
-/// with the number of files.
+/// and progress they add up to. A turn looks only at those that wait, so that its cost does not
+/// grow with the number of files.
 class partition_set {
 public:
   partition_set(const task_place& place, connector_context context, source_state restored);

@@ -1,8 +1,8 @@
 #include <weir/serialization/text/strings.hpp>
 
-#include <weir/serialization/base/ascii.hpp>
 #include <fmt/core.h>
 #include <utf8proc.h>
+#include <weir/serialization/base/ascii.hpp>
 
 #include <algorithm>
 #include <cstdlib>

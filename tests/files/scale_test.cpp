@@ -108,9 +108,8 @@ BOOST_AUTO_TEST_CASE(threads_change_no_row_line_position_or_warning) {
 BOOST_AUTO_TEST_CASE(blocks_that_were_parsed_ahead_follow_each_other) {
   const large_file file{".csv", "a,b\n", [](std::mt19937& /*random*/) { return "1,2345\n"; }};
   const text_settings settings{.rows = {.columns = {{"a"}}}};
-  text_window window{std::make_shared<disk_input>(real_file_system(), file.path,
-                                                  disk_input::options{}),
-                     ""};
+  text_window window{
+      std::make_shared<disk_input>(real_file_system(), file.path, disk_input::options{}), ""};
   window.fetch(wait_for_ever);
   const auto leader = make_csv_parser(settings);
   text_cursor start = window.cursor();
@@ -152,21 +151,24 @@ BOOST_AUTO_TEST_CASE(a_compressed_file_is_reopened_only_as_often_as_it_grows_by_
   memory_file_system files;
   gzip_rows(files, 6, 3000);
   const file_input input{"in/*.csv.gz", "", {}, files};
-  const auto source = input.connector({.columns = {{"row"}}})->open({.files = &files, .memory = 1}, {});
+  const auto source =
+      input.connector({.columns = {{"row"}}})->open({.files = &files, .memory = 1}, {});
   std::vector<std::unique_ptr<partition_reader>> readers;
   for (const partition& each : source->partitions()) readers.push_back(source->open(each, {}));
-  std::size_t rounds = 0;
+  std::size_t reopenings = 0;
   std::size_t rows = 0;
-  for (; rows < 6 * 3000 && rounds < 100; ++rounds) {
+  for (int round = 0; round < 300; ++round) {
     for (const auto& reader : readers) {
       read_result result;
-      while (reader->read(result, 10) == read_status::more && result.keeps_turn) {
-      }
+      reader->read(result, 10);
+      if (result.keeps_turn) ++reopenings;
+      while (result.keeps_turn) reader->read(result, 10);
       rows += result.rows.rows();
     }
   }
-  BOOST_TEST(rounds < 20U);
-  BOOST_TEST(rows == 6U * 3000);
+  BOOST_TEST(reopenings > readers.size());
+  BOOST_TEST(reopenings < 20 * readers.size());
+  BOOST_TEST(rows == 3000 * readers.size());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -24,7 +24,8 @@ public:
   std::size_t read(text_window& window, text_position& at, batch_builder& into,
                    std::size_t most_rows);
 
-  /// Moves the window and `at` past the rows that were read. Otherwise that waits for a block's end.
+  /// Moves the window and `at` past the rows that were read. Otherwise that waits for a block's
+  /// end.
   void settle(text_window& window, text_position& at);
 
 private:

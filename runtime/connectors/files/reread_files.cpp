@@ -89,7 +89,8 @@ private:
 
 std::unique_ptr<source_reader> reread_files(std::vector<read_text> texts, text_reading how,
                                             const connector_context& context) {
-  rereading all{.how = std::move(how), .files = context.files, .readers = reader_pool{context.memory}};
+  rereading all{
+      .how = std::move(how), .files = context.files, .readers = reader_pool{context.memory}};
   for (read_text& each : texts) {
     read_text& place = all.texts[each.which.name];
     place = std::move(each);
