@@ -141,7 +141,7 @@ void checkpointer::begin_if_due() {
   const barrier cut{.id = next_id_++,
                     .last = last,
                     .saved = durable_,
-                    .stops = stopping_ || std::ranges::any_of(sinks_, &sink_ledger::full),
+                    .stops = ends_input || std::ranges::any_of(sinks_, &sink_ledger::full),
                     .defers = !last && !ends_input && wanted_ticket_ <= ticket_ &&
                               published_ahead_to_ >= now + publishing_burst * publishing_interval};
   round_.emplace(setup_.job, *tasks_, cut, last && finished(), actors_.wall_clock());
