@@ -33,7 +33,7 @@ frontier least_of(std::span<const frontier> all);
 /// Counts by name, such as `unmatched_left`. They are summed over instances and reported.
 using counters = std::map<std::string, std::uint64_t>;
 
-/// An operator's way to the world. The host implements it, and so does the test harness.
+/// An operator's way to the world. The host implements it.
 class operator_context {
 public:
   class pause : public std::suspend_always {
