@@ -12,7 +12,8 @@ namespace weir {
 
 logical::relation rejected_rows_of(const std::string& sink) {
   const logical::source empty{.rows = {.columns = rejected_columns()},
-                              .spec = {.connector = constant_source({}, true)}};
+                              .spec = {.connector = constant_source({}, true)},
+                              .brings_time = true};
   // Like late rows they come behind the watermark, and they take the same port.
   return {logical::make(empty, {}, rejected_source_name(sink)).from, source_spec::late_port};
 }
