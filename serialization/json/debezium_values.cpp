@@ -259,6 +259,14 @@ void decode_array(std::string_view json, debezium_encoding& encoding, byte_buffe
   to.push_back(']');
 }
 
+/// What the Avro reader makes of an array of dates whose counts are these bytes.
+std::string as_dates(std::string_view bytes) {
+  std::vector<std::string> days;
+  days.reserve(bytes.size());
+  for (const char each : bytes) days.push_back(date_text(static_cast<unsigned char>(each)));
+  return fmt::format(R"(["{}"])", fmt::join(days, R"(", ")"));
+}
+
 } // namespace
 
 std::vector<debezium_encoding> debezium_encodings(const row_format& rows, std::string_view schema) {
@@ -305,15 +313,18 @@ bool is_unavailable(cell value) {
   if (value.bytes.size() < word.size()) return false;
   if (value.kind == cell_kind::text) return value.bytes == word || value.bytes == as_bytes;
   // In an array or a map, it is the only element or, among numbers, its bytes are.
-  static const std::array<std::string, 5> containers{
-      fmt::format(R"(["{}"])", word), fmt::format(R"(["{}"])", as_bytes),
-      fmt::format(R"(["{}"])", as_uuid), fmt::format(R"({{"{0}": "{0}"}})", word),
+  static const std::array<std::string, 6> containers{
+      as_dates(word),
+      fmt::format(R"(["{}"])", word),
+      fmt::format(R"(["{}"])", as_bytes),
+      fmt::format(R"(["{}"])", as_uuid),
+      fmt::format(R"({{"{0}": "{0}"}})", word),
       fmt::format("[{}]", fmt::join(std::vector<int>(word.begin(), word.end()), ", "))};
   const auto has = [&](std::string_view part) {
     return value.bytes.find(part) != std::string_view::npos;
   };
-  const bool may_be =
-      value.bytes.size() < 200 && (has(word) || has(as_bytes) || has(as_uuid) || has("[95,"));
+  const bool may_be = value.bytes.size() < 400 && (has(word) || has(as_bytes) || has(as_uuid) ||
+                                                   has("[95,") || has(R"(["1970-04-06",)"));
   return may_be && std::ranges::count(containers, normal_json(value.bytes)) > 0;
 }
 

@@ -95,6 +95,10 @@ BOOST_AUTO_TEST_CASE(a_placeholder_stands_for_the_stored_value_whatever_the_type
                  R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")") == "?");
   BOOST_TEST(event_reader{}.value(R"(["__debezium_unavailable_value"])") == "?");
   BOOST_TEST(event_reader{}.value(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])") == "?");
+  std::vector<std::string> days;
+  for (const char count : std::string_view{"__debezium_unavailable_value"})
+    days.push_back(event_reader{column_type::date}.value(std::to_string(+count)));
+  BOOST_TEST(event_reader{}.value(fmt::format(R"(["{}"])", fmt::join(days, R"(",")"))) == "?");
 }
 
 BOOST_FIXTURE_TEST_CASE(other_events_delete_rows_too, event_reader) {
