@@ -15,9 +15,13 @@ connector_context task_core::context() const {
       place_.setup->context_of(place_.stage_index, place_.job_id, place_.attempt);
   made.instance = place_.instance;
   made.instances = place_.instances();
-  for (std::size_t stage = 0; stage < place_.job().stages().size(); ++stage)
+  std::size_t sources = 0;
+  for (std::size_t stage = 0; stage < place_.job().stages().size(); ++stage) {
     made.threads = std::max(made.threads, place_.tasks->instances(stage));
-  made.memory = std::max(place_.setup->memory / 8 / made.instances, std::size_t{1} << 20);
+    if (place_.job().stages()[stage].inputs.empty()) sources += place_.tasks->instances(stage);
+  }
+  made.memory =
+      std::max(place_.setup->memory / 8 / std::max(sources, std::size_t{1}), std::size_t{1} << 20);
   made.now = [actors = place_.actors] { return actors->wall_clock(); };
   made.uptime = [actors = place_.actors] { return actors->uptime(); };
   return made;
