@@ -12,9 +12,6 @@ constexpr std::size_t statement_bytes = std::size_t{64} << 20;
 /// A search ends once it has found so many rows, and four for each that earlier ones have found.
 constexpr std::size_t first_search_rows = 256;
 
-/// How often a row is tried again that may only have come before the one that it depends on.
-constexpr int most_passes = 8;
-
 void for_each_selected(const sink_transaction& transaction, const row_selection& wanted,
                        const std::function<void(const record&, std::uint64_t place)>& visit) {
   std::uint64_t number = transaction.first_row;
@@ -137,15 +134,16 @@ public:
   /// Applies all the changes that the table takes, if it finds no others.
   std::vector<rejection> find(table_changes changes) {
     std::vector<table_change> left{changes.begin(), changes.end()};
-    for (int pass = 1;; ++pass) {
+    while (true) {
       sure_.clear();
       unsure_.clear();
       again_.clear();
       halve(left);
       // The unsure ones may have failed only for the lack of the others.
       if (!sure_.empty()) return sure_;
-      if (again_.empty() || again_.size() == left.size() || pass == most_passes) return unsure_;
-      left = again_;
+      if (again_.empty() || again_.size() == left.size()) return unsure_;
+      // They may have come before the rows that they depend on.
+      left.assign(again_.rbegin(), again_.rend());
     }
   }
 
@@ -210,7 +208,7 @@ void write_with_care(postgres_connection& database, target_table& table, const t
     const auto make_way = [&](void (target_table::*how)(table_changes)) {
       return search.attempt_if_allowed([&] { (table.*how)(changes); });
     };
-    if (make_way(&target_table::delete_contested) ||
+    if ((table.may_reinsert_contested() && make_way(&target_table::delete_contested)) ||
         (table.may_null_contested() && make_way(&target_table::null_contested))) {
       rejected = search.find(changes);
     }
