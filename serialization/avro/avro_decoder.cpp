@@ -2,8 +2,8 @@
 
 #include <weir/serialization/avro/avro_columns.hpp>
 #include <weir/serialization/base/error.hpp>
+#include <weir/serialization/json/record_key.hpp>
 #include <weir/serialization/jsonb/jsonb.hpp>
-#include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
 
@@ -126,17 +126,36 @@ void avro_decoder::fill_key(std::string_view key, std::span<cell> fields) {
   const std::vector<std::size_t>& places = converter_.format().key;
   if (std::ranges::none_of(places, [&](std::size_t place) { return fields[place].is_null(); }))
     return;
-  if (const std::optional<avro_frame> message = avro_frame::of(key)) {
-    const std::span<const cell> parts = read(*message, keys_);
-    for (std::size_t part = 0; part < places.size(); ++part) {
-      if (fields[places[part]].is_null()) fields[places[part]] = parts[part];
-    }
-  } else if (places.size() == 1 && is_utf8(key)) {
-    text_key_.clear();
-    text_key_.append(key);
-    text_key_.room(text_padding);
-    fields[places.front()] = {cell_kind::text, text_key_.view()};
+  const std::optional<avro_frame> message = avro_frame::of(key);
+  const std::span<const cell> parts = message ? read(*message, keys_) : read_text_key(key);
+  for (std::size_t part = 0; part < places.size(); ++part) {
+    if (fields[places[part]].is_null()) fields[places[part]] = parts[part];
   }
+}
+
+std::span<const cell> avro_decoder::read_text_key(std::string_view key) {
+  const row_format& format = converter_.format();
+  if (!text_key_fields_) {
+    std::vector<json_path> paths;
+    paths.reserve(format.key.size());
+    for (const std::size_t part : format.key)
+      paths.push_back({format.columns[part].name, paths.size()});
+    text_key_fields_.emplace(paths, nullptr);
+  }
+  // By the rules for a tombstone's key, or that would not delete this row.
+  text_key_.clear();
+  try {
+    text_key_.append(read_record_key(key, format, key_dialect::any).object);
+  } catch (const error& cause) {
+    throw error{
+        cause.code(),
+        fmt::format("its value lacks the source's key, and the record's key does not give it: {}",
+                    cause.what())};
+  }
+  std::memset(text_key_.room(text_padding), ' ', text_padding);
+  json_fields& parts = text_key_fields_.value();
+  if (!parts.read(text_key_.view())) throw error{errc::bad_input, parts.problem()};
+  return parts.values();
 }
 
 } // namespace weir

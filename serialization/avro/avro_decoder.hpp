@@ -41,6 +41,7 @@ private:
 
   std::span<cell> read(const avro_frame& message, readers& with);
   void fill_key(std::string_view key, std::span<cell> fields);
+  std::span<const cell> read_text_key(std::string_view key);
 
   row_converter converter_;
   std::optional<debezium_events> events_;
@@ -50,6 +51,7 @@ private:
   readers values_;
   readers keys_;
   byte_buffer text_key_;
+  std::optional<json_fields> text_key_fields_;
 };
 
 } // namespace weir

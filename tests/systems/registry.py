@@ -34,6 +34,9 @@ class Registry:
         # While it is set, requests get this status, or with 0 no answer at all.
         self.outage: int | None = None
         self.turned_away = threading.Semaphore(0)
+        # So many of the first requests for a schema by its id find nothing, as on a replica that lags.
+        self.lag = 0
+        self.lookups = 0
         self.lock = threading.Lock()
 
     def add(self, subject: str, schema: Schema, **more: object) -> int:
@@ -60,7 +63,8 @@ class Registry:
 
     def answer(self, path: str, posted: Schema | None) -> Answer:
         if found := re.fullmatch(r"/schemas/ids/(\d+)", path):
-            entry = self.entries.get(int(found[1]))
+            self.lookups += 1
+            entry = self.entries.get(int(found[1])) if self.lookups > self.lag else None
             return (200, entry) if entry else failure(40403, "Schema not found")
         found = re.fullmatch(r"(/compatibility)?/subjects/([^/]+)(/versions)?(?:/(\d+|latest))?", path)
         if not found:

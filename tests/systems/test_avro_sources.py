@@ -139,7 +139,8 @@ class Evolution(AvroCase):
     def test_keys_fill_columns_and_tombstones_delete(self) -> None:
         keys = self.registry.framed(self.keys, ONE, {"id": 1}, {"id": 2}, {"id": 3})
         values = self.registry.framed(self.values, record("Rate", rate="int"), *({"rate": each} for each in (10, 20, 30)))
-        self.broker.send(self.topic, [*zip(keys, values), (keys[0], None), ("3", None), ("4", values[0])])
+        texts = [("4", values[0]), ('{"id": 5}', values[0]), ('{"id": 5}', None)]
+        self.broker.send(self.topic, [*zip(keys, values), (keys[0], None), ("3", None), *texts])
         self.weir(
             f"""CREATE TABLE rates () WITH ({self.options()}, kafka.until = 'end', key = 'id');
             CREATE MATERIALIZED VIEW total WITH (path = 'out', format = 'jsonl') AS
@@ -174,6 +175,14 @@ class Faults(AvroCase):
         for row, words in zip(self.rows("bad"), bad.values()):
             self.assertIn(words, row["reason"])
         self.assertEqual(self.rows("bad")[2]["text"], "\\x000000000702")
+
+    def test_a_replica_may_lag_and_an_unknown_id_costs_few_requests(self) -> None:
+        self.send(ONE, {"id": 1})
+        self.broker.send(self.topic, [(None, b"\0\0\0\0\7")] * 500)
+        self.registry.lag = 2
+        self.weir(self.copy_job("on_error = 'skip'"))
+        self.assertEqual((self.rows(), len(self.rows("bad"))), ([{"id": 1}], 500))
+        self.assertLess(self.registry.lookups, 50)
 
     def test_a_registry_that_is_down_is_waited_for(self) -> None:
         self.send(ONE, {"id": 1})

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <thread>
 
 namespace weir {
 namespace {
@@ -97,8 +98,7 @@ schema_registry::answer schema_registry::ask(const std::string& path, const std:
     request.body = serialize(boost::json::object{{"schema", schema}});
     request.headers.emplace_back("Content-Type: application/vnd.schemaregistry.v1+json");
   }
-  for (std::size_t left = servers_.size();;
-       std::rotate(servers_.begin(), servers_.begin() + 1, servers_.end())) {
+  for (std::size_t left = servers_.size();; turn_to_next_server()) {
     http_client& server = servers_.front();
     try {
       const http_response response = server.send(request);
@@ -157,13 +157,46 @@ std::vector<registered_schema> schema_registry::versions(bool is_key) {
   return all;
 }
 
-avro_lineage schema_registry::lineage(std::uint32_t id, bool is_key) {
+schema_registry::answer schema_registry::ask_for_id(std::uint32_t id, bool is_key) {
+  constexpr int second_looks = 4;
   std::string path = fmt::format("/schemas/ids/{}", id);
   // Ids are unique only within a context, which such a subject names.
   if (subject(is_key).starts_with(":."))
     path += "?subject=" + http_client::escaped(subject(is_key));
+  answer found = ask(path);
+  // A replica may not have heard of a new schema yet. Only the first of many bad ids waits for it.
+  for (int look = 0; look < second_looks && refused_.empty() && found.has_code(no_such_schema);
+       ++look) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{250});
+    turn_to_next_server();
+    found = ask(path);
+  }
+  return found;
+}
+
+void schema_registry::turn_to_next_server() {
+  std::rotate(servers_.begin(), servers_.begin() + 1, servers_.end());
+}
+
+avro_lineage schema_registry::lineage(std::uint32_t id, bool is_key) {
+  constexpr std::size_t most_refused = 1000;
+  const auto now = std::chrono::steady_clock::now();
+  if (now > refused_until_) refused_.clear();
+  if (const auto known = refused_.find({id, is_key}); known != refused_.end())
+    throw error{errc::bad_input, known->second};
+  try {
+    return look_up(id, is_key);
+  } catch (const error& cause) {
+    if (cause.code() != errc::bad_input) throw;
+    if (refused_.empty()) refused_until_ = now + std::chrono::seconds{10};
+    if (refused_.size() < most_refused) refused_[{id, is_key}] = cause.what();
+    throw;
+  }
+}
+
+avro_lineage schema_registry::look_up(std::uint32_t id, bool is_key) {
   // The registry takes an id for a signed number.
-  const answer found = id <= INT32_MAX ? ask(path) : answer{};
+  const answer found = id <= INT32_MAX ? ask_for_id(id, is_key) : answer{};
   if (id > INT32_MAX || found.has_code(no_such_schema)) {
     throw error{errc::bad_input,
                 fmt::format("the schema registry has no schema with the id {} that its {} names; "

@@ -45,6 +45,9 @@ private:
   struct answer;
 
   answer ask(const std::string& path, const std::string& schema = {});
+  answer ask_for_id(std::uint32_t id, bool is_key);
+  void turn_to_next_server();
+  avro_lineage look_up(std::uint32_t id, bool is_key);
   std::optional<std::uint32_t> find_id(const std::string& schema, bool is_key);
   std::shared_ptr<const avro_schema> parse(const answer& found);
   void collect_references(const answer& of, std::set<std::string>& seen,
@@ -59,6 +62,10 @@ private:
 
   /// By path. A version that is no valid Avro schema has none.
   std::map<std::string, registered_schema> versions_;
+
+  /// Why the ids of values or keys were bad, so that a topic full of them costs few requests.
+  std::map<std::pair<std::uint32_t, bool>, std::string> refused_;
+  std::chrono::steady_clock::time_point refused_until_;
 };
 
 } // namespace weir
