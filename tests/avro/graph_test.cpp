@@ -68,6 +68,7 @@ BOOST_AUTO_TEST_CASE(a_struct_goes_through_a_topic_as_avro) {
   const rdkafka::owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
       rd_kafka_mock_cluster_new(host.get(), 1)};
   rd_kafka_mock_topic_create(cluster.get(), "parcels", 1, 1);
+  setenv("no_proxy", "*", 1);
   tiny_registry registry;
   const kafka topic{{.brokers = rd_kafka_mock_cluster_bootstraps(cluster.get()),
                      .topic = "parcels",

@@ -224,7 +224,7 @@ class Faults(AvroCase):
         said = self.refusal(with_login("registry.user = 'ann'\nregistry.password = 'old-sesame'"))
         self.assertIn("refuses the login", said)
         said += self.refusal(job.replace(url, url.replace("//", "//ann:old-sesame@")))
-        said += self.refusal(job.replace(url, url.replace("//", "//127.0.0.1:1/sesame@")))
+        said += self.refusal(job.replace(url, f"{url}/sesame@"))
         said += self.refusal(with_login("registry.token = 'old-sesame'"))
         said += self.weir(job.replace(url, url.replace("//", "//ann:open%2Fsesame@")), "run", "--once")
         self.send(ONE, {"id": 2})
@@ -239,22 +239,26 @@ class Faults(AvroCase):
             if each.is_file() and each.name != "job.toml":
                 self.assertNotIn(b"sesame", each.read_bytes(), each)
 
-    def test_tls_verifies_the_authority_and_the_name(self) -> None:
+    def serve_tls(self, name: str) -> None:
+        """With a certificate for that name, which is also the one that a client must have."""
         certificate, key = self.folder / "tls.pem", self.folder / "tls.key"
         make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=registry"
-        files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", str(certificate), "-keyout", str(key)]
+        files = ["-addext", f"subjectAltName={name}", "-out", str(certificate), "-keyout", str(key)]
         subprocess.run([*make.split(), *files], check=True, capture_output=True)
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
         tls.load_cert_chain(certificate, key)
         tls.verify_mode = ssl.CERT_REQUIRED
-        self.assertIn("does not seem to use TLS", self.refusal(self.copy_job().replace("http:", "https:")))
         self.registry = self.enterContext(schema_registry(tls))
-        self.send(ONE, {"id": 1})
+
+    def test_tls_verifies_the_authority_and_the_name(self) -> None:
         trust = "registry.ca_file = 'tls.pem'\n"
         identity = "registry.cert_file = 'tls.pem'\nregistry.key_file = 'tls.key'\n"
+        self.assertIn("does not seem to use TLS", self.refusal(self.copy_job().replace("http:", "https:")))
+        self.serve_tls("DNS:registry.invalid")
+        self.assertIn("subject name matches", self.refusal(self.copy_job(trust + identity)))
+        self.serve_tls("IP:127.0.0.1")
+        self.send(ONE, {"id": 1})
         self.assertIn("'ca_file'", self.refusal(self.copy_job(identity)))
-        by_name = self.copy_job(trust + identity).replace("https://127.0.0.1", "https://localhost")
-        self.assertIn("the name that its certificate has", self.refusal(by_name))
         self.weir(self.copy_job(trust + identity))
         self.assertEqual(self.rows(), [{"id": 1}])
 
