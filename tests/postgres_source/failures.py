@@ -195,6 +195,11 @@ class Failures(WithServer):
         self.sql("DELETE FROM t WHERE id = 1")
         self.catch_up()
 
+    def test_a_deferrable_key_is_refused(self) -> None:
+        self.sql("CREATE TABLE t (id int PRIMARY KEY DEFERRABLE, n int); ALTER TABLE t REPLICA IDENTITY FULL")
+        self.define(self.table("t", "id int PRIMARY KEY, n int"), v=TOTALS)
+        self.assertIn("NOT DEFERRABLE", self.weir("check", succeeds=False))
+
     def test_two_urls_of_one_database_are_refused(self) -> None:
         self.begin()
         self.sql("CREATE TABLE u (id int PRIMARY KEY)")

@@ -44,7 +44,10 @@ constexpr const char* catalog_relations_query = R"(
      WHERE indrelid = id AND attrelid = id AND attnum = number AND place <= indnkeyatts
        AND indimmediate AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END),
     (SELECT r.oid || '/' || p.xmin FROM pg_publication_rel r JOIN pg_publication p
-       ON p.oid = prpubid WHERE prrelid = id AND pubname = $2)
+       ON p.oid = prpubid WHERE prrelid = id AND pubname = $2),
+    (SELECT string_agg(attname, chr(1)) FROM pg_constraint k JOIN pg_attribute
+       ON attrelid = id AND attnum = ANY (conkey) WHERE conrelid = id AND condeferrable
+       AND contype IN ('p', 'u') GROUP BY k.oid, contype ORDER BY contype, k.oid LIMIT 1)
   FROM tree JOIN pg_class c ON c.oid = id ORDER BY depth, id)";
 
 constexpr std::uint32_t padded_text_id = 1042;
@@ -77,6 +80,13 @@ std::uint32_t id_in(const std::string& text) {
   return static_cast<std::uint32_t>(std::stoul(text));
 }
 
+std::vector<std::string> names_in(const std::string& list) {
+  std::vector<std::string> names;
+  std::istringstream parts{list};
+  for (std::string part; std::getline(parts, part, '\1');) names.push_back(part);
+  return names;
+}
+
 std::uint64_t number_for(const std::string& text) {
   const std::string digest = digest_of("of " + text);
   return std::stoull(digest.substr(digest.find(':') + 1), nullptr, 16);
@@ -106,10 +116,8 @@ catalog_table catalog_table::look_up(postgres_connection& session, const std::st
                                        quoted_identifier(table.substr(dot + 1));
   catalog_table found;
   for (const auto& row : session.run(catalog_relations_query, {quoted, publication})) {
-    catalog_relation& added = found.relations.emplace_back(catalog_relation{
-        id_in(row[0]), row[1], row[2].at(0), row[3].at(0), row[4].at(0), {}, row[6]});
-    std::istringstream parts{row[5]};
-    for (std::string part; std::getline(parts, part, '\1');) added.key.push_back(part);
+    found.relations.push_back({id_in(row[0]), row[1], row[2].at(0), row[3].at(0), row[4].at(0),
+                               names_in(row[5]), row[6], names_in(row[7])});
   }
   if (found.relations.empty()) {
     std::vector<std::string> known;
@@ -203,6 +211,11 @@ void source_table::find_problems(const catalog_table& found, std::vector<std::st
                                  each.name));
     } else if (each.persistence != 'p') {
       into.push_back(fmt::format("ALTER TABLE {} SET LOGGED", each.name));
+    } else if (std::ranges::is_permutation(each.deferred_key, key) &&
+               !std::ranges::is_permutation(each.key, key)) {
+      into.push_back(fmt::format("the key ({}) of {} is deferrable, so in its log two rows may "
+                                 "share a key; make it NOT DEFERRABLE, or read it by another key",
+                                 fmt::join(key, ", "), each.name));
     } else if (each.identity != 'f' &&
                (each.identity == 'n' || !std::ranges::is_permutation(each.key, key))) {
       // Once published, a table without an identity would refuse its application's updates.
