@@ -21,6 +21,12 @@ duration later_by(duration time, duration delay) {
   return shifted(timestamp{time}, delay).time_since_epoch();
 }
 
+bool revises_results(const stage& which) {
+  return std::ranges::any_of(which.outputs, [](const stream_info& output) {
+    return output.changes() == change_mode::retracts;
+  });
+}
+
 template <class Spec>
 using mailbox_for = std::conditional_t<
     std::is_same_v<Spec, source_spec>, source_mailbox,
@@ -191,6 +197,13 @@ void checkpointer::on(snapshot_taken news) {
   if (!round_ || round_->cut().id != news.id) return;
   board_.note_at_barrier(news.from.index, std::move(news.status));
   if (!round_->add(news.from.index, std::move(news.state))) return;
+  // Revising can take time in proportion to the state. With one barrier on the heels of the last,
+  // few rows would get in between, and a backlog would take quadratic time.
+  if (const duration now = actors_.uptime();
+      now > due_at_ && std::ranges::any_of(setup_.job.stages(), revises_results)) {
+    due_at_ = later_by(now, now - due_at_);
+    set_timer();
+  }
   std::vector<block> to_map;
   for (sink_ledger& sink : sinks_) has_deferred_rows_ |= sink.absorb(*round_->result(), to_map);
   if (!round_->cut().defers && std::exchange(has_deferred_rows_, false)) {
