@@ -99,10 +99,10 @@ BOOST_AUTO_TEST_CASE(a_job_that_has_lost_its_state_does_not_write_its_records_ag
 
 BOOST_AUTO_TEST_CASE(recovery_waits_for_a_foreign_transaction_that_hides_its_records) {
   const auto topic = std::make_shared<fake_broker>(1);
-  topic->allows_groups = false;
   const auto foreign = topic->append(0, "foreign", fate::open);
   committer_of(make_kafka_sink(topic), ids, 1)->recover(transaction(0, {{"a"}}));
 
+  topic->allows_groups = false;
   const auto later = committer_of(make_kafka_sink(topic), ids, 2);
   const auto recover = [&] { later->recover(transaction(0, {{"a"}})); };
   BOOST_TEST(mentions(failure_of(errc::unavailable, recover), "open transaction"));

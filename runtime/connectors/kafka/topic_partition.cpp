@@ -178,13 +178,18 @@ private:
   /// The damage may have come about on the way, or be only that of one replica.
   [[noreturn]] void give_up_or_retry() {
     constexpr int most_tries = 3;
-    if (doubtful_) trust_if_same_cluster();
     tries_ = std::exchange(damaged_at_, at_.next) == at_.next ? tries_ + 1 : 1;
-    throw error{
-        tries_ < most_tries ? errc::unavailable : errc::bad_input,
-        fmt::format("{}: the records from offset {} on fail their checksum or cannot be "
-                    "unpacked; let a sound replica lead the partition, or restore its files",
-                    label(), at_.next)};
+    // Lasting damage to a record that has been read need not keep the job from those after it.
+    if (doubtful_ && tries_ == most_tries) {
+      trust_if_same_cluster();
+      tries_ = 0;
+    }
+    throw error{tries_ < most_tries ? errc::unavailable : errc::bad_input,
+                fmt::format("{}: the records from offset {} on fail their checksum or cannot be "
+                            "unpacked; let a sound replica lead the partition, or restore its "
+                            "files. To go on without them, set `start` to a time after them and "
+                            "run with --reset-state {}",
+                            label(), at_.next, session_->context.name)};
   }
 
   void take(const kafka_record& record, read_result& into) {
