@@ -1,6 +1,7 @@
 // State that a step reads comes onto the heap and stays there until the operator pauses. So these
 // count the rows of state that closing goes through between two pauses.
 
+#include <weir/actors/operators/groups/group_aggregate.hpp>
 #include <weir/actors/operators/joins/window_join.hpp>
 #include <weir/actors/operators/windows/window_assignment.hpp>
 #include <weir/tests/windows/lone_instance.hpp>
@@ -67,6 +68,34 @@ BOOST_AUTO_TEST_CASE(the_rows_of_sessions_are_emitted_a_slice_at_a_time) {
                         {story.input("rows", {"k", "v"}), sessions(2h), {0}});
   for (const std::size_t keys : {1U, 100U})
     BOOST_TEST(close_within_budget(story.job(), keys) == wide_rows);
+}
+
+BOOST_AUTO_TEST_CASE(a_percentile_is_found_a_slice_at_a_time) {
+  operator_story story;
+  const stream_id input = story.input("rows", {"k", "v"});
+  story.job().at(input.stage).outputs[0].columns[1].type = column_type::text;
+  byte_buffer fraction;
+  row_writer{fraction}.real(0.75);
+  add_aggregate(story.job(), "result", {input, {0}, result_timing::by_instant},
+                {{.function = "percentile_disc",
+                  .constants = {constant(column_type::real, row_view{fraction.view()}[0])},
+                  .arguments = {1},
+                  .order = {{1}},
+                  .result = {"v", column_type::text}}});
+  lone_instance group{story.job(), small_budget, {.block_bytes = 4096}};
+  const std::string padding(row_width, '.');
+  batch_builder rows;
+  for (int number = 1000; number < 2000; ++number) {
+    rows.row().text("a").text(std::to_string(number) + padding);
+    rows.finish_row(timestamp{1s});
+    if (rows.rows() == 50) group.give(rows.take());
+  }
+
+  std::size_t pauses = 0;
+  group.on_pause = [&] { pauses += group.emitted.empty() ? 1 : 0; };
+  group.advance(timestamp{2s});
+  BOOST_TEST(pauses >= 750 * row_width / small_budget);
+  BOOST_TEST(group.emitted == lines{"a,1749" + padding}, boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_CASE(a_long_queue_of_panes_turns_over_a_slice_at_a_time) {

@@ -49,6 +49,10 @@ public:
   step publish(due_list groups) override {
     for (std::size_t index = 0; index < groups.size(); ++index) {
       prefetch_ahead(groups_, groups, index);
+      for (std::size_t call = 0; has_members_ && call < calls_.size(); ++call) {
+        while (calls_[call].sorted && calls_[call].sorted->prepare_some(groups[index].key))
+          co_await compact_all(context_, members_);
+      }
       publish_group(groups[index]);
       if (layout_.is_full(context_)) co_await context_.room();
       for (std::size_t call = 0; !changed_.revises() && call < calls_.size(); ++call) {

@@ -32,6 +32,24 @@ public:
     store_markers(group);
   }
 
+  bool prepare_some(const state_key& group) override {
+    load_markers(group);
+    const state_key members = tree(group);
+    bool moved = false;
+    bool stopped = false;
+    for (marker& each : markers_) {
+      constexpr std::int64_t near = 16;
+      const auto index =
+          static_cast<std::int64_t>(each.fraction.value_or(0) * static_cast<double>(rows_ - 1));
+      if (stopped || rows_ <= 0 || !each.fraction || std::abs(index - each.before) <= near)
+        continue;
+      moved = true;
+      while (!stopped && !step_to(members, each, index)) stopped = store_->overdue();
+    }
+    if (moved) store_markers(group);
+    return stopped;
+  }
+
   void write_result(const state_key& group, byte_buffer& to) override {
     load_markers(group);
     if (rows_ <= 0) return write_null(to);
@@ -77,19 +95,27 @@ private:
 
   /// Moves the marker to the row with `index` rows before it.
   cell value_at(const state_key& members, marker& from, std::int64_t index) {
+    for (;;) {
+      if (const std::optional<cell> found = step_to(members, from, index)) return *found;
+    }
+  }
+
+  /// Moves it by one member, or returns the value if it is there.
+  std::optional<cell> step_to(const state_key& members, marker& from, std::int64_t index) {
     index = std::min(index, rows_ - 1);
-    while (from.before > index) {
+    if (from.before > index) {
       const sorted_entry earlier = store_->before(members, from.subkey).value();
       from.before -= member_at(earlier).input.count;
       from.subkey.assign(earlier.subkey);
+      return std::nullopt;
     }
-    for (;; from.subkey.push_back('\0')) {
-      const sorted_entry found = store_->at_or_after(members, from.subkey).value();
-      const call_input input = member_at(found).input;
-      from.subkey.assign(found.subkey);
-      if (index < from.before + input.count) return input.value;
-      from.before += input.count;
-    }
+    const sorted_entry found = store_->at_or_after(members, from.subkey).value();
+    const call_input input = member_at(found).input;
+    from.subkey.assign(found.subkey);
+    if (index < from.before + input.count) return input.value;
+    from.before += input.count;
+    from.subkey.push_back('\0');
+    return std::nullopt;
   }
 
   void load_markers(const state_key& group) {

@@ -26,6 +26,10 @@ public:
 
   virtual void add(const state_key& group, record_list rows);
 
+  /// Does a slice of the reading that `write_result` would do all at once. Returns true if the
+  /// store must be compacted before it can go on.
+  [[nodiscard]] virtual bool prepare_some(const state_key& /*group*/) { return false; }
+
   /// Appends one cell, or throws `bad_input`.
   virtual void write_result(const state_key& group, byte_buffer& to) = 0;
 

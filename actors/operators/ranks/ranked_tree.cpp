@@ -88,6 +88,7 @@ public:
       const bool was_noted = load_partition(group.key);
       bool changes_list = false;
       for (const record* row : group.rows) {
+        if (is_overdue()) co_await compact_all(context_, *this);
         if (!take_row(*row)) continue;
         changes_list = true;
         if (!retracts_) co_await settle(last_, places_.last_place());

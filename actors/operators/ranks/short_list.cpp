@@ -67,6 +67,7 @@ public:
       prefetch_ahead(lists_, groups, index);
       publish_group(groups[index]);
       if (context_.full()) co_await context_.room();
+      if (lists_.overdue()) co_await compact_all(context_, lists_);
     }
   }
 
