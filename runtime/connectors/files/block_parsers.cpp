@@ -64,7 +64,10 @@ parsed_block& block_parsers::take(std::uint64_t index) {
 
 void block_parsers::recycle(std::unique_ptr<parsed_block> block) {
   // A parser remembers what it has met with, and may have met it in text that it misread.
-  if (!block->is_usable) block->parser.reset();
+  if (!block->is_usable) {
+    block->parser.reset();
+    block->builder = {};
+  }
   block->rows = {};
   spare_.push_back(std::move(block));
 }
@@ -117,13 +120,11 @@ void block_parsers::parse(parsed_block& block) const {
   block.start = block.text_offset + first_end + 1;
 
   block.is_usable = true;
-  batch_builder rows;
-  rows.bytes().room(size);
-  block.parser->parse(lines, SIZE_MAX / 2, rows,
+  block.parser->parse(lines, SIZE_MAX / 2, block.builder,
                       [&](std::uint64_t /*line*/, const std::string& /*reason*/,
                           std::string_view /*text*/) { block.is_usable = false; });
   if (lines.inline_rows != 0 || !block.parser->can_split_at(1)) block.is_usable = false;
-  block.rows = rows.take();
+  block.rows = block.builder.take();
   block.end = block.text_offset + static_cast<std::uint64_t>(lines.next - room);
   block.end_line = lines.line;
 }

@@ -26,6 +26,8 @@ struct parsed_block {
   std::uint64_t text_offset = 0;
   std::uint64_t hash = 0;
 
+  /// It is kept from block to block, since it then knows how much room to take.
+  batch_builder builder;
   batch rows;
 
   /// The offset of the first line, and the offset and line after the last whole row.

@@ -26,7 +26,7 @@ struct listed_source_setup {
 struct listed_reading : listed_source_setup {
   listed_reading(listed_source_setup setup, const connector_context& context)
       : listed_source_setup{std::move(setup)}, system{context.files}, readers{context.memory},
-        threads{std::min<std::size_t>(context.threads, std::thread::hardware_concurrency())} {
+        threads{std::min<std::size_t>(context.threads, 2 * std::thread::hardware_concurrency())} {
     how.settings.warn = context.warn;
     for (const listed_file& file : files) total_size += file.size;
   }

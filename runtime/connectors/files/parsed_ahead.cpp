@@ -2,13 +2,43 @@
 
 #include <weir/serialization/base/error.hpp>
 
+#include <ctime>
+
 namespace weir {
+namespace {
+
+/// These clocks decide only which thread parses a row, so no result depends on them.
+duration read_clock(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return std::chrono::seconds{now.tv_sec} + duration{now.tv_nsec};
+}
+
+} // namespace
+
+parsed_ahead::parsed_ahead(std::shared_ptr<open_file> file, std::size_t threads,
+                           block_parsers::parser_maker make_parser)
+    : file_{std::move(file)}, threads_{threads}, make_parser_{std::move(make_parser)},
+      began_{read_clock(CLOCK_MONOTONIC)}, cpu_before_{read_clock(CLOCK_THREAD_CPUTIME_ID)} {}
+
+/// Handing rows over costs a copy. Of two cores, the rest of the job is likely to need the other,
+/// unless the reader is hardly ever kept waiting.
+bool parsed_ahead::is_worth_threads() const {
+  if (threads_ > 2) return true;
+  const duration passed = read_clock(CLOCK_MONOTONIC) - began_;
+  return passed >= std::chrono::milliseconds{30} &&
+         read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ >= passed / 10 * 9;
+}
 
 bool parsed_ahead::has_rows(text_window& window, const text_position& at) {
   const std::uint64_t index = window.offset() / text_window::hashed_block;
   if (block_ != nullptr || index < next_block_) return block_ != nullptr;
-  parsed_block& block = parsers_.take(index);
   next_block_ = index + 1;
+  if (!parsers_) {
+    if (!is_worth_threads()) return false;
+    parsers_ = std::make_unique<block_parsers>(file_, threads_, make_parser_);
+  }
+  parsed_block& block = parsers_->take(index);
   if (block.is_usable && join(block, window, at)) {
     pause_ /= 2;
     block_ = &block;

@@ -14,8 +14,7 @@ namespace weir {
 class parsed_ahead {
 public:
   parsed_ahead(std::shared_ptr<open_file> file, std::size_t threads,
-               block_parsers::parser_maker make_parser)
-      : parsers_{std::move(file), threads, std::move(make_parser)} {}
+               block_parsers::parser_maker make_parser);
 
   /// Whether it has the rows that follow `at`. If so, only it may move the window until it has not.
   bool has_rows(text_window& window, const text_position& at);
@@ -29,12 +28,21 @@ public:
   void settle(text_window& window, text_position& at);
 
 private:
+  [[nodiscard]] bool is_worth_threads() const;
   bool join(parsed_block& block, text_window& window, const text_position& at);
 
   /// Finds the end of rows, by parsing them again. Returns how many there were.
   static std::size_t pass_rows(parsed_block& block, text_cursor& text, std::size_t most_rows);
 
-  block_parsers parsers_;
+  std::shared_ptr<open_file> file_;
+  std::size_t threads_;
+  block_parsers::parser_maker make_parser_;
+
+  /// When it was made, by the steady clock and by the CPU time of the reader's thread.
+  duration began_;
+  duration cpu_before_;
+
+  std::unique_ptr<block_parsers> parsers_;
   parsed_block* block_ = nullptr;
 
   /// Of the block's rows: those that were read, and those that the window has passed.
