@@ -17,6 +17,18 @@ constexpr duration flush_interval = std::chrono::seconds{1};
 constexpr duration publishing_interval = std::chrono::seconds{1};
 constexpr int publishing_burst = 100;
 
+/// A checkpoint has the position of every partition. At a fixed interval, a job with very many
+/// would spend time on them that grows with the square of their number.
+duration pause_for_partitions(const checkpoint& taken) {
+  constexpr std::int64_t free_parts = 5000;
+  std::int64_t parts = 0;
+  for (const stage_state& stage : taken.stages) {
+    if (stage.type != "source") continue;
+    for (const snapshot& each : stage.snapshots) parts += std::ssize(each.parts);
+  }
+  return std::chrono::microseconds{200} * (parts - free_parts);
+}
+
 duration later_by(duration time, duration delay) {
   return shifted(timestamp{time}, delay).time_since_epoch();
 }
@@ -202,6 +214,11 @@ void checkpointer::on(snapshot_taken news) {
   if (const duration now = actors_.uptime();
       now > due_at_ && std::ranges::any_of(setup_.job.stages(), revises_results)) {
     due_at_ = later_by(now, now - due_at_);
+    set_timer();
+  }
+  if (const duration pause = pause_for_partitions(*round_->result());
+      !drained_ && pause > duration::zero()) {
+    due_at_ = std::max(due_at_, later_by(actors_.uptime(), pause));
     set_timer();
   }
   std::vector<block> to_map;

@@ -316,9 +316,9 @@ private:
       if (std::exchange(stopped_, cut.last || cut.stops) && !stopped_) core_.nudge();
       partitions_.save(totals_);
       totals_.delays = sifted_.delays;
-      unpublished_[cut.id] = totals_.partitions;
       update_status();
       core_.acknowledge(core_.stamp(cut.id, save_source(totals_)));
+      unpublished_[cut.id] = std::exchange(totals_.partitions, {});
     }
   }
 

@@ -16,7 +16,7 @@ namespace weir {
 namespace {
 
 struct listed_source_setup {
-  std::vector<listed_file> files;
+  std::shared_ptr<const std::vector<listed_file>> files;
   text_reading how;
   bool follow = false;
   bool shared = false;
@@ -28,7 +28,7 @@ struct listed_reading : listed_source_setup {
       : listed_source_setup{std::move(setup)}, system{context.files}, readers{context.memory},
         threads{std::min<std::size_t>(context.threads, 2 * std::thread::hardware_concurrency())} {
     how.settings.warn = context.warn;
-    for (const listed_file& file : files) total_size += file.size;
+    for (const listed_file& file : *files) total_size += file.size;
   }
 
   /// A large file's share of the threads is its share of the text.
@@ -87,7 +87,7 @@ public:
 
 private:
   void open() {
-    const std::size_t count = setup_->files.size();
+    const std::size_t count = setup_->files->size();
     const std::size_t threads = setup_->threads_for(*file_);
     if (!position_.has_rows() && !file_->stream) {
       first_seen_ = setup_->system->status(file_->path).value_or(file_status{});
@@ -138,7 +138,7 @@ public:
 
   std::vector<partition> partitions() override {
     std::vector<partition> all;
-    for (const listed_file& file : setup_->files) {
+    for (const listed_file& file : *setup_->files) {
       all.push_back({file.name, static_cast<std::uint32_t>(all.size())});
     }
     return all;
@@ -146,7 +146,7 @@ public:
 
   std::unique_ptr<partition_reader> open(const partition& which,
                                          const std::optional<std::string>& position) override {
-    return std::make_unique<listed_partition>(setup_, setup_->files.at(which.ordinal),
+    return std::make_unique<listed_partition>(setup_, setup_->files->at(which.ordinal),
                                               file_position::decode(position.value_or("")));
   }
 
@@ -159,7 +159,7 @@ public:
   explicit listed_source(listed_source_setup setup) : setup_{std::move(setup)} {}
 
   [[nodiscard]] bool endless() const override { return setup_.follow; }
-  [[nodiscard]] std::size_t max_instances() const override { return setup_.files.size(); }
+  [[nodiscard]] std::size_t max_instances() const override { return setup_.files->size(); }
 
   [[nodiscard]] bool local() const override { return !setup_.shared || !is_rereadable(); }
 
@@ -171,7 +171,7 @@ public:
   }
 
   [[nodiscard]] bool is_rereadable() const override {
-    return std::ranges::none_of(setup_.files,
+    return std::ranges::none_of(*setup_.files,
                                 [](const listed_file& file) { return file.stream != nullptr; });
   }
 
@@ -181,8 +181,8 @@ public:
     std::map<std::string_view, std::string_view> positions;
     for (const partition_position& each : stored) positions[each.name] = each.position;
     std::vector<read_text> texts;
-    texts.reserve(setup_.files.size());
-    for (const listed_file& file : setup_.files) {
+    texts.reserve(setup_.files->size());
+    for (const listed_file& file : *setup_.files) {
       texts.push_back({.which = {file.name, static_cast<std::uint32_t>(texts.size())},
                        .label = file.name,
                        .path = file.path,
@@ -199,7 +199,7 @@ public:
       positions[each.name] = file_position::decode(each.position);
     }
     bool more = false;
-    for (const listed_file& file : setup_.files) {
+    for (const listed_file& file : *setup_.files) {
       const auto found = positions.extract(file.name);
       if (found && !has_more(file, found.mapped(), *context.files)) continue;
       more = true;
@@ -255,7 +255,8 @@ std::shared_ptr<raw_input> listed_file::input(file_system& files, disk_input::op
 std::shared_ptr<const source_connector>
 make_listed_source(std::vector<listed_file> files, text_reading how, const file_options& options) {
   return std::make_shared<listed_source>(
-      listed_source_setup{std::move(files), std::move(how), options.follow, options.shared});
+      listed_source_setup{std::make_shared<const std::vector<listed_file>>(std::move(files)),
+                          std::move(how), options.follow, options.shared});
 }
 
 } // namespace weir
