@@ -200,6 +200,14 @@ class Failures(WithServer):
         self.define(self.table("t", "id int PRIMARY KEY, n int"), v=TOTALS)
         self.assertIn("NOT DEFERRABLE", self.weir("check", succeeds=False))
 
+    def test_any_key_that_rests_on_a_deferrable_constraint_is_refused(self) -> None:
+        self.sql("CREATE TABLE t (a int PRIMARY KEY DEFERRABLE, b int NOT NULL UNIQUE DEFERRABLE, n int NOT NULL)")
+        self.sql("ALTER TABLE t REPLICA IDENTITY FULL")
+        for key in ["b", "a, n"]:
+            with self.subTest(key):
+                self.define(self.table("t", f"a int, b int, n int, PRIMARY KEY ({key})"), v=TOTALS)
+                self.assertIn("NOT DEFERRABLE", self.weir("check", succeeds=False))
+
     def test_two_urls_of_one_database_are_refused(self) -> None:
         self.begin()
         self.sql("CREATE TABLE u (id int PRIMARY KEY)")

@@ -45,9 +45,9 @@ constexpr const char* catalog_relations_query = R"(
        AND indimmediate AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END),
     (SELECT r.oid || '/' || p.xmin FROM pg_publication_rel r JOIN pg_publication p
        ON p.oid = prpubid WHERE prrelid = id AND pubname = $2),
-    (SELECT string_agg(attname, chr(1)) FROM pg_constraint k JOIN pg_attribute
-       ON attrelid = id AND attnum = ANY (conkey) WHERE conrelid = id AND condeferrable
-       AND contype IN ('p', 'u') GROUP BY k.oid, contype ORDER BY contype, k.oid LIMIT 1)
+    (SELECT string_agg((SELECT string_agg(attname, chr(1)) FROM pg_attribute
+                        WHERE attrelid = id AND attnum = ANY (conkey)), chr(2))
+     FROM pg_constraint WHERE conrelid = id AND condeferrable AND contype IN ('p', 'u'))
   FROM tree JOIN pg_class c ON c.oid = id ORDER BY depth, id)";
 
 constexpr std::uint32_t padded_text_id = 1042;
@@ -80,11 +80,21 @@ std::uint32_t id_in(const std::string& text) {
   return static_cast<std::uint32_t>(std::stoul(text));
 }
 
-std::vector<std::string> names_in(const std::string& list) {
+std::vector<std::string> names_in(const std::string& list, char separator = '\1') {
   std::vector<std::string> names;
   std::istringstream parts{list};
-  for (std::string part; std::getline(parts, part, '\1');) names.push_back(part);
+  for (std::string part; std::getline(parts, part, separator);) names.push_back(part);
   return names;
+}
+
+/// Whether a deferrable constraint is all that is known to make `key` unique.
+bool is_deferrable(const catalog_relation& table, const std::vector<std::string>& key) {
+  const auto is_within_key = [&key](const std::vector<std::string>& columns) {
+    return !columns.empty() && std::ranges::all_of(columns, [&key](const std::string& column) {
+      return std::ranges::count(key, column) > 0;
+    });
+  };
+  return !is_within_key(table.key) && std::ranges::any_of(table.deferred_keys, is_within_key);
 }
 
 std::uint64_t number_for(const std::string& text) {
@@ -116,8 +126,10 @@ catalog_table catalog_table::look_up(postgres_connection& session, const std::st
                                        quoted_identifier(table.substr(dot + 1));
   catalog_table found;
   for (const auto& row : session.run(catalog_relations_query, {quoted, publication})) {
+    std::vector<std::vector<std::string>> deferred;
+    for (const std::string& each : names_in(row[7], '\2')) deferred.push_back(names_in(each));
     found.relations.push_back({id_in(row[0]), row[1], row[2].at(0), row[3].at(0), row[4].at(0),
-                               names_in(row[5]), row[6], names_in(row[7])});
+                               names_in(row[5]), row[6], std::move(deferred)});
   }
   if (found.relations.empty()) {
     std::vector<std::string> known;
@@ -211,8 +223,7 @@ void source_table::find_problems(const catalog_table& found, std::vector<std::st
                                  each.name));
     } else if (each.persistence != 'p') {
       into.push_back(fmt::format("ALTER TABLE {} SET LOGGED", each.name));
-    } else if (std::ranges::is_permutation(each.deferred_key, key) &&
-               !std::ranges::is_permutation(each.key, key)) {
+    } else if (is_deferrable(each, key)) {
       into.push_back(fmt::format("the key ({}) of {} is deferrable, so in its log two rows may "
                                  "share a key; make it NOT DEFERRABLE, or read it by another key",
                                  fmt::join(key, ", "), each.name));

@@ -38,8 +38,8 @@ struct catalog_relation {
   std::vector<std::string> key;
   /// Changes whenever it joins the publication, and is empty if it is not listed there by name.
   std::string membership;
-  /// The columns of a unique constraint that is deferrable.
-  std::vector<std::string> deferred_key;
+  /// The columns of each unique constraint that is deferrable.
+  std::vector<std::vector<std::string>> deferred_keys;
 };
 
 struct catalog_table {
