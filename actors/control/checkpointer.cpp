@@ -85,6 +85,7 @@ void checkpointer::start(const layout& tasks, duration first_after) {
   }
   sources_finish_ = true;
   drained_ = flushed_ = has_all_input_ = false;
+  busy_before_ = {};
   due_at_ = later_by(actors_.uptime(), first_after);
   set_timer();
   // One may have been asked for while no attempt was running.
@@ -164,6 +165,7 @@ void checkpointer::begin_if_due() {
                               published_ahead_to_ >= now + publishing_burst * publishing_interval};
   round_.emplace(setup_.job, *tasks_, cut, last && finished(), actors_.wall_clock());
   began_ = now;
+  busy_ = {};
   deadline_ = later_by(now, patience_);
   ticket_ = wanted_ticket_;
   saved_ = ended_ = wanted_ = false;
@@ -207,13 +209,17 @@ void checkpointer::time_out() {
 
 void checkpointer::on(snapshot_taken news) {
   if (!round_ || round_->cut().id != news.id) return;
+  if (!setup_.job.stages()[tasks_->stage_of(news.from.index)].inputs.empty())
+    busy_ += news.status.busy;
   board_.note_at_barrier(news.from.index, std::move(news.status));
   if (!round_->add(news.from.index, std::move(news.state))) return;
   // Revising can take time in proportion to the state. With one barrier on the heels of the last,
-  // few rows would get in between, and a backlog would take quadratic time.
+  // few rows would get in between, and a backlog would take quadratic time. Only work counts: a
+  // wait for a slow sink or for a database's snapshot is no reason to wait again.
+  const duration worked = busy_ - std::exchange(busy_before_, busy_);
   if (const duration now = actors_.uptime();
       now > due_at_ && std::ranges::any_of(setup_.job.stages(), revises_results)) {
-    due_at_ = later_by(now, now - due_at_);
+    due_at_ = later_by(now, std::min(now - due_at_, worked));
     set_timer();
   }
   if (const duration pause = pause_for_partitions(*round_->result());

@@ -127,6 +127,11 @@ private:
   std::optional<checkpoint_round> round_;
   duration began_{0};
   duration deadline_{0};
+
+  /// How long the operators and sinks had worked in all, by this checkpoint and by the one before.
+  duration busy_{0};
+  duration busy_before_{0};
+
   std::uint64_t ticket_ = 0;
   bool drained_ = false;
   bool saved_ = false;

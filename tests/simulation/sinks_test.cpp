@@ -239,6 +239,38 @@ BOOST_AUTO_TEST_CASE(what_waits_for_a_sink_has_a_bound) {
   BOOST_TEST(seen.rows_of_other < 250U);
 }
 
+BOOST_AUTO_TEST_CASE(a_wait_for_a_slow_sink_is_followed_by_no_pause) {
+  std::vector<std::int64_t> counts;
+  const auto make = [&counts] {
+    counts = {0};
+    const auto slow = std::make_shared<depot>(depot{.is_picky = false});
+    const auto view = std::make_shared<depot>(depot{.is_picky = false});
+    view->on_commit = [&counts](const weir::sink_transaction& transaction) {
+      counts.push_back(std::ranges::max(weir::records_of<std::int64_t>(transaction)));
+    };
+    weir::graph job{"pause"};
+    job.source("backlog", weir::testing::records<parcel>{std::vector<parcel>(50), 1},
+               weir::event_time(&parcel::at, 0s))
+        .map(id_in)
+        .sink("slow", std::make_shared<depot_sink>(slow), {.rate = 10});
+    parcels(job, 200, 10)
+        .aggregate("count", weir::aggregates<std::int64_t>{"count"})
+        .as_events()
+        .map([](const weir::view_change<std::int64_t>& each) { return each.value; })
+        .sink("view", std::make_shared<depot_sink>(view));
+    return sim::subject{.job = plan_of(job),
+                        .destinations = {{"slow", rows_in(slow)}, {"view", rows_in(view)}}};
+  };
+  const auto adjust = [](sim::conditions& picked) { picked = {.checkpoint_every = 200ms}; };
+  sim::simulator runs{make, {.adjust = adjust}};
+  BOOST_TEST_REQUIRE(runs.fault_free().problem == "");
+  // The count grows by ten a second, so a leap is a long time without a commit.
+  std::size_t leaps = 0;
+  for (std::size_t index = 1; index < counts.size(); ++index)
+    leaps += counts[index] - counts[index - 1] > 20 ? 1 : 0;
+  BOOST_TEST(leaps == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(parts_do_not_multiply_with_checkpoints) {
   static constexpr int count = 1500;
   const auto parts_with = [](std::vector<sim::fault> script) {
