@@ -43,7 +43,14 @@ std::shared_ptr<job_setup> set_up(plan job, const run_options& options, const tu
   if (options.checkpoint_timeout <= duration{0})
     throw error{errc::invalid_job, "the timeout of checkpoints must be above 0"};
   const layout checked{job, options.parallelism == 0 ? 1 : options.parallelism};
-  return make_setup(std::move(job), options, limits);
+  const std::size_t tasks = layout{job, parallelism_of(options)}.tasks();
+  std::shared_ptr<job_setup> setup = make_setup(std::move(job), options, limits);
+  // Both ends of a channel must know its credit, and the nodes of a cluster may differ in memory.
+  if (!options.cluster) {
+    setup->limits.credit_bytes =
+        std::min(limits.credit_bytes, std::max(setup->memory / 4 / tasks, limits.batch_bytes));
+  }
+  return setup;
 }
 
 /// For each stage, the job whose output it may discard. Damaged state vouches for no single file.

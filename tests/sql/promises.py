@@ -1,7 +1,9 @@
 """What a view promises beyond its final rows, through the real command."""
 
 import json
+import os
 import random
+import subprocess
 import unittest
 from collections import Counter
 from datetime import datetime, timedelta
@@ -42,6 +44,25 @@ class Promises(InFolder):
         self.view(table + ")", "SELECT id, 12 / n AS each FROM stock")
         self.assertRegex(self.weir("run", "job.sql", "--fresh", status=1), r"view 'v': division by zero.*12 / n")
         self.assertEqual(self.commits(), [])
+
+    @unittest.skipIf(os.environ.get("WEIR_SANITIZED") == "1", "a sanitizer takes memory of its own")
+    def test_memory_bounds_a_job_with_many_sources(self) -> None:
+        self.write("a.csv", "t,v\n" + "".join(f"{n},{'x' * 66}\n" for n in range(40000)))
+        names = [f"s{n}" for n in range(48)]
+        source = '{ path = "a.csv", time = "t", time_unit = "ms", max_delay = "1s" }'
+        self.write(
+            "job.toml",
+            "".join(f"source.{name} = {source}\n" for name in names)
+            + f"""memory = "128MiB"
+                  op.u = {{ type = "union", from = {json.dumps(names)} }}
+                  op.w = {{ type = "window", from = "u", size = "1s", aggregates = {{ n = "count" }} }}
+                  sink.out = {{ from = "w", path = "out.csv" }}""",
+        )
+        command = [os.environ["WEIR"], "run", "job.toml", "--parallelism", "4"]
+        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        self.assertEqual(status, 0)
+        self.assertLess(usage.ru_maxrss, 200 << 10)
 
     def test_only_a_static_view_can_be_the_table_of_a_temporal_join(self) -> None:
         self.write("e.csv", f"k,ts\na,{at(1)}\na,{at(2)}\n")

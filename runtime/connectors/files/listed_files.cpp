@@ -15,6 +15,9 @@
 namespace weir {
 namespace {
 
+/// Two blocks of text, and their rows.
+constexpr std::size_t parsing_thread_bytes = 6 * text_window::hashed_block;
+
 struct listed_source_setup {
   std::shared_ptr<const std::vector<listed_file>> files;
   text_reading how;
@@ -26,7 +29,8 @@ struct listed_source_setup {
 struct listed_reading : listed_source_setup {
   listed_reading(listed_source_setup setup, const connector_context& context)
       : listed_source_setup{std::move(setup)}, system{context.files}, readers{context.memory},
-        threads{std::min<std::size_t>(context.threads, 2 * std::thread::hardware_concurrency())} {
+        threads{std::min<std::size_t>({context.threads, 2 * std::thread::hardware_concurrency(),
+                                       1 + context.memory / parsing_thread_bytes})} {
     how.settings.warn = context.warn;
     for (const listed_file& file : *files) total_size += file.size;
   }
