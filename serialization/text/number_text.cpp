@@ -35,7 +35,12 @@ bool append_ungrouped(std::string_view text, char decimal, std::string& to) {
   return text.find_first_of(",.") == std::string_view::npos;
 }
 
+/// Typeset tables, and spreadsheets in some languages, write U+2212 for a minus.
 std::string_view take_sign(std::string_view& text) {
+  if (constexpr std::string_view minus = "\xE2\x88\x92"; text.starts_with(minus)) {
+    text.remove_prefix(minus.size());
+    return "-";
+  }
   const std::string_view sign = text.substr(0, text.starts_with('-') || text.starts_with('+'));
   text.remove_prefix(sign.size());
   return sign;
@@ -55,7 +60,6 @@ std::optional<std::string_view> plain_number(std::string_view text, const number
                                              std::string& scratch, std::string& reason) {
   std::string_view digits = trimmed(text);
   std::string_view sign = take_sign(digits);
-  const std::size_t size_with_currency = digits.size();
   if (const std::string& currency = format.currency; !currency.empty()) {
     if (digits.starts_with(currency)) {
       digits = trimmed(digits.substr(currency.size()));
@@ -97,9 +101,7 @@ std::optional<std::string_view> plain_number(std::string_view text, const number
     reason = fmt::format("{} is not a number with the decimal mark '{}'", excerpt(text), decimal);
     return std::nullopt;
   }
-  const bool is_same = digits.size() == size_with_currency &&
-                       std::string_view{scratch}.substr(sign.size()) == digits;
-  return is_same ? text : std::string_view{scratch};
+  return scratch == trimmed(text) ? text : std::string_view{scratch};
 }
 
 std::string number_advice(std::string_view text) {
@@ -112,6 +114,10 @@ std::string number_advice(std::string_view text) {
   std::string_view before = text.substr(0, first);
   take_sign(before);
   if (before.ends_with('-')) before.remove_suffix(1);
+  // Taken for a currency, a dash would be dropped, and the sign with it.
+  for (const std::string_view dash : {"\u2010", "\u2011", "\u2012", "\u2013", "\u2014", "\u2212"}) {
+    if (before.find(dash) != std::string_view::npos || text.ends_with(dash)) return "";
+  }
   const std::string_view after = text.substr(text.find_last_of("0123456789") + 1);
   const std::string_view sign = trimmed(before.empty() ? after : before);
   const auto is_symbol = [](char byte) { return byte == '$' || (byte & 0x80) != 0; };

@@ -57,6 +57,11 @@ BOOST_AUTO_TEST_CASE(about_numbers_works) {
   BOOST_TEST(after_following(R"(decimal = ".")", "k,n\na,\"1,500\"\n", above) == "k,n\na,1500\n");
   BOOST_TEST(after_following(R"(decimal = ",")", "k;n\na;1.100\n", above) == "k,n\na,1100\n");
   BOOST_TEST(after_following(R"(currency = "$")", "k,n\na,$12.50\n", above) == "k,n\na,12.50\n");
+  folder.write("in/s", "k,n\na,−3\nb,3\n");
+  BOOST_TEST(outcome("", "['n', '<', 0]") == "k,n\na,-3\n");
+  folder.write("in/s", "k,n\na,–3\n");
+  BOOST_TEST(fails_with("is not a number", "", above));
+  BOOST_TEST(!fails_with("currency", "", above));
   folder.write("in/s", "k,n\na,2\nb,n/a\n");
   BOOST_TEST(
       fails_with("in/s:3: column 'n': 'n/a' is not a number; if it stands for no value, list "

@@ -36,6 +36,11 @@ class Commands(InFolder):
         )
         self.assertEqual([path.name for path in self.folder.iterdir()], ["a.csv"])
 
+    def test_a_column_in_scientific_notation_is_a_number_unless_it_may_be_codes(self) -> None:
+        self.write("a.csv", "x,code\n1.2345E+03,12E3\n-3E+00,7E1\n")
+        query = 'SELECT sum(x), min(code) FROM "a.csv"'
+        self.assertEqual(self.weir("sql", query), "sum,min\n1231.5,12E3\n")
+
     def test_json_keeps_its_strings_and_a_field_that_comes_late(self) -> None:
         rows = '{"code": "12", "n": 1, "more": {"a": 2}}\n' * 3000
         self.write("a.jsonl", rows + '{"code": "9", "n": 2.5, "rare": 4}\n')

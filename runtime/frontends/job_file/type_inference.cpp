@@ -44,7 +44,8 @@ value_form form_of_number(std::string_view text) {
         std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{};
     return fits ? form_integer : form_decimal;
   }
-  if (rest[0] == '.' || rest[0] == ',') {
+  const bool has_point = rest[0] == '.';
+  if (has_point || rest[0] == ',') {
     const std::size_t fraction = leading_digits(rest.substr(1));
     if (fraction == 0) return form_text;
     if (fraction + 1 == rest.size()) return rest[0] == '.' ? form_decimal : form_decimal_comma;
@@ -55,8 +56,8 @@ value_form form_of_number(std::string_view text) {
   }
   if (rest[0] != 'e' && rest[0] != 'E') return form_text;
   rest.remove_prefix(rest.size() > 1 && (rest[1] == '-' || rest[1] == '+') ? 2 : 1);
-  return !rest.empty() && rest.size() < 4 && leading_digits(rest) == rest.size() ? form_exponent
-                                                                                 : form_text;
+  if (rest.empty() || rest.size() >= 4 || leading_digits(rest) != rest.size()) return form_text;
+  return has_point ? static_cast<value_form>(form_exponent | form_decimal) : form_exponent;
 }
 
 class form_finder {
