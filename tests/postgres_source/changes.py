@@ -137,6 +137,30 @@ class Changes(WithServer):
                 self.sql(change)
                 self.wait_for_answers()
 
+    def test_changes_that_the_log_has_missed_are_noticed_although_their_cause_is_undone(self) -> None:
+        self.sql("""
+            CREATE TABLE t (id int PRIMARY KEY, a int, b int) PARTITION BY RANGE (id);
+            CREATE TABLE low PARTITION OF t DEFAULT; INSERT INTO t SELECT n, 1, 2 FROM generate_series(1, 5) n;
+            CREATE PUBLICATION whole FOR ALL TABLES""")
+        for options, changes in [
+            ("", ["ALTER TABLE t DETACH PARTITION low", "DELETE FROM low WHERE id = 1", "ALTER TABLE t ATTACH PARTITION low DEFAULT"]),
+            ("", ["ALTER TABLE t RENAME a TO c", "ALTER TABLE t RENAME b TO a", "ALTER TABLE t RENAME c TO b"]),
+            (
+                ", postgres.publication = 'whole'",
+                [
+                    "ALTER PUBLICATION whole SET (publish = 'insert')",
+                    "DELETE FROM t WHERE id = 2",
+                    "ALTER PUBLICATION whole SET (publish = 'insert, update, delete, truncate')",
+                ],
+            ),
+        ]:
+            with self.subTest(changes[0]):
+                self.define(self.table("t", options=options), v="SELECT * FROM t")
+                self.catch_up("--fresh")
+                for change in changes:
+                    self.sql(change)
+                self.catch_up()
+
     def test_a_bad_row_is_named_and_a_correction_heals_it(self) -> None:
         self.sql("CREATE TABLE t (id int PRIMARY KEY, n text); INSERT INTO t VALUES (1, '1'), (2, '2')")
         views = {"v": "SELECT * FROM t", "bad": 'SELECT text FROM "t.bad"'}

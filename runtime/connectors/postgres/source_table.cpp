@@ -43,11 +43,13 @@ constexpr const char* catalog_relations_query = R"(
      FROM pg_index, unnest(indkey) WITH ORDINALITY AS part(number, place), pg_attribute
      WHERE indrelid = id AND attrelid = id AND attnum = number AND place <= indnkeyatts
        AND indimmediate AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END),
-    (SELECT r.oid || '/' || p.xmin FROM pg_publication_rel r JOIN pg_publication p
+    (SELECT r.oid FROM pg_publication_rel r JOIN pg_publication p
        ON p.oid = prpubid WHERE prrelid = id AND pubname = $2),
     (SELECT string_agg((SELECT string_agg(attname, chr(1)) FROM pg_attribute
                         WHERE attrelid = id AND attnum = ANY (conkey)), chr(2))
-     FROM pg_constraint WHERE conrelid = id AND condeferrable AND contype IN ('p', 'u'))
+     FROM pg_constraint WHERE conrelid = id AND condeferrable AND contype IN ('p', 'u')),
+    concat((SELECT xmin FROM pg_publication WHERE pubname = $2), '/',
+           (SELECT xmin FROM pg_inherits WHERE inhrelid = id AND inhseqno = 1))
   FROM tree JOIN pg_class c ON c.oid = id ORDER BY depth, id)";
 
 constexpr std::uint32_t padded_text_id = 1042;
@@ -129,7 +131,7 @@ catalog_table catalog_table::look_up(postgres_connection& session, const std::st
     std::vector<std::vector<std::string>> deferred;
     for (const std::string& each : names_in(row[7], '\2')) deferred.push_back(names_in(each));
     found.relations.push_back({id_in(row[0]), row[1], row[2].at(0), row[3].at(0), row[4].at(0),
-                               names_in(row[5]), row[6], std::move(deferred)});
+                               names_in(row[5]), row[6], std::move(deferred), row[8]});
   }
   if (found.relations.empty()) {
     std::vector<std::string> known;
@@ -173,12 +175,13 @@ std::uint64_t source_table::shape_in(const catalog_table& found) const {
   for (std::size_t index = 0; index < rows.columns.size(); ++index) {
     const catalog_column* theirs = found.find(rows.columns[index].name);
     if (theirs == nullptr || index == rows.deleted) continue;
-    parts.push_back(fmt::format("{} {} {}", theirs->number, theirs->type_id, theirs->modifier));
+    parts.push_back(fmt::format("{} {} {} {}", rows.columns[index].name, theirs->number,
+                                theirs->type_id, theirs->modifier));
   }
   std::ranges::sort(parts);
   for (const catalog_relation& each : found.relations)
-    parts.push_back(fmt::format("{} {} {} {}", each.id, each.persistence, each.membership,
-                                fmt::join(each.key, " ")));
+    parts.push_back(fmt::format("{} {} {} {} {}", each.id, each.persistence, each.membership,
+                                each.history, fmt::join(each.key, " ")));
   return number_for(fmt::format("{}", fmt::join(parts, "\n")));
 }
 

@@ -40,6 +40,8 @@ struct catalog_relation {
   std::string membership;
   /// The columns of each unique constraint that is deferrable.
   std::vector<std::vector<std::string>> deferred_keys;
+  /// Changes whenever it is attached to a parent, or the publication's options are set.
+  std::string history;
 };
 
 struct catalog_table {
