@@ -161,6 +161,19 @@ class Changes(WithServer):
                     self.sql(change)
                 self.catch_up()
 
+    def test_a_transaction_that_attaches_rows_is_not_seen_without_them(self) -> None:
+        self.sql("""
+            CREATE TABLE a (id int PRIMARY KEY, n int); INSERT INTO a VALUES (1, 100);
+            CREATE TABLE t (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
+            CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10); INSERT INTO t VALUES (1, 0);
+            CREATE TABLE high (id int NOT NULL, n int); INSERT INTO high VALUES (11, 10)""")
+        self.define(self.table("a") + self.table("t"), v="SELECT (SELECT sum(n) FROM a) AS a, (SELECT sum(n) FROM t) AS t")
+        with self.running():
+            self.wait_for_answers()
+            self.sql("UPDATE a SET n = n - 10; ALTER TABLE t ATTACH PARTITION high FOR VALUES FROM (10) TO (20)")
+            self.wait_for_answers()
+        self.assertEqual([sum(json.loads(row).values()) for rows in self.commits("v") for row in rows], [100, 100])
+
     def test_a_bad_row_is_named_and_a_correction_heals_it(self) -> None:
         self.sql("CREATE TABLE t (id int PRIMARY KEY, n text); INSERT INTO t VALUES (1, '1'), (2, '2')")
         views = {"v": "SELECT * FROM t", "bad": 'SELECT text FROM "t.bad"'}

@@ -120,6 +120,7 @@ void database_feed::resume_from_checkpoint() {
   decoder_.emplace(tables_, position_);
   confirm(position_);
   // So checkpoints go on even if the server is down.
+  vetted_commit_ = position_.last_commit;
   pass_on();
 }
 
@@ -131,6 +132,8 @@ void database_feed::run() {
         connect_and_read();
       } catch (const error& cause) {
         if (cause.code() != errc::unavailable) throw;
+        // Checkpoints and a clean stop do not wait for a catalog that cannot be read.
+        vetted_commit_ = position_.last_commit;
         pass_on();
         queues_.report(cause);
         queues_.wait_until_closed(backoff(++failures_));
@@ -180,6 +183,7 @@ void database_feed::look_at_catalog(postgres_connection& control, const replicat
     table.rows.describe(table.catalog);
     table.is_stale = table.is_stale || table.spec->shape_in(table.catalog) != table.shape;
   }
+  vetted_commit_ = position_.last_commit;
 }
 
 void database_feed::take_snapshots(postgres_connection& control, replication_slot& slot) {
@@ -278,7 +282,10 @@ void database_feed::follow_log(postgres_connection& control, replication_slot& s
         loss_ = "the server's log is not the one that it has read: the server was restored";
         return;
       }
-      if (decoder_->has_met_stranger() || feed_clock::now() - looked_at >= catalog_interval) {
+      const bool holds_cut =
+          queues_.is_cut_wanted() && is_settled() && vetted_commit_ != position_.last_commit;
+      if (decoder_->has_met_stranger() || holds_cut ||
+          feed_clock::now() - looked_at >= catalog_interval) {
         look_at_catalog(control, slot);
         looked_at = feed_clock::now();
       }
@@ -355,7 +362,7 @@ void database_feed::pass_on() {
     const bool has_own_time = table.spec->rows.time_column.has_value();
     pieces.push_back({table.rows.take_rows(), table.rows.take_bad(),
                       has_own_time ? start_of_time : position_.newest, has_caught_up_});
-    if (settled)
+    if (settled && vetted_commit_ == position_.last_commit)
       positions.push_back(
           {position_, table.rows.rows_so_far(), column_digests_[index], table.shape});
   }

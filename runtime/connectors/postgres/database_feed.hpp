@@ -73,6 +73,10 @@ private:
   bool needs_new_slot_ = true;
   std::optional<std::string> loss_;
 
+  /// The catalog has been read since this commit. Behind a later one no checkpoint is cut, since
+  /// that may have changed rows without the log.
+  log_place vetted_commit_ = 0;
+
   /// The end of the log when it was first reached, and whether the rows passed on go that far.
   log_place goal_ = 0;
   bool has_caught_up_ = false;
