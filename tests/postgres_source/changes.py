@@ -174,6 +174,22 @@ class Changes(WithServer):
             self.wait_for_answers()
         self.assertEqual([sum(json.loads(row).values()) for rows in self.commits("v") for row in rows], [100, 100])
 
+    def test_a_table_without_a_key_loses_only_the_row_that_has_left_the_view(self) -> None:
+        self.sql(f"""
+            CREATE TABLE t (id int PRIMARY KEY, code text, x float8); CREATE TABLE copy (code char(3), x float8);
+            ALTER DATABASE {self.database} SET extra_float_digits = 0""")
+        sink = f"postgres.url = '{self.url}', postgres.table = 'copy', on_error = 'skip'"
+        view = f"CREATE MATERIALIZED VIEW v WITH ({sink}) AS SELECT code, x FROM t;"
+        (self.folder / self.job).write_text(self.table("t") + view)
+        for change in [
+            "INSERT INTO t VALUES (1, 'abc', 1), (2, 'a', 0.3)",
+            "INSERT INTO t VALUES (3, 'abcdef', 1), (4, 'a', 0.30000000000000004)",
+            "DELETE FROM t WHERE id > 2",
+        ]:
+            self.sql(change)
+            self.weir("run", "--once")
+        self.assertEqual(self.sql("SET extra_float_digits = 3; SELECT code::text, x FROM copy ORDER BY x"), ["a,0.3", "abc,1"])
+
     def test_a_bad_row_is_named_and_a_correction_heals_it(self) -> None:
         self.sql("CREATE TABLE t (id int PRIMARY KEY, n text); INSERT INTO t VALUES (1, '1'), (2, '2')")
         views = {"v": "SELECT * FROM t", "bad": 'SELECT text FROM "t.bad"'}

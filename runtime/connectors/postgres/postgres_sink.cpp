@@ -23,6 +23,7 @@ constexpr const char* begin_sink_transaction =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '10s'; "
     "SET LOCAL idle_in_transaction_session_timeout = '5min'; SET LOCAL jit = off; "
     "SET LOCAL IntervalStyle = postgres; SET LOCAL array_nulls = on; "
+    "SET LOCAL extra_float_digits = 3; "
     "SELECT set_config('synchronous_commit', 'on', true) "
     "WHERE current_setting('synchronous_commit') = 'off'";
 

@@ -226,7 +226,14 @@ std::string target_table::given_rows(bool exact) const {
   std::string arrays;
   for (const std::size_t place : all_) {
     const table_column& column = shape_.written[place];
-    casts += fmt::format("c{0}::{1} AS c{0}, ", place, exact ? column.exact_type : column.cast);
+    if (exact && !column.cast.starts_with(column.exact_type)) {
+      // A cast would cut a string that the table has rejected, and so make it another row's.
+      casts += fmt::format("(SELECT v FROM jsonb_to_record(jsonb_build_object('v', c{0})) "
+                           "AS fitted(v {1})) AS c{0}, ",
+                           place, column.exact_type);
+    } else {
+      casts += fmt::format("c{0}::{1} AS c{0}, ", place, exact ? column.exact_type : column.cast);
+    }
     arrays += fmt::format("unnest(${}::text[]), ", place + 1);
   }
   return fmt::format("SELECT {}gone, nth FROM ROWS FROM ({}unnest(${}::bool[])) WITH ORDINALITY "
