@@ -127,6 +127,15 @@ BOOST_AUTO_TEST_CASE(only_the_rows_at_fault_are_rejected_whatever_the_constraint
   BOOST_TEST(rejected_by(*keyed(), transaction(0, {{"1", ""}, {"", "1"}})) == "1");
 }
 
+BOOST_AUTO_TEST_CASE(a_row_is_rejected_whatever_code_its_type_or_a_trigger_gives) {
+  server().query("ALTER TABLE t ALTER v TYPE tsquery USING NULL");
+  BOOST_TEST(rejected_by(*attempt(1), transaction(0, {{"1", "a"}, {"2", "a & & b"}})) == "1");
+  server().query("CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+                 "RAISE 'no' USING ERRCODE = '45000'; END $$; CREATE TRIGGER refuse BEFORE INSERT "
+                 "ON t FOR EACH ROW WHEN (new.id = 1) EXECUTE FUNCTION refuse()");
+  BOOST_TEST(rejected_by(*attempt(2), transaction(0, {{"1", "a"}, {"2", "b"}})) == "0");
+}
+
 BOOST_AUTO_TEST_CASE(unique_values_pass_between_rows_and_other_columns_stay) {
   for (const char* handle :
        {"v text UNIQUE", "v text NOT NULL UNIQUE", "v text NOT NULL, EXCLUDE (lower(v) WITH =)"}) {

@@ -40,6 +40,18 @@ errc kind_of_state(std::string_view state) {
   return state.empty() ? errc::unavailable : errc::invalid_job;
 }
 
+/// Some errors of one row have a code that usually blames the statement.
+bool blames_row(const pg_result* result) {
+  const std::string_view function = field_of(result, PG_DIAG_SOURCE_FUNCTION);
+  // A policy or a view's condition, and a trigger that raises a code of its own choice.
+  if (function == "ExecWithCheckOptions" || function == "exec_stmt_raise") return true;
+  // These types read a bad value as a syntax error, or an internal one.
+  constexpr std::array<std::string_view, 6> parsers{"tsvector_parser.c", "tsquery.c",
+                                                    "jsonpath_scan.l",   "jsonpath_gram.y",
+                                                    "ltree_io.c",        "hstore_io.c"};
+  return std::ranges::count(parsers, field_of(result, PG_DIAG_SOURCE_FILE)) > 0;
+}
+
 /// libpq has no call for the codes of a failed login, but its verbose message holds one for each
 /// server that has answered, as in `FATAL:  28P01: `. One without a code is retried.
 bool is_refused_login(std::string_view message) {
@@ -215,9 +227,8 @@ error postgres_connection::failure(const pg_result* result) const {
     if (const auto more = field_of(result, field); !more.empty())
       text += fmt::format(" ({})", more);
   }
-  // A row that a policy or a view's condition refuses has the code of a missing right.
-  const bool is_of_row = field_of(result, PG_DIAG_SOURCE_FUNCTION) == "ExecWithCheckOptions";
-  return {is_of_row ? errc::bad_input : kind_of_state(field_of(result, PG_DIAG_SQLSTATE)),
+  const errc kind = kind_of_state(field_of(result, PG_DIAG_SQLSTATE));
+  return {kind == errc::invalid_job && blames_row(result) ? errc::bad_input : kind,
           "PostgreSQL: " + on_one_line(text)};
 }
 
