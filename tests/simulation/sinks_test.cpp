@@ -264,11 +264,12 @@ BOOST_AUTO_TEST_CASE(a_wait_for_a_slow_sink_is_followed_by_no_pause) {
   const auto adjust = [](sim::conditions& picked) { picked = {.checkpoint_every = 200ms}; };
   sim::simulator runs{make, {.adjust = adjust}};
   BOOST_TEST_REQUIRE(runs.fault_free().problem == "");
-  // The count grows by ten a second, so a leap is a long time without a commit.
-  std::size_t leaps = 0;
+  // The count grows by ten a second, and the backlog holds one checkpoint up for five.
+  std::int64_t leap = 0;
   for (std::size_t index = 1; index < counts.size(); ++index)
-    leaps += counts[index] - counts[index - 1] > 20 ? 1 : 0;
-  BOOST_TEST(leaps == 1U);
+    leap = std::max(leap, counts[index] - counts[index - 1]);
+  BOOST_TEST(leap > 30);
+  BOOST_TEST(leap < 60);
 }
 
 BOOST_AUTO_TEST_CASE(parts_do_not_multiply_with_checkpoints) {
