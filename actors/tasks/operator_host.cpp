@@ -169,6 +169,8 @@ private:
       timestamp least = end_of_time;
       for (const snapshot* each : state.snapshots)
         least = std::min(least, stored_watermark(*each, input));
+      if (may_hear_few(core_.place().own_stage().inputs[input]))
+        least = least_watermark(*stored, input);
       inlets_.raise(input, least);
     }
     co_await logic_->on_frontier(inlets_.frontiers());
@@ -367,6 +369,13 @@ timestamp stored_watermark(const snapshot& stored, std::size_t input) {
   const state_part* part = stored.find(watermarks_part);
   WEIR_ASSERT(part != nullptr);
   return row_view{part->data}[input].time();
+}
+
+timestamp least_watermark(const stage_state& stored, std::size_t input) {
+  timestamp least = end_of_time;
+  for (const snapshot& each : stored.snapshots)
+    least = std::min(least, stored_watermark(each, input));
+  return least;
 }
 
 void rewind_stored_watermark(snapshot& stored, std::size_t input, timestamp to) {

@@ -48,7 +48,10 @@ timestamp watermark_downstream(const checkpoint* from, const plan& job, std::siz
     const stage_state* stored = stored_state_of(from, fed);
     for (std::size_t input = 0; stored != nullptr && input < fed.inputs.size(); ++input) {
       const std::vector<std::size_t> sources = job.sources_of(fed.inputs[input].from);
-      if (std::binary_search(sources.begin(), sources.end(), source)) {
+      if (!std::binary_search(sources.begin(), sources.end(), source)) continue;
+      if (may_hear_few(fed.inputs[input])) {
+        highest = std::max(highest, least_watermark(*stored, input));
+      } else {
         for (const snapshot& each : stored->snapshots)
           highest = std::max(highest, stored_watermark(each, input));
       }

@@ -51,13 +51,6 @@ private:
   std::vector<std::pair<held_block, std::size_t>> sealed_;
 };
 
-timestamp least_watermark(const stage_state& stored, std::size_t input) {
-  timestamp least = end_of_time;
-  for (const snapshot& each : stored.snapshots)
-    least = std::min(least, stored_watermark(each, input));
-  return least;
-}
-
 /// The part of a job that a backfill runs.
 class backfill_scope {
 public:

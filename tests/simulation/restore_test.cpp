@@ -1,5 +1,7 @@
+#include <weir/runtime/frontends/job_file/job_file.hpp>
 #include <weir/testing.hpp>
 #include <weir/tests/simulation/sample_jobs.hpp>
+#include <weir/tests/support/simulate.hpp>
 
 #include <boost/test/unit_test.hpp>
 
@@ -44,6 +46,29 @@ BOOST_AUTO_TEST_CASE(an_operators_watermark_never_goes_back) {
   BOOST_TEST(runs.fault_free().lines("out") == std::vector<std::string>(count, "kept"));
   const weir::testing::verdict verdict = runs.campaign(20);
   BOOST_TEST(verdict.passed, verdict.report);
+}
+
+// Each instance of the filter hears one of the source, so those of the empty partitions have seen
+// the end of time. At another parallelism they get the busy partition.
+BOOST_AUTO_TEST_CASE(a_partition_that_moves_meets_no_watermark_of_another) {
+  namespace sim = weir::simulation;
+  weir::memory_file_system files;
+  files.put("/table.csv", "k,v,t\n");
+  const std::string text = R"(
+    source.table = { path = 'table.csv', key = 'k', time = 't', time_unit = 's', max_delay = '0s', columns = ['k', 'v', 't'] }
+    op.some = { type = 'filter', from = 'table', where = [['v', '>=', 3]] }
+    op.count = { type = 'aggregate', from = 'some', aggregates = { n = 'count' } }
+    sink.out = { from = 'count', path = 'out' })";
+  weir::plan job = weir::load_job({text, "/job.toml"}, files).graph;
+  std::vector<sim::input_partition> partitions(3);
+  for (int second = 0; second < 40; ++second) {
+    const std::string cell = std::to_string(second);
+    partitions[2].entries.emplace_back(
+        sim::text_row(weir::timestamp{second * 1s}, {std::to_string(second % 7), cell, cell}));
+  }
+  std::get<weir::source_spec>(job.at(0).spec).connector = sim::memory_source(partitions);
+  std::get<weir::sink_spec>(job.at(job.stages().size() - 1).spec).connector = sim::recorder();
+  weir::test::check_seeds(sim::simulator{job}, 300);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
