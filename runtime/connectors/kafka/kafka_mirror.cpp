@@ -26,11 +26,12 @@ public:
     return fmt::format("topic '{}'", topic_->options().topic);
   }
 
-  void claim() override {
+  std::uint64_t claim() override {
     just_claimed_ = false;
     producer_.reset();
     producer_ = topic_->producer("weir-mirror-" + topic_->options().topic, chunk_bytes);
     just_claimed_ = true;
+    return 0;
   }
 
   void read(std::set<std::string> names, const entry_visitor& visit) override {
@@ -85,8 +86,7 @@ public:
     }
   }
 
-  void commit(std::string_view head, const entry_sizes& /*kept*/,
-              const entry_sizes& dropped) override {
+  void commit(std::string_view head, const entry_sizes& dropped) override {
     put(mirror_head, head);
     for (const auto& [name, size] : dropped) {
       for (std::size_t index = 0; index < chunks_in(size); ++index)

@@ -24,23 +24,39 @@ void require_one_job(const job_record& own, const job_record& mirrored,
                           medium.label())};
 }
 
-/// Goes pack by pack, so that a state larger than memory can be restored.
-void copy_checkpoint(mirror_medium& medium, const mirror_contents& from, checkpoint_store& to) {
+/// Blocks in the store that is being filled. Holding them keeps them there.
+using held_blocks = std::map<block_id, block>;
+
+/// Goes pack by pack, so that a state larger than memory can be restored, and reads only the packs
+/// with blocks that the store lacks, so that following a mirror costs only what is new.
+void copy_checkpoint(mirror_medium& medium, const mirror_contents& from, checkpoint_store& to,
+                     held_blocks& stored) {
+  if (const auto before = to.latest())
+    for_each_block(*before, [&](const block& named) { stored.emplace(named.id, named); });
+  checkpoint restored = decode_checkpoint(from.manifest);
+  std::set<block_id> lacking;
+  for_each_block(restored, [&](const block& named) {
+    if (!stored.contains(named.id)) lacking.insert(named.id);
+  });
   std::set<std::string> names;
-  for (const auto& entry : from.packs) names.insert(entry.first);
-  std::map<block_id, block> stored;
+  for (const auto& [name, pack] : from.packs) {
+    for (const auto& held : pack.blocks) {
+      if (lacking.contains(held.first)) names.insert(name);
+    }
+  }
   read_verified(medium, names, [&](const std::string& name, std::string_view rest) {
     std::vector<block> blocks;
     for (const auto& [id, size] : from.packs.at(name).blocks) {
+      const std::string_view bytes = rest.substr(0, size);
+      rest = rest.substr(size);
+      if (!lacking.contains(id)) continue;
       byte_buffer aligned;
       aligned.room(size + 1);
-      aligned.append(rest.substr(0, size));
-      rest = rest.substr(size);
+      aligned.append(bytes);
       blocks.push_back({.id = id, .bytes = aligned.share()});
     }
     for (const block& twin : to.spill(blocks)) stored.emplace(twin.id, twin);
   });
-  checkpoint restored = decode_checkpoint(from.manifest);
   for_each_block(restored, [&](block& named) { named = stored.at(named.id); });
   to.save(restored);
 }
@@ -53,10 +69,11 @@ bool is_behind(checkpoint_store& store, const mirror_contents& found, const mirr
   return found.latest > (latest ? latest->id : 0);
 }
 
-bool catch_up(checkpoint_store& store, mirror_contents found, mirror_medium& medium) {
+bool catch_up(checkpoint_store& store, mirror_contents found, mirror_medium& medium,
+              held_blocks& stored) {
   if (!is_behind(store, found, medium)) return false;
   found.job.attempt = std::max(found.job.attempt, store.job().attempt);
-  found.latest == 0 ? store.clear() : copy_checkpoint(medium, found, store);
+  found.latest == 0 ? store.clear() : copy_checkpoint(medium, found, store, stored);
   // Last, so that a restore that is cut short is done again.
   store.set_job(found.job);
   return true;
@@ -73,8 +90,8 @@ auto with_steady_contents(mirror_medium& medium, Use use) {
     } catch (const error& cause) {
       if (cause.code() != errc::damaged_state || read_mirror_head(medium) == head) throw;
       if (tries < most_tries) continue;
-      throw error{errc::incompatible_state,
-                  fmt::format("another run keeps writing to the mirror in {}; stop it first",
+      throw error{errc::unavailable,
+                  fmt::format("another run keeps changing the mirror in {} while it is read",
                               medium.label())};
     }
   }
@@ -84,6 +101,8 @@ mirror_contents steady_contents(mirror_medium& medium) {
   return with_steady_contents(medium, [](mirror_contents found) { return found; });
 }
 
+/// Every change goes to the mirror first. So the own store holds nothing that a run which takes
+/// over might not know of, and can always catch up with the mirror.
 class mirrored_store final : public checkpoint_store {
 public:
   mirrored_store(std::unique_ptr<checkpoint_store> own, std::unique_ptr<mirror_medium> medium)
@@ -93,25 +112,33 @@ public:
   std::shared_ptr<const checkpoint> latest() override { return own_->latest(); }
   std::vector<block> spill(std::span<const block> blocks) override { return own_->spill(blocks); }
 
-  void take_over() override {
-    claimed_ = take_claim();
-    // Only now has the mirror stopped moving.
-    catch_up(*own_, claimed_.value(), *medium_);
-  }
+  void take_over() override { claimed_ = take_claim(); }
 
   void set_job(const job_record& record) override {
-    // Before this store's attempt rises, while a later run's is still seen to be later.
+    const bool begins_attempt = record.attempt > own_->job().attempt;
     mirror_contents now = take_claim();
-    own_->set_job(record);
-    // A run that ended between its two writes left a checkpoint that the sinks are about to commit.
+    if (begins_attempt && now.job.attempt >= record.attempt) {
+      claimed_ = std::move(now);
+      throw error{errc::unavailable,
+                  fmt::format("the mirror in {} has taken a change that seemed to have failed",
+                              medium_->label())};
+    }
+    now.job = record;
+    newest_attempt_ = record.attempt;
+    // The store is ahead of a mirror that is new, or that the job has run without.
     const auto newest = in_step_ ? nullptr : own_->latest();
-    change(std::move(now), newest.get());
+    commit(now, newest.get());
+    own_->set_job(record);
+    medium_->sweep(now.entries());
+    claimed_ = std::move(now);
   }
 
   std::size_t save(const checkpoint& next) override {
     mirror_contents now = take_claim();
+    now.job = own_->job();
+    commit(now, &next);
     const std::size_t written = own_->save(next);
-    change(std::move(now), &next);
+    claimed_ = std::move(now);
     return written;
   }
 
@@ -125,41 +152,44 @@ public:
       if (cause.code() != errc::damaged_state) throw;
     }
     require_one_job(own_->job(), old.job, *medium_);
-    medium_->claim();
-    medium_->commit(mirror_contents{}.encode_head(), {}, old.entries());
+    claim_ = medium_->claim();
+    medium_->commit(mirror_contents{}.encode_head(), old.entries());
+    medium_->sweep({});
     own_->clear();
   }
 
 private:
-  /// What the mirror holds. The claim is given up until `change` has succeeded.
+  /// What the mirror holds, which the own store then has too. The caller gives it back to
+  /// `claimed_` once both have its change.
   mirror_contents take_claim() {
     if (claimed_) return std::exchange(claimed_, std::nullopt).value();
     in_step_ = false;
     // Looks first, so as not to fence off a run that has the better right.
     std::ignore = read_own_mirror();
-    medium_->claim();
-    return read_own_mirror();
+    claim_ = medium_->claim();
+    // Only now has the mirror stopped moving.
+    mirror_contents found = read_own_mirror();
+    held_blocks stored;
+    catch_up(*own_, found, *medium_, stored);
+    newest_attempt_ = std::max(newest_attempt_.value_or(0), own_->job().attempt);
+    return found;
   }
 
   mirror_contents read_own_mirror() {
     mirror_contents found = steady_contents(*medium_);
-    const job_record own = own_->job();
-    require_one_job(own, found.job, *medium_);
-    if (found.job.attempt <= own.attempt) return found;
+    require_one_job(own_->job(), found.job, *medium_);
+    if (found.job.attempt <= newest_attempt_.value_or(found.job.attempt)) return found;
     throw error{
         errc::incompatible_state,
         fmt::format("another run of this job has taken over the mirror in {}; this one stops",
                     medium_->label())};
   }
 
-  void change(mirror_contents contents, const checkpoint* next) {
+  void commit(mirror_contents& contents, const checkpoint* next) {
     mirror_medium::entry_sizes dropped = contents.entries();
-    contents.job = own_->job();
     if (next != nullptr && next->id != contents.latest) put_checkpoint(*next, contents);
-    const mirror_medium::entry_sizes kept = contents.entries();
-    for (const auto& entry : kept) dropped.erase(entry.first);
-    medium_->commit(contents.encode_head(), kept, dropped);
-    claimed_ = std::move(contents);
+    for (const auto& entry : contents.entries()) dropped.erase(entry.first);
+    medium_->commit(contents.encode_head(), dropped);
     in_step_ = true;
   }
 
@@ -175,7 +205,8 @@ private:
       for (const auto& held : entry.second.blocks) missing.erase(held.first);
     }
 
-    const std::string stem = fmt::format("{}-{}", contents.job.attempt, next.id);
+    const std::string stem =
+        fmt::format("{}-{}-{}.{}", contents.job.attempt, next.id, claim_, ++checkpoints_put_);
     for (std::size_t number = 0; !missing.empty(); ++number) {
       const std::string name = fmt::format("{}-{}.pack", stem, number);
       contents.packs[name] = put_pack(name, missing);
@@ -208,6 +239,13 @@ private:
   std::unique_ptr<mirror_medium> medium_;
   std::optional<mirror_contents> claimed_;
 
+  /// With the claim, this makes the names of entries unique.
+  std::uint64_t checkpoints_put_ = 0;
+  std::uint64_t claim_ = 0;
+
+  /// Once this run has had the mirror: the last attempt that it has found there, or tried to put.
+  std::optional<std::uint32_t> newest_attempt_;
+
   /// Under this claim, the mirror has been given all that this store has.
   bool in_step_ = false;
 };
@@ -221,8 +259,10 @@ bool is_behind_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) 
 
 bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) {
   const auto medium = mirror.open();
-  return with_steady_contents(
-      *medium, [&](mirror_contents found) { return catch_up(store, std::move(found), *medium); });
+  held_blocks stored;
+  return with_steady_contents(*medium, [&](mirror_contents found) {
+    return catch_up(store, std::move(found), *medium, stored);
+  });
 }
 
 std::unique_ptr<checkpoint_store> with_mirror(std::unique_ptr<checkpoint_store> store,

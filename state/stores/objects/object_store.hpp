@@ -28,7 +28,7 @@ public:
   /// mean that an earlier try of this very call has made it.
   virtual bool create(const std::string& name, std::string_view bytes) = 0;
 
-  /// The names that start with `prefix`. An object that comes or goes meanwhile may be missing.
+  /// The names that start with `prefix`. A long listing may miss what comes or goes meanwhile.
   virtual std::vector<std::string> list(const std::string& prefix) = 0;
 
   /// Also succeeds if there is no such object.
