@@ -1,9 +1,8 @@
 #pragma once
 
 // A sink commits in two phases. Its writers, one for each instance, stage rows and prepare them at
-// a barrier. Its one committer, beside the coordinator, publishes them once the checkpoint is
-// durable. A sink that has nowhere to stage has no writers: the checkpoint itself then keeps its
-// rows.
+// a barrier. Its one committer publishes them once the checkpoint is durable. A sink that has
+// nowhere to stage has no writers: the checkpoint itself then keeps its rows.
 //
 // A destination may reject a row. A `row_check` says so before the checkpoint, and a committer
 // after it, by `rows_rejected`. The runtime then names the row and ends the job, or sets it aside.
@@ -123,6 +122,11 @@ public:
   /// False promises that `open_writer` returns null. Checkpoints, and so the other sinks, then go
   /// on while its commit is under way or its destination is down.
   [[nodiscard]] virtual bool has_writers() const { return true; }
+
+  /// Promises that once a committer has recovered, the destination takes nothing more from one of
+  /// an earlier attempt. Unless the sink is `local` or has writers, its committer may then run on a
+  /// worker. Any other runs beside the coordinator, one call at a time.
+  [[nodiscard]] virtual bool fences() const { return false; }
 
   /// Where its input has the columns of a key, if a row takes the place of earlier ones with that
   /// key. A rejected row does not end the job if it is replaced before the checkpoint.

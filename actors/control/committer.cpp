@@ -38,6 +38,8 @@ private:
     ++retry_token_;
     const sink_transaction& transaction = order_->transaction;
     try {
+      if (setup_->leads && !setup_->leads())
+        throw error{errc::unavailable, "the lease on the mirror has run out"};
       if (!logic_) open_logic();
       if (order_->recovering) {
         logic_->recover(transaction);

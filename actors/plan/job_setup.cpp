@@ -1,8 +1,11 @@
 #include <weir/actors/plan/job_setup.hpp>
 
 #include <weir/actors/plan/stage_settings.hpp>
+#include <weir/state/stores/mirror/checkpoint_mirror.hpp>
 
 namespace weir {
+
+bool job_setup::workers_use_mirror() const { return mirror && mirror->reaches_workers(); }
 
 connector_context job_setup::context_of(std::size_t stage, const std::string& job_id,
                                         std::uint32_t attempt) const {

@@ -3,9 +3,12 @@
 #include <weir/actors/plan/plan.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
 
 namespace weir {
+
+class checkpoint_mirror;
 
 /// What every actor of one node knows for the whole run.
 struct job_setup {
@@ -26,6 +29,15 @@ struct job_setup {
 
   /// The run began by discarding the job's state.
   bool fresh = false;
+
+  /// May be null.
+  std::shared_ptr<const checkpoint_mirror> mirror = {};
+
+  /// False while this process cannot be sure that it holds the mirror's lease. May be unset.
+  std::function<bool()> leads = {};
+
+  /// In a cluster: workers write and fetch their own blocks, and none passes the coordinator.
+  [[nodiscard]] bool workers_use_mirror() const;
 
   /// The context of a source or sink, but for its clock, its instance and `wake`.
   [[nodiscard]] connector_context context_of(std::size_t stage, const std::string& job_id,

@@ -9,6 +9,9 @@
 
 namespace weir {
 
+struct pack;
+class pack_index;
+
 /// What a store knows of its job apart from the checkpoint.
 struct job_record {
   /// A UUID that marks the job's output. Empty in a store that no job has used.
@@ -34,7 +37,8 @@ public:
   virtual job_record job() = 0;
   virtual void set_job(const job_record& record) = 0;
 
-  /// The latest checkpoint with its blocks verified, or null.
+  /// The latest checkpoint with its blocks verified, or null. Blocks that only a mirror has come
+  /// without their bytes, which `spill` fetches.
   virtual std::shared_ptr<const checkpoint> latest() = 0;
 
   /// Makes `next` the latest checkpoint, and returns the bytes written. Writes only the blocks that
@@ -46,6 +50,14 @@ public:
 
   /// Forgets the job and all its state.
   virtual void clear() = 0;
+
+  /// Where in the mirror the latest checkpoint's blocks are, once this run has changed the store.
+  /// Null without a mirror.
+  virtual std::shared_ptr<const pack_index> packs() { return nullptr; }
+
+  /// Of a store with a mirror: another process of this attempt has put these there. The next
+  /// `save` keeps those that its checkpoint needs, and frees the others.
+  virtual void adopt(std::span<const std::shared_ptr<const pack>> /*written*/) {}
 };
 
 } // namespace weir
