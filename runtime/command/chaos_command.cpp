@@ -30,7 +30,9 @@ std::string replay_command(const invocation& call, std::uint64_t seed) {
     for (const std::string& value : call.values().all(flag))
       line += fmt::format(" {} {}", flag, as_shell_word(value));
   }
-  if (call.values().has("--cluster")) line += " --cluster";
+  for (const std::string flag : {"--cluster", "--standbys"}) {
+    if (call.values().has(flag)) line += " " + flag;
+  }
   return fmt::format("{} --seed {} --trace", line, seed);
 }
 
@@ -72,14 +74,16 @@ int run_chaos(invocation& call) {
   const std::uint64_t seeds =
       values.number("--seeds", 1, INT64_MAX).value_or(seed ? 1 : default_chaos_seeds);
   const std::uint64_t rows = values.number("--rows", 1, 10'000'000).value_or(default_chaos_rows);
-  if (values.has("--trace") && !seed && !values.has("--seeds"))
+  const bool traces = values.has("--trace") || values.has("--trace-all");
+  if (traces && !seed && !values.has("--seeds"))
     throw error{errc::invalid_job, "--trace needs the seed to trace; give one with --seed"};
 
   job_definition job = call.job();
   drop_rates(job.graph);
   take_sample(call, job.graph, rows);
   const simulation::simulation_options options{.unrepeatable = unrepeatable_sinks(call, job.graph),
-                                               .cluster = values.has("--cluster")};
+                                               .cluster = values.has("--cluster"),
+                                               .standbys = values.has("--standbys")};
   simulation::simulator runs{std::move(job.graph), options};
   const auto& published = runs.fault_free().published;
   if (runs.fault_free().passed() &&
@@ -87,9 +91,11 @@ int run_chaos(invocation& call) {
                   [](const auto& sink) { return sink.second.empty(); }))
     call.messages().warn("no row of this input reaches a sink, so a pass proves little");
 
-  simulation::tracer trace;
-  if (values.has("--trace"))
-    trace = [&](const std::string& line) { print_result(job.variables.conceal(line) + "\n"); };
+  simulation::tracer trace{.every_event = values.has("--trace-all")};
+  if (traces)
+    trace.print = [&](const std::string& line) {
+      print_result(job.variables.conceal(line) + "\n");
+    };
   simulation::campaign_result result;
   for (std::uint64_t done = 0; done < seeds && result.passed(); ++done) {
     call.messages().progress(fmt::format("seed {} of {}", done + 1, seeds));
@@ -115,8 +121,11 @@ command chaos_command() {
       .takes_job = true,
       .parameters = {{"--seeds", "N", "How many seeds to run (default 100)"},
                      {"--seed", "S", "Run this seed, or with --seeds start from it"},
-                     {"--trace", "", "Print each event, the same every time"},
+                     {"--trace", "", "Print the starts, faults, checkpoints and commits"},
+                     {"--trace-all", "", "Print every message and call too"},
                      {"--cluster", "", "Run on simulated workers, and break the network too"},
+                     {"--standbys", "",
+                      "Keep checkpoints in a simulated object store, with standby coordinators"},
                      {"--rows", "N", "Read at most this many rows of each source (default 10000)"},
                      {.name = "--unrepeatable",
                       .value = "SINK",

@@ -17,8 +17,10 @@ seed_range seeds_or_replay(std::uint64_t count) {
   const auto [end, problem] = std::from_chars(text.begin(), text.end(), only.first);
   if (problem != std::errc{} || end != text.end())
     throw error{errc::invalid_job, fmt::format("WEIR_SEED must be a number, not '{}'", text)};
-  if (std::getenv("WEIR_TRACE") != nullptr)
-    only.trace = [](const std::string& line) { fmt::print("{}\n", line); };
+  if (const char* level = std::getenv("WEIR_TRACE")) {
+    only.trace = {.print = [](const std::string& line) { fmt::print("{}\n", line); },
+                  .every_event = std::string_view{level} == "all"};
+  }
   return only;
 }
 

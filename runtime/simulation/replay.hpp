@@ -13,7 +13,7 @@ struct seed_range {
 };
 
 /// Seeds 1 to `count`; or only the one in `WEIR_SEED`, traced to standard output if `WEIR_TRACE` is
-/// set too.
+/// set too. If that is `all`, the trace has every event.
 seed_range seeds_or_replay(std::uint64_t count);
 
 /// The settings of those variables that replay `seed`.

@@ -30,6 +30,8 @@ public:
         files_{job.files ? job.files : std::make_shared<memory_file_system>()},
         disk_random_{order.seed, disk_stream}, result_{.seed = order.seed},
         world_{job.job, order.seed, conditions_of(0).limits, faults, order.trace} {
+    world_.tap = order.tap;
+    if (order.date) world_.clock().set_date(*order.date);
     store_ = with_faults(world_, durable_);
     for (std::size_t stage = 0; stage < wired_.stages().size(); ++stage) wire_up(stage);
     world_.on_crash = [this](process& victim, fault_kind kind) {

@@ -4,11 +4,9 @@
 #include <weir/runtime/simulation/fault_injector.hpp>
 #include <weir/runtime/simulation/output_judge.hpp>
 #include <weir/runtime/simulation/subject.hpp>
+#include <weir/runtime/simulation/world.hpp>
 
 namespace weir::simulation {
-
-/// Gets each line of a run's trace.
-using tracer = std::function<void(const std::string&)>;
 
 struct run_result {
   std::uint64_t seed = 0;
@@ -50,6 +48,12 @@ struct run_order {
   const reference* against = nullptr;
 
   tracer trace;
+
+  /// May be unset. It changes nothing about the run.
+  mail_tap tap;
+
+  /// What the wall clock shows at the start, if not the usual date.
+  std::optional<timestamp> date;
 
   /// If not null, gets what the run found.
   reference* found = nullptr;

@@ -10,7 +10,7 @@ constexpr duration step_patience = std::chrono::hours{1};
 } // namespace
 
 stepped_job::stepped_job(plan job)
-    : job_{std::move(job)}, world_{job_, 0, tuning{}, no_faults_, nullptr} {
+    : job_{std::move(job)}, world_{job_, 0, tuning{}, no_faults_, {}} {
   for (std::size_t index = 0; index < job_.stages().size(); ++index) {
     stage& each = job_.at(index);
     if (auto* source = std::get_if<source_spec>(&each.spec)) source->rate.reset();

@@ -62,6 +62,9 @@ struct simulation_options {
   /// Runs the job on a coordinator and one to three workers, and adds the `cluster_fault_kinds`.
   bool cluster = false;
 
+  /// Keeps checkpoints in a simulated object store, with standby coordinators that take over.
+  bool standbys = false;
+
   /// Overrides what a seed has picked, at every start of the job.
   std::function<void(conditions&)> adjust;
 

@@ -46,7 +46,7 @@ std::string label_of(const simulated_actor& actor) {
 } // namespace
 
 world::world(const plan& job, std::uint64_t seed, const tuning& limits, fault_injector& faults,
-             std::function<void(const std::string&)> trace)
+             tracer trace)
     : job_{job}, faults_{faults}, trace_{std::move(trace)}, channels_{limits.credit_bytes},
       clock_{seed} {}
 
@@ -74,7 +74,15 @@ simulated_actor world::describe(process* home, address at) const {
 std::string world::name_of(address at) const { return label_of(describe(nullptr, at)); }
 
 void world::receive(const message& mail) {
-  if (const auto* order = std::get_if<deploy>(&mail)) layouts_[order->attempt] = order->tasks;
+  if (tap) tap(clock_.current()->at, mail);
+  if (const auto* order = std::get_if<deploy>(&mail)) {
+    const bool is_new = layouts_.insert_or_assign(order->attempt, order->tasks).second;
+    if (is_new && trace_) {
+      note(fmt::format("attempt {} runs from {}", order->attempt,
+                       order->restored ? fmt::format("checkpoint {}", order->restored->id)
+                                       : "the start"));
+    }
+  }
   // The coordinator ignores failures during a rollback, but a broken invariant is one at any time.
   if (const auto* news = std::get_if<actor_failed>(&mail);
       news != nullptr && news->code == errc::internal)
@@ -136,16 +144,25 @@ std::optional<fault> world::fault_at(fault_site site, std::string_view what,
   const simulated_actor& actor = *clock_.current();
   mix(std::hash<std::string_view>{}(what) + actor.at.index +
       static_cast<std::uint64_t>(clock_.now().count()));
-  if (trace_) {
-    note(fmt::format("{:<22} {}{}", label_of(actor), what,
-                     checkpoint == 0 ? "" : fmt::format(" (checkpoint {})", checkpoint)));
-  }
+  if (trace_) trace_moment(what, checkpoint);
   std::optional<fault> struck = faults_.at({site, actor.name, what, checkpoint}, rows_read_);
   if (struck) {
     last_progress_ = clock_.now();
     note("FAULT: " + to_string(*struck));
   }
   return struck;
+}
+
+void world::trace_moment(std::string_view what, checkpoint_id checkpoint) {
+  const simulated_actor& actor = *clock_.current();
+  if (trace_.every_event) {
+    note(fmt::format("{:<22} {}{}", label_of(actor), what,
+                     checkpoint == 0 ? "" : fmt::format(" (checkpoint {})", checkpoint)));
+  } else if (what == "saved") {
+    note(fmt::format("checkpoint {} is saved; {} rows read so far", checkpoint, rows_read_));
+  } else if (what == "committed" || (what == "recovered" && checkpoint != 0)) {
+    note(fmt::format("'{}' has {} checkpoint {}", actor.name, what, checkpoint));
+  }
 }
 
 void world::strike(const fault& which) {
@@ -182,7 +199,7 @@ void world::complain(std::string problem) {
 void world::note(std::string_view event) {
   if (!trace_) return;
   const std::chrono::duration<double, std::milli> now = clock_.now();
-  trace_(fmt::format("{:>9.1f} ms  {}", now.count(), event));
+  trace_.print(fmt::format("{:>9.1f} ms  {}", now.count(), event));
 }
 
 void world::note_rows_read(std::size_t rows) {

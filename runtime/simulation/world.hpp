@@ -4,17 +4,33 @@
 #include <weir/runtime/simulation/fault_injector.hpp>
 #include <weir/runtime/simulation/process.hpp>
 #include <weir/runtime/simulation/scheduler.hpp>
+#include <weir/runtime/simulation/tracer.hpp>
 
 #include <deque>
 
 namespace weir::simulation {
+
+/// A scheduler whose wall clock can be set.
+class dated_scheduler final : public scheduler {
+public:
+  using scheduler::scheduler;
+
+  void set_date(timestamp date) { shift_ = date - scheduler::wall_clock(); }
+  [[nodiscard]] timestamp wall_clock() const { return scheduler::wall_clock() + shift_; }
+
+private:
+  duration shift_{0};
+};
+
+/// Sees each message as it reaches an actor.
+using mail_tap = std::function<void(address to, const message&)>;
 
 /// The processes of one run, the mail between their actors, and the faults that strike them.
 class world {
 public:
   /// `job` only names actors, and must outlive the world. `trace` may be unset.
   world(const plan& job, std::uint64_t seed, const tuning& limits, fault_injector& faults,
-        std::function<void(const std::string&)> trace);
+        tracer trace);
   ~world();
   world(const world&) = delete;
   world& operator=(const world&) = delete;
@@ -31,10 +47,13 @@ public:
   /// Takes mail for other nodes.
   std::function<void(process& from, address to, message)> network;
 
+  /// May be unset.
+  mail_tap tap;
+
   /// The result lasts as long as the world.
   process& start_process(node_id node);
 
-  scheduler& clock() { return clock_; }
+  dated_scheduler& clock() { return clock_; }
 
   /// The current actor has come to a moment; `what` must be a literal. Throws the fault that
   /// strikes there, if any, and always if the actor's process has died. Between turns it does
@@ -68,12 +87,13 @@ private:
   void receive(const message& mail);
   void carry(process& from, address to, message mail);
   std::optional<fault> fault_at(fault_site site, std::string_view what, checkpoint_id checkpoint);
+  void trace_moment(std::string_view what, checkpoint_id checkpoint);
   void strike(const fault& which);
   void mix(std::uint64_t value) { digest_ = random_source{digest_, value}.next(); }
 
   const plan& job_;
   fault_injector& faults_;
-  std::function<void(const std::string&)> trace_;
+  tracer trace_;
   channel_audit channels_;
 
   /// By attempt.
@@ -91,7 +111,7 @@ private:
   std::map<std::uint32_t, duration> outages_;
 
   std::deque<process> processes_;
-  scheduler clock_;
+  dated_scheduler clock_;
 };
 
 } // namespace weir::simulation

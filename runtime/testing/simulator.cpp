@@ -84,6 +84,7 @@ simulator::simulator(const std::function<scenario()>& make, const simulator_opti
   const simulation::simulation_options chosen{.unrepeatable = options.unrepeatable,
                                               .state_empties = options.state_empties,
                                               .cluster = options.cluster,
+                                              .standbys = options.standbys,
                                               .patience = options.patience};
   parts_ =
       std::make_shared<parts>(parts{make_subject, simulation::simulator{make_subject, chosen}});
@@ -124,9 +125,10 @@ verdict simulator::sweep(std::uint64_t seed) {
   return verdict_of(parts_->engine.sweep({actor_crash, power_cut}, seed));
 }
 
-std::string simulator::trace(std::uint64_t seed) {
+std::string simulator::trace(std::uint64_t seed, bool every_event) {
   std::string lines;
-  parts_->engine.run(seed, [&](const std::string& line) { (lines += line) += '\n'; });
+  parts_->engine.run(seed,
+                     {[&](const std::string& line) { (lines += line) += '\n'; }, every_event});
   return lines;
 }
 

@@ -34,6 +34,9 @@ struct simulator_options {
   /// Runs the job on a coordinator and one to three workers, with the faults of a network too.
   bool cluster = false;
 
+  /// Keeps checkpoints in a simulated object store, with standby coordinators that take over.
+  bool standbys = false;
+
   /// A job in which no row moves for this much virtual time is stuck.
   duration patience = std::chrono::seconds{20};
 };
@@ -81,8 +84,8 @@ public:
   /// some hundreds of runs for ten rows.
   [[nodiscard]] verdict sweep(std::uint64_t seed = 0);
 
-  /// The events of one seed of a campaign, a line for each.
-  [[nodiscard]] std::string trace(std::uint64_t seed);
+  /// The starts, faults, checkpoints and commits of one seed of a campaign, a line for each.
+  [[nodiscard]] std::string trace(std::uint64_t seed, bool every_event = false);
 
 private:
   struct parts;

@@ -80,10 +80,10 @@ BOOST_AUTO_TEST_CASE(a_view_that_is_written_as_upserts_is_judged_by_its_final_ta
 }
 
 BOOST_AUTO_TEST_CASE(a_trace_is_the_same_in_every_process) {
-  const result first = chaos({"--seed", "7", "--trace", "--rows", "40"});
+  const result first = chaos({"--seed", "7", "--trace-all", "--rows", "40"});
   BOOST_TEST(mentions(first.output, "file rename"));
-  BOOST_TEST((first.output == chaos({"--seed", "7", "--trace", "--rows", "40"}).output));
-  BOOST_TEST((first.output != chaos({"--seed", "8", "--trace", "--rows", "40"}).output));
+  BOOST_TEST((first.output == chaos({"--seed", "7", "--trace-all", "--rows", "40"}).output));
+  BOOST_TEST((first.output != chaos({"--seed", "8", "--trace-all", "--rows", "40"}).output));
 }
 
 BOOST_AUTO_TEST_CASE(bad_input_fails_before_any_seed_and_a_wrong_flag_is_refused) {

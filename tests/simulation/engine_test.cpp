@@ -55,7 +55,7 @@ simulator file_copy(std::uint64_t number) {
 
 std::string trace_of(simulator job, std::uint64_t seed) {
   std::string lines;
-  job.run(seed, [&](const std::string& line) { lines += line + "\n"; });
+  job.run(seed, {[&](const std::string& line) { lines += line + "\n"; }, true});
   return lines;
 }
 
@@ -79,8 +79,8 @@ BOOST_AUTO_TEST_CASE(no_row_follows_the_last_barrier_of_a_job_that_is_stopped_as
       {.kind = fault_kind::stop, .who = "coordinator", .what = "start"}};
   for (std::uint64_t number = 0; number < 4; ++number) {
     std::string trace;
-    const run_result result =
-        sample(number).run(script, 0, [&](const std::string& line) { trace += line + "\n"; });
+    const run_result result = sample(number).run(
+        script, 0, {[&](const std::string& line) { trace += line + "\n"; }, true});
     BOOST_TEST(result.problem == "");
     BOOST_TEST_REQUIRE(result.starts == 2U);
     BOOST_TEST(trace.find("send watermark") > trace.rfind("START"));
