@@ -1,6 +1,7 @@
 # The connectors that need a client library. Each is a component of its own, made of the folders of
 # its name in runtime/connectors, runtime/frontends/cpp and runtime/frontends/job_file, which the core leaves out.
 option(WEIR_WITH_KAFKA "Build weir::kafka, on librdkafka and libcurl" ON)
+option(WEIR_WITH_S3 "Build weir::s3, on libcurl" ON)
 option(WEIR_WITH_POSTGRES "Build weir::postgres, on libpq" ON)
 
 # The further arguments are its libraries, and after WITH the patterns of more sources.
@@ -15,11 +16,21 @@ function(weir_connector name)
   target_link_libraries(weir PRIVATE weir_${name})
 endfunction()
 
+if(WEIR_WITH_KAFKA OR WEIR_WITH_S3)
+  find_library(WEIR_curl_LIBRARY curl REQUIRED)
+  add_library(weir_http_client STATIC runtime/connectors/http/http_client.cpp)
+  weir_compile(weir_http_client)
+  target_link_libraries(weir_http_client PRIVATE weir::weir ${WEIR_curl_LIBRARY})
+endif()
+
 if(WEIR_WITH_KAFKA)
   find_library(WEIR_rdkafka_LIBRARY rdkafka REQUIRED)
-  find_library(WEIR_curl_LIBRARY curl REQUIRED)
-  weir_connector(kafka ${WEIR_rdkafka_LIBRARY} ${WEIR_curl_LIBRARY} ${WEIR_boost_json_LIBRARY}
-    WITH serialization/avro/*.cpp runtime/connectors/http/*.cpp runtime/connectors/registry/*.cpp)
+  weir_connector(kafka weir_http_client ${WEIR_rdkafka_LIBRARY} ${WEIR_boost_json_LIBRARY}
+    WITH serialization/avro/*.cpp runtime/connectors/registry/*.cpp)
+endif()
+
+if(WEIR_WITH_S3)
+  weir_connector(s3 weir_http_client ${WEIR_crypto_LIBRARY})
 endif()
 
 if(WEIR_WITH_POSTGRES)
@@ -30,4 +41,5 @@ if(WEIR_WITH_POSTGRES)
 endif()
 
 target_compile_definitions(weir PRIVATE
-  WEIR_WITH_KAFKA=$<BOOL:${WEIR_WITH_KAFKA}> WEIR_WITH_POSTGRES=$<BOOL:${WEIR_WITH_POSTGRES}>)
+  WEIR_WITH_KAFKA=$<BOOL:${WEIR_WITH_KAFKA}> WEIR_WITH_POSTGRES=$<BOOL:${WEIR_WITH_POSTGRES}>
+  WEIR_WITH_S3=$<BOOL:${WEIR_WITH_S3}>)

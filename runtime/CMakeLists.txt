@@ -1,7 +1,7 @@
 option(WEIR_WITH_HTTP "Build --http and `weir status`, on cpp-httplib and prometheus-cpp" ON)
 
 set(left_out program frontends/sql frontends/cpp/sql connectors/http connectors/registry)
-foreach(connector kafka postgres)
+foreach(connector kafka postgres s3)
   list(APPEND left_out connectors/${connector} frontends/cpp/${connector} frontends/job_file/${connector})
 endforeach()
 if(NOT WEIR_WITH_HTTP)

@@ -9,5 +9,8 @@ int main(int argc, char** argv) {
 #if WEIR_WITH_POSTGRES
   weir::add_postgres_readers(readers);
 #endif
+#if WEIR_WITH_S3
+  weir::add_s3_readers(readers);
+#endif
   return weir::run_weir(argc, argv, readers);
 }

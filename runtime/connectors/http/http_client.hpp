@@ -26,15 +26,26 @@ struct http_options {
   std::string ca_file = {};
   std::string cert_file = {};
   std::string key_file = {};
+
+  /// As in `us-east-1:s3`. With it, `user` and `password` are the keys for AWS Signature Version 4.
+  /// Paths are signed as they are given, so a query must be sorted.
+  std::string aws_scope = {};
 };
 
 struct http_request {
   /// Starts with a slash, and is escaped.
   std::string path;
 
-  /// With one, the request is a POST.
-  std::optional<std::string> body = {};
+  /// Is not copied.
+  std::optional<std::string_view> body = {};
   std::vector<std::string> headers = {};
+
+  /// By default POST with a body, and GET without.
+  const char* method = nullptr;
+
+  /// If set, the request fails once no byte has moved for this long. That is checked every second.
+  std::optional<duration> stall_timeout = {};
+  std::size_t longest_response = std::size_t{16} << 20U;
 };
 
 struct http_response {
@@ -46,8 +57,6 @@ struct http_response {
 /// the server's certificate and name, and follows no redirect, which could take a login elsewhere.
 class http_client {
 public:
-  static constexpr std::size_t longest_response = std::size_t{16} << 20U;
-
   /// Does not connect yet. Throws `invalid_job`, without showing the URL.
   explicit http_client(const http_options& options);
   ~http_client();
@@ -59,6 +68,9 @@ public:
 
   /// Throws `unavailable` if no answer comes, and `invalid_job` if asking again would not help.
   http_response send(const http_request& request);
+
+  /// Of the latest response; empty if it has none.
+  [[nodiscard]] std::string response_header(const char* name) const;
 
   /// As one segment of a path.
   static std::string escaped(std::string_view text);

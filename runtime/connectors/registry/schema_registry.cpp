@@ -94,8 +94,9 @@ schema_registry::schema_registry(const kafka_options& options) {
 schema_registry::answer schema_registry::ask(const std::string& path, const std::string& schema) {
   http_request request{
       path, {}, {"Accept: application/vnd.schemaregistry.v1+json, application/json"}};
+  const std::string body = serialize(boost::json::object{{"schema", schema}});
   if (!schema.empty()) {
-    request.body = serialize(boost::json::object{{"schema", schema}});
+    request.body = body;
     request.headers.emplace_back("Content-Type: application/vnd.schemaregistry.v1+json");
   }
   for (std::size_t left = servers_.size();; turn_to_next_server()) {

@@ -25,6 +25,9 @@ struct optional_readers {
   source_input (*postgres_source)(job_table&) = nullptr;
   sink_output (*postgres_sink)(job_table&) = nullptr;
 
+  /// Reads that key of the table, which is a URL or a table.
+  std::shared_ptr<const checkpoint_mirror> (*s3_mirror)(job_table&, const char* key) = nullptr;
+
   /// Reads a job whose file ends in `.sql`.
   logical::job (*sql_job)(job_loader&) = nullptr;
   /// Reads a script that ends in a query.
@@ -37,6 +40,9 @@ void add_kafka_readers(optional_readers& to);
 
 /// In weir::postgres.
 void add_postgres_readers(optional_readers& to);
+
+/// In weir::s3.
+void add_s3_readers(optional_readers& to);
 
 /// In weir::sql.
 void add_sql_readers(optional_readers& to);

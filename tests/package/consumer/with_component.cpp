@@ -6,6 +6,8 @@
 #include <weir/kafka.hpp>
 #elif defined(WITH_postgres)
 #include <weir/postgres.hpp>
+#elif defined(WITH_s3)
+#include <weir/s3.hpp>
 #elif defined(WITH_sql)
 #include <weir/sql.hpp>
 #elif defined(WITH_testing)
@@ -21,6 +23,8 @@ int main() {
   numbers.sink("out", weir::kafka{{}});
 #elif defined(WITH_postgres)
   numbers.sink("out", weir::postgres{{}});
+#elif defined(WITH_s3)
+  const weir::run_options options{.mirror = weir::s3_mirror("s3://bucket/prefix")};
 #elif defined(WITH_sql)
   weir::sql_query{"SELECT value FROM numbers"}
       .table("numbers", numbers)
