@@ -44,9 +44,24 @@ stage_fingerprint value_of(wire::StageFingerprint::Reader from) {
 
 partition_status value_of(wire::PartitionStatus::Reader from) {
   return {.name = string_of(from.getName()),
-          .state = up_to(partition_state::finished, from.getState()),
+          .state = up_to(partition_state::absent, from.getState()),
           .watermark = from_nanos(from.getWatermark()),
           .silent_for = duration{from.getSilentFor()}};
+}
+
+row_sample value_of(wire::RowSample::Reader from) {
+  row_sample sample{.seen = from_nanos(from.getSeen()),
+                    .count = from.getCount(),
+                    .partition = string_of(from.getPartition()),
+                    .position = from.getPosition(),
+                    .time = from_nanos(from.getTime()),
+                    .delay = duration{from.getDelay()},
+                    .reason = string_of(from.getReason())};
+  for (const auto each : from.getCells()) {
+    sample.cells.emplace_back();
+    if (each.hasText()) sample.cells.back() = string_of(each.getText());
+  }
+  return sample;
 }
 
 /// The traversal limit counts every element, so a false length cannot make this allocate much.
@@ -71,7 +86,12 @@ instance_status value_of(wire::InstanceStatus::Reader from) {
                          .partitions = values_of(from.getPartitions()),
                          .hot_key = string_of(from.getHotKey()),
                          .hot_key_share = from.getHotKeyShare(),
-                         .trouble = string_of(from.getTrouble())};
+                         .trouble = string_of(from.getTrouble()),
+                         .paced = duration{from.getPaced()},
+                         .late_rows = values_of(from.getLateRows()),
+                         .bad_rows = values_of(from.getBadRows()),
+                         .latest_rows = values_of(from.getLatestRows())};
+  if (from.getAge() >= 0) status.age = duration{from.getAge()};
   for (const auto each : from.getCounters())
     status.counters[string_of(each.getName())] = each.getCount();
   for (const auto each : from.getDelays()) {

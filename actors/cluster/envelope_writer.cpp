@@ -75,6 +75,20 @@ unsigned length_of(const Range& items) {
   return static_cast<unsigned>(items.size());
 }
 
+void fill(wire::RowSample::Builder to, const row_sample& from) {
+  to.setSeen(to_nanos(from.seen));
+  auto cells = to.initCells(length_of(from.cells));
+  for (unsigned index = 0; index < cells.size(); ++index) {
+    if (const auto& text = from.cells[index]) cells[index].setText(text_of(*text));
+  }
+  to.setCount(from.count);
+  to.setPartition(text_of(from.partition));
+  to.setPosition(from.position);
+  to.setTime(to_nanos(from.time));
+  to.setDelay(from.delay.count());
+  to.setReason(text_of(from.reason));
+}
+
 template <class List, class Range>
 void fill_list(List to, const Range& from) {
   unsigned index = 0;
@@ -98,6 +112,11 @@ void fill(wire::InstanceStatus::Builder to, const instance_status& from) {
   to.setHotKey(text_of(from.hot_key));
   to.setHotKeyShare(from.hot_key_share);
   to.setTrouble(text_of(from.trouble));
+  if (from.age) to.setAge(from.age->count());
+  to.setPaced(from.paced.count());
+  fill_list(to.initLateRows(length_of(from.late_rows)), from.late_rows);
+  fill_list(to.initBadRows(length_of(from.bad_rows)), from.bad_rows);
+  fill_list(to.initLatestRows(length_of(from.latest_rows)), from.latest_rows);
 }
 
 // Mail. The kinds that have an overload here are those that pass between nodes.

@@ -112,6 +112,9 @@ public:
   /// Whether it can only run in the coordinator's process.
   [[nodiscard]] virtual bool local() const { return true; }
 
+  /// Where it looks for partitions, such as a pattern of file names, for when it finds none.
+  [[nodiscard]] virtual std::string location() const { return {}; }
+
   /// Before a job resumes: throws `incompatible_state` if what was read has changed since, and
   /// otherwise says whether there is input beyond these positions.
   virtual bool verify(const connector_context& /*context*/,

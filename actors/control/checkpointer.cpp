@@ -288,6 +288,8 @@ bool checkpointer::holds_round(const sink_ledger& sink) const {
 }
 
 void checkpointer::advance() {
+  for (const sink_ledger& sink : sinks_)
+    board_.note_commit(sink.stage(), sink.committing(), actors_.uptime());
   const bool is_held =
       std::ranges::any_of(sinks_, [&](const sink_ledger& sink) { return holds_round(sink); });
   if (recovering_) {
@@ -332,6 +334,7 @@ void checkpointer::show() {
     for (const task_id task : round_->missing()) shown.waiting_for.push_back(board_.name_of(task));
   }
   for (const sink_ledger& sink : sinks_) {
+    board_.note_commit(sink.stage(), sink.committing(), actors_.uptime());
     if (holds_round(sink)) shown.waiting_for.push_back(status.stages[sink.stage()].name);
   }
 }

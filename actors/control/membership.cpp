@@ -45,6 +45,10 @@ std::optional<std::string> membership::on(const worker_lost& news) {
   const std::string name = name_of(news.node);
   std::vector<worker_status>& shown = status_.workers;
   for (worker_status& each : shown) each.connected = each.connected && each.node != news.node;
+  if (const auto gone = members_.find(news.node); gone != members_.end()) {
+    for (worker_status& each : shown)
+      each.left |= each.node == news.node && gone->second.leaving && !gone->second.assigned;
+  }
   const auto is_lost = [](const worker_status& each) { return !each.connected; };
   if (std::count_if(shown.begin(), shown.end(), is_lost) > most_lost_shown)
     shown.erase(std::find_if(shown.begin(), shown.end(), is_lost));

@@ -39,7 +39,9 @@ void status_board::show_stored(const plan& job, const checkpoint* stored) {
     if (!job.stages()[stage].inputs.empty()) continue;
     const source_state totals = restore_source(stored, job, stage);
     std::vector<instance_status>& instances = status_.stages[stage].instances;
-    instances.assign(std::max<std::size_t>(instances.size(), 1), {});
+    instances.resize(std::max<std::size_t>(instances.size(), 1));
+    for (instance_status& each : instances)
+      each = {.node = each.node, .rows_in = each.rows_in, .rows_out = each.rows_out};
     instances.front().counters = totals.counts();
     instances.front().delays = totals.delays;
   }
@@ -53,30 +55,50 @@ void status_board::begin_attempt(const layout& tasks) {
     add_counts(saved_[task], !status_.stages[stage].inputs.empty(), carried_[stage]);
   }
   saved_.clear();
+  ++status_.attempts;
   tasks_ = tasks;
   at_barrier_.assign(tasks.tasks(), {});
   credited_.assign(tasks.tasks(), 0);
-  for (std::size_t stage = 0; stage < carried_.size(); ++stage)
+  for (std::size_t stage = 0; stage < carried_.size(); ++stage) {
     status_.stages[stage].instances.resize(tasks.instances(stage));
+    for (instance_status& each : status_.stages[stage].instances) each.age.reset();
+  }
   for (task_id task = 0; task < tasks.tasks(); ++task) note(task, {.node = tasks.node_of(task)});
 }
 
-instance_status& status_board::note(task_id task, instance_status latest) {
+void status_board::note(task_id task, instance_status latest) {
   const std::size_t stage = tasks_.stage_of(task);
   instance_status& shown = status_.stages[stage].instances[tasks_.instance_of(task)];
+  // A snapshot may arrive after a later report.
+  if (latest.age < shown.age) return;
   for (worker_status& worker : status_.workers) {
-    // A snapshot may arrive after a later report.
     if (worker.node == tasks_.node_of(task) && latest.rows_in > credited_[task])
       worker.rows += latest.rows_in - std::exchange(credited_[task], latest.rows_in);
   }
   latest.peak_state_rows = std::max(latest.peak_state_rows, shown.peak_state_rows);
   if (tasks_.instance_of(task) == 0) add_counts(carried_[stage], true, latest);
-  return shown = std::move(latest);
+  shown = std::move(latest);
 }
 
 void status_board::note_at_barrier(task_id task, instance_status latest) {
   at_barrier_[task] = {};
-  add_counts(note(task, std::move(latest)), true, at_barrier_[task]);
+  add_counts(latest, true, at_barrier_[task]);
+  if (tasks_.instance_of(task) == 0)
+    add_counts(carried_[tasks_.stage_of(task)], true, at_barrier_[task]);
+  note(task, std::move(latest));
+}
+
+void status_board::note_commit(std::size_t stage, bool under_way, duration now) {
+  stage_status& sink = status_.stages[stage];
+  if (const auto last = committing_at_.extract(stage)) {
+    sink.commit_time += now - last.mapped();
+    sink.committing_for += now - last.mapped();
+  }
+  if (under_way) {
+    committing_at_[stage] = now;
+  } else {
+    sink.committing_for = {};
+  }
 }
 
 std::string status_board::name_of(task_id task) const {

@@ -16,8 +16,12 @@ public:
   /// Shows the life totals of the sources until they report themselves. `stored` may be null.
   void show_stored(const plan& job, const checkpoint* stored);
 
-  instance_status& note(task_id task, instance_status latest);
+  void note(task_id task, instance_status latest);
   void note_at_barrier(task_id task, instance_status latest);
+
+  /// Keeps a sink's commit times. Comes whenever a commit may have begun or ended, and before the
+  /// status is shown.
+  void note_commit(std::size_t stage, bool under_way, duration now);
 
   /// The checkpoint whose barrier every task has passed last is durable.
   void note_saved() { saved_ = at_barrier_; }
@@ -40,6 +44,9 @@ private:
 
   /// By stage: what earlier attempts counted. The first instance shows it.
   std::vector<instance_status> carried_;
+
+  /// By stage: when its commit was last seen to be under way.
+  std::map<std::size_t, duration> committing_at_;
 };
 
 } // namespace weir

@@ -36,6 +36,16 @@ void delay_histogram::merge(const delay_histogram& other) {
   for (const bucket& each : other.buckets()) add(each.limit, each.rows);
 }
 
+delay_histogram delay_histogram::since(const delay_histogram& earlier) const {
+  delay_histogram added;
+  for (std::size_t index = 0; index < rows_.size(); ++index) {
+    const std::uint64_t before = earlier.rows_.empty() ? 0 : earlier.rows_[index];
+    if (rows_[index] > before)
+      added.add(std::min(limit_of(index), longest_), rows_[index] - before);
+  }
+  return added;
+}
+
 std::vector<delay_histogram::bucket> delay_histogram::buckets() const {
   std::vector<bucket> filled;
   for (std::size_t index = 0; index < rows_.size(); ++index) {

@@ -61,10 +61,19 @@ partition_clock::partition_clock(const time_policy& policy, row_rank first_rank)
     others.delays.add(delay);
     return delay <= *policy_->max_delay;
   }
-  // The watermark may come from rows of other partitions, and the row trails those too.
-  const duration behind = distance(row.time, shifted(watermark_, *policy_->max_delay));
-  others.delays.add(row.time < promised_ ? duration::max() : std::max(delay, behind));
+  others.delays.add(delay_of(row.time));
   return false;
+}
+
+duration partition_clock::delay_of(timestamp time) const {
+  if (!policy_->max_delay || time < promised_) return duration::max();
+  // The watermark may come from rows of other partitions, and the row trails those too.
+  return distance(time, std::max(newest_, shifted(watermark_, *policy_->max_delay)));
+}
+
+void partition_clock::divert(const record& row, sifted_rows& others) const {
+  others.late.add(row);
+  others.late_by.push_back(delay_of(row.time));
 }
 
 bool partition_clock::admit_late(record& row) const {
@@ -152,7 +161,7 @@ void partition_clock::sift(std::vector<record>& rows, sifted_rows& others) {
       if (&*kept != &row) *kept = row;
       ++kept;
     } else {
-      others.late.add(row);
+      divert(row, others);
     }
   }
   rows.erase(kept, rows.end());
@@ -168,8 +177,8 @@ void partition_clock::judge_suspect(bool confirmed, sifted_rows& others) {
   if (confirmed) {
     record row{held.time, held.position, held.row.data(),
                static_cast<std::uint32_t>(held.row.size())};
-    (admit(row, others) || admit_late(row) ? others.confirmed : others.late).add(row);
-    return;
+    if (admit(row, others) || admit_late(row)) return others.confirmed.add(row);
+    return divert(row, others);
   }
   others.bad.push_back(
       {held.position,

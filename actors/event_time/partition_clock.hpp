@@ -10,6 +10,10 @@ struct sifted_rows {
   /// Rows that looked like a jump until the next row confirmed the gap.
   batch_builder confirmed;
   batch_builder late;
+
+  /// For each late row, the least `max_delay` that keeps it, or else `duration::max()`.
+  std::vector<duration> late_by;
+
   std::vector<bad_row> bad;
   delay_histogram delays;
 
@@ -82,6 +86,11 @@ private:
 
   /// Takes note of the row's time and ranks it; false if it is late.
   bool admit(record& row, sifted_rows& others);
+
+  /// The least `max_delay` that keeps a row of this time, which the clock has taken note of.
+  [[nodiscard]] duration delay_of(timestamp time) const;
+
+  void divert(const record& row, sifted_rows& others) const;
 
   /// Gives a late row the oldest time that is not, if the policy allows that.
   bool admit_late(record& row) const;

@@ -22,6 +22,9 @@ public:
   void add(duration delay, std::uint64_t rows = 1);
   void merge(const delay_histogram& other);
 
+  /// The rows that have been added since it was `earlier`.
+  [[nodiscard]] delay_histogram since(const delay_histogram& earlier) const;
+
   /// The buckets that have rows, ascending. Adding each gives the same histogram again.
   [[nodiscard]] std::vector<bucket> buckets() const;
 
@@ -33,7 +36,15 @@ private:
   duration longest_{0};
 };
 
-enum class partition_state : std::uint8_t { reading, waiting, paused, idle, finished };
+enum class partition_state : std::uint8_t {
+  reading,
+  waiting,
+  paused,
+  idle,
+  finished,
+  /// Stands in for the partitions of an endless source that has none.
+  absent,
+};
 
 struct partition_status {
   std::string name;
@@ -43,6 +54,32 @@ struct partition_status {
   /// The wall time since its last row.
   duration silent_for{0};
 };
+
+/// One of the latest rows at some place, as text for people. This is users' data.
+struct row_sample {
+  /// When it passed, by the wall clock.
+  timestamp seen;
+
+  /// Cut short if they are long. Of a bad row, its whole text.
+  std::vector<std::optional<std::string>> cells;
+
+  /// Negative if it takes a row back.
+  std::int64_t count = 1;
+
+  /// Of a late or bad row: its partition, and its line or offset there.
+  std::string partition;
+  std::uint64_t position = 0;
+
+  /// Of a late row: its time, and the least `max_delay` that keeps it, or else `duration::max()`.
+  timestamp time;
+  duration delay{0};
+
+  /// Of a bad row.
+  std::string reason;
+};
+
+/// How many samples of one kind an instance keeps.
+inline constexpr std::size_t most_row_samples = 5;
 
 /// One instance of a source, operator or sink. Counts cover this run unless they say otherwise.
 struct instance_status {
@@ -77,6 +114,17 @@ struct instance_status {
 
   /// Why it cannot go on for now, such as a broker that is down.
   std::string trouble;
+
+  /// How long its task had lived when it gave these figures; nothing until it has given any.
+  std::optional<duration> age;
+
+  /// Of a sink: the wall time in this attempt for which its `rate` has held rows back.
+  duration paced{0};
+
+  /// Of this attempt, oldest first: what a source has set aside, and what a sink has been given.
+  std::vector<row_sample> late_rows;
+  std::vector<row_sample> bad_rows;
+  std::vector<row_sample> latest_rows;
 };
 
 struct stage_status {
@@ -95,6 +143,10 @@ struct stage_status {
   /// Of a sink: the rows set aside over the job's whole life, and those that wait for a commit.
   std::uint64_t rejected = 0;
   std::uint64_t pending = 0;
+
+  /// Of a sink: the wall time in this run spent in commits, and that of the one under way so far.
+  duration commit_time{0};
+  duration committing_for{0};
 
   /// The sum over the instances.
   [[nodiscard]] std::uint64_t counter(const std::string& counter_name) const;
@@ -119,6 +171,9 @@ struct worker_status {
   std::string address;
   bool connected = false;
   std::uint64_t rows = 0;
+
+  /// It went at its own request, and was not lost.
+  bool left = false;
 };
 
 enum class job_phase : std::uint8_t {
@@ -149,6 +204,9 @@ struct job_status {
 
   /// An earlier run had finished the job, so this one did nothing.
   bool already_finished = false;
+
+  /// How often this run has deployed tasks. Figures of different attempts give no rate.
+  std::uint64_t attempts = 0;
 };
 
 } // namespace weir

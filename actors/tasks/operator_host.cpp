@@ -80,10 +80,7 @@ public:
     proceed();
   }
 
-  void on(report_wanted /*unused*/) override {
-    update_status();
-    core_.report();
-  }
+  void on(report_wanted /*unused*/) override { report(); }
 
 private:
   enum class wait : std::uint8_t { input, credit, credit_and_memory };
@@ -146,6 +143,7 @@ private:
         continue;
       }
       stepped_ = true;
+      if (core_.owes_report()) report();
     }
   }
 
@@ -189,7 +187,8 @@ private:
     core_.status().rows_in += next.rows->records.size();
     had_large_batch_ = next.rows->records.size() >= 1024;
     const edge& input = core_.place().own_stage().inputs[next.input];
-    if (input.route == routing::by_key) hot_keys_.observe(*next.rows, input.key, core_.status());
+    if (input.route == routing::by_key && !input.key.empty())
+      hot_keys_.observe(*next.rows, input.key, core_.status());
     return *next.rows;
   }
 
@@ -287,6 +286,11 @@ private:
     status.trouble = logic_->trouble();
   }
 
+  void report() {
+    update_status();
+    core_.report();
+  }
+
   bool may_proceed() {
     if (waiting_for_ == wait::credit_and_memory) core_.apply_spill();
     if (waiting_for_ == wait::input) return true;
@@ -305,6 +309,7 @@ private:
 
   bool suspend(std::coroutine_handle<> waiter, bool may_move_blocks) override {
     flush_full();
+    if (core_.owes_report()) report();
     waiter_ = waiter;
     waiting_for_ = may_move_blocks ? wait::credit_and_memory : wait::credit;
     return !may_proceed();

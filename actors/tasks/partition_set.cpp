@@ -56,6 +56,7 @@ void partition_set::refresh(duration now) {
   });
   std::erase_if(ranks_.labels, [&](const auto& entry) { return !open_.contains(entry.first); });
   listed_ = true;
+  lacks_partitions_ = all.empty();
   stored_.clear();
 
   const bool vacant = endless_ && std::all_of(all.begin(), all.end(), [&](const partition& each) {
@@ -293,8 +294,10 @@ std::vector<partition_status> partition_set::slowest(duration now, const read_ah
   std::vector<partition_status> shown;
   shown.reserve(order.size());
   for (const open_partition* each : order) {
-    shown.push_back(
-        {each->label(), state_of(*each, ahead), each->clock.watermark(), now - last_heard(*each)});
+    const partition_state state = lacks_partitions_ && !each->reader && !each->ended()
+                                      ? partition_state::absent
+                                      : state_of(*each, ahead);
+    shown.push_back({each->label(), state, each->clock.watermark(), now - last_heard(*each)});
   }
   return shown;
 }

@@ -126,6 +126,9 @@ private:
   std::map<std::string, open_partition> open_;
   bool listed_ = false;
 
+  /// The source had no partition at all when it was last asked.
+  bool lacks_partitions_ = false;
+
   /// Each that has not ended either has more to read, or is at rest.
   ordered_partitions flowing_;
   std::map<std::string_view, open_partition*> resting_;

@@ -2,6 +2,7 @@
 
 #include <weir/actors/channels/inlets.hpp>
 #include <weir/actors/tasks/pacer.hpp>
+#include <weir/actors/tasks/row_sampler.hpp>
 #include <weir/actors/tasks/row_sifter.hpp>
 #include <weir/actors/tasks/sink_state.hpp>
 #include <weir/serialization/wire/columns.hpp>
@@ -26,7 +27,7 @@ public:
   bool fail(const error& cause) override { return core_.fail(cause); }
 
   void on(start /*unused*/) override { proceed(); }
-  void on(report_wanted /*unused*/) override { core_.report(); }
+  void on(report_wanted /*unused*/) override { report(); }
 
   void on(frame arrived) override {
     inlets_.accept(std::move(arrived));
@@ -70,11 +71,29 @@ private:
       while (mailbox_read_ && may_take_rows() && take_frame()) {
         if (const std::optional<barrier> cut = inlets_.take_aligned())
           core_.acknowledge(prepare(*cut));
+        if (core_.owes_report()) report();
         if (!inlets_.unaligned()) continue;
         mailbox_read_ = false;
         core_.nudge();
       }
     });
+  }
+
+  void update_status() {
+    latest_.show(core_.status().latest_rows);
+    if (paced_since_) note_pace(true);
+  }
+
+  void report() {
+    update_status();
+    core_.report();
+  }
+
+  /// Counts the time for which rows wait only because of the `rate`.
+  void note_pace(bool holds_rows) {
+    const duration now = core_.actors().uptime();
+    core_.status().paced += now - paced_since_.value_or(now);
+    paced_since_ = holds_rows ? std::optional{now} : std::nullopt;
   }
 
   bool may_take_rows() {
@@ -97,9 +116,11 @@ private:
       const auto rest = std::span{next->rows->records}.subspan(taken_of_frame_);
       const std::size_t allowed = pace_.allowance(core_.actors().uptime(), rest.size());
       pace_.spend(allowed);
+      if (paced_since_) note_pace(false);
       if (allowed > 0) write(rest.first(allowed));
       taken_of_frame_ = allowed < rest.size() ? taken_of_frame_ + allowed : 0;
       if (allowed < rest.size()) {
+        note_pace(true);
         core_.set_alarm(pace_.pause());
         return false;
       }
@@ -113,6 +134,8 @@ private:
     row_sifter& sifter = sifter_.value();
     const std::span<const record> rows = sifter.sift(given);
     open_.rows += rows.size();
+    const timestamp now = core_.actors().wall_clock();
+    for (const record& each : rows.subspan(row_sampler::first_wanted(rows))) latest_.add(each, now);
     if (!writer_) {
       for (const record& each : rows) {
         unsealed_.add(each);
@@ -166,6 +189,7 @@ private:
       if (each.rejected > 0)
         state.parts.push_back(rejected_piece{each.rejected, copies_of(each.bad_blocks)}.save());
     }
+    update_status();
     return core_.stamp(cut.id, std::move(state));
   }
 
@@ -177,6 +201,8 @@ private:
   inlets inlets_;
   sink_spec spec_;
   pacer pace_;
+  std::optional<duration> paced_since_;
+  row_sampler latest_;
   std::unique_ptr<sink_writer> writer_;
   std::optional<row_sifter> sifter_;
   std::size_t taken_of_frame_ = 0;

@@ -5,6 +5,7 @@
 #include <weir/actors/messaging/backoff.hpp>
 #include <weir/actors/tasks/pacer.hpp>
 #include <weir/actors/tasks/partition_set.hpp>
+#include <weir/actors/tasks/row_sampler.hpp>
 #include <weir/actors/tasks/task_core.hpp>
 #include <weir/serialization/text/time_text.hpp>
 
@@ -263,6 +264,17 @@ private:
               "raise max_delay, or set on_late = \"divert\"",
               from.label(), first.rank & position_mask, to_string(first.time))};
     }
+    const timestamp now = core_.actors().wall_clock();
+    const std::string label = from.label();
+    for (std::size_t index = row_sampler::first_wanted(late.records); index < late.records.size();
+         ++index) {
+      row_sample& sample = late_rows_.add(late.records[index], now);
+      sample.partition = label;
+      sample.position = late.records[index].rank & position_mask;
+      sample.time = late.records[index].time;
+      sample.delay = sifted_.late_by[index];
+    }
+    sifted_.late_by.clear();
     totals_.late += late.records.size();
     send(source_spec::late_port, std::move(late));
   }
@@ -279,6 +291,15 @@ private:
       }
       rows.row().text(label).json(std::to_string(each.position)).text(each.reason).text(each.text);
       rows.finish_row(start_of_time);
+    }
+    for (const bad_row& each :
+         std::span{sifted_.bad}.subspan(row_sampler::first_wanted(sifted_.bad))) {
+      keep_sample({.seen = core_.actors().wall_clock(),
+                   .cells = {sample_text(each.text)},
+                   .partition = label,
+                   .position = each.position,
+                   .reason = sample_text(each.reason)},
+                  core_.status().bad_rows);
     }
     totals_.bad += rows.rows();
     send(source_spec::bad_port, rows.take());
@@ -328,6 +349,7 @@ private:
     status.counters = totals_.counts();
     status.delays = sifted_.delays;
     status.blocked = outlets_.blocked_time();
+    late_rows_.show(status.late_rows);
     status.partitions = partitions_.slowest(core_.actors().uptime(), ahead_);
   }
 
@@ -345,6 +367,7 @@ private:
 
   read_result result_;
   sifted_rows sifted_;
+  row_sampler late_rows_;
   std::size_t round_bytes_ = 0;
 
   /// The first instance carries on the counts of all earlier ones.

@@ -8,7 +8,8 @@ namespace weir {
 
 task_core::task_core(task_place place, std::size_t memory)
     : place_{std::move(place)}, status_{.node = place_.self().node},
-      blocks_{{.attempt = place_.attempt, .task = place_.self().index}, memory} {}
+      blocks_{{.attempt = place_.attempt, .task = place_.self().index}, memory},
+      began_{actors().uptime()} {}
 
 connector_context task_core::context() const {
   connector_context made =
@@ -61,6 +62,7 @@ void task_core::apply_spill() {
 }
 
 task_snapshot task_core::stamp(checkpoint_id id, snapshot state) {
+  read_clock();
   status_.state_bytes = blocks_.total_bytes();
   return {id, std::move(state), status_};
 }
@@ -79,7 +81,20 @@ void task_core::acknowledge_recorded(inlets& from) {
     acknowledge(std::move(*complete));
 }
 
+void task_core::read_clock() {
+  const duration now = actors().uptime();
+  status_.age = now - began_;
+  if (busy_since_) status_.busy += now - *std::exchange(busy_since_, now);
+}
+
+bool task_core::owes_report() {
+  read_clock();
+  return status_.busy - busy_at_report_ >= std::chrono::seconds{1};
+}
+
 void task_core::report() {
+  read_clock();
+  busy_at_report_ = status_.busy;
   status_.state_bytes = blocks_.total_bytes();
   actors().send(coordinator_address, task_report{place_.self(), status_});
 }

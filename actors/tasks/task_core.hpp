@@ -49,24 +49,36 @@ public:
 
   void report();
 
+  /// Whether it has worked so long since its last report that a request for one may be waiting
+  /// behind the rows in its mailbox. A task that is overloaded must then report unasked.
+  [[nodiscard]] bool owes_report();
+
   /// Tells the coordinator, and returns false: a failed task does nothing more.
   bool fail(const error& cause);
 
   /// Runs `work`, and counts its time as busy.
   template <class Work>
   void busy_with(Work work) {
-    const duration began = actors().uptime();
+    busy_since_ = actors().uptime();
     work();
-    status_.busy += actors().uptime() - began;
+    read_clock();
+    busy_since_.reset();
   }
 
 private:
+  /// Brings the age and the busy time up to date, also in the middle of work.
+  void read_clock();
+
   task_place place_;
   instance_status status_;
   block_manager blocks_;
   std::optional<std::vector<block>> spilled_;
   bool nudge_pending_ = false;
   std::set<std::uint64_t> alarms_;
+
+  duration began_;
+  std::optional<duration> busy_since_;
+  duration busy_at_report_{0};
 };
 
 } // namespace weir

@@ -56,11 +56,20 @@ struct node {
   node_options options = {};
 };
 
+/// A view as its author wrote it, but for its options, which may hold passwords.
+struct view_text {
+  std::string name;
+  std::string sql;
+};
+
 /// A whole job.
 struct job {
   /// Its sinks, and any other nodes that must run. Stages are laid out in this order, each after
   /// its inputs.
   std::vector<relation> roots;
+
+  /// For people to read; nothing runs by it.
+  std::vector<view_text> views = {};
 };
 
 /// Adds a node, and derives its properties. Throws `invalid_job` if the inputs do not suit it.

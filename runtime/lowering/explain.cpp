@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <set>
 
 namespace weir {
 namespace {
@@ -57,7 +58,9 @@ const char* change_text(const logical::properties& rows) {
 
 class explanation {
 public:
-  explicit explanation(const logical::job& job) : whole_{job} {}
+  explicit explanation(const logical::job& job) : whole_{job} {
+    for (const logical::relation& root : job.roots) add(root, *root.from);
+  }
 
   /// Writes the node unless that has been done, and returns what the text calls the stream.
   std::string add(const logical::relation& rows, const logical::node& owner) {
@@ -70,18 +73,32 @@ public:
       inputs.reserve(which.inputs.size());
       for (const logical::relation& input : which.inputs) inputs.push_back(add(input, named));
       whole_.stream_of(rows, named);
+      paragraphs_.emplace_back(id, "");
       write(which, names_[id], inputs);
     }
     return which.name.empty() ? names_[id] : name_of(rows);
   }
 
-  [[nodiscard]] const std::string& text() const { return text_; }
+  /// The paragraphs of these streams and of all that they read.
+  [[nodiscard]] std::string text_of(std::span<const logical::relation> roots) {
+    std::set<std::string> wanted;
+    for (const logical::relation& each : roots) gather(*each.from, wanted);
+    std::string text;
+    for (const auto& [id, paragraph] : paragraphs_) {
+      if (wanted.contains(id)) text += (text.empty() ? "" : "\n") + paragraph;
+    }
+    return text;
+  }
 
 private:
+  void gather(const logical::node& which, std::set<std::string>& ids) {
+    if (!ids.insert(whole_.fingerprints.of(which)).second) return;
+    for (const logical::relation& input : which.inputs) gather(*input.from, ids);
+  }
+
   void write(const logical::node& which, const std::string& name, const texts& inputs) {
     const logical::properties& rows = which.outputs.at(0);
-    text_ += fmt::format("{}{}: {}\n", text_.empty() ? "" : "\n", name,
-                         describe(which.op, which.inputs));
+    paragraphs_.back().second = fmt::format("{}: {}\n", name, describe(which.op, which.inputs));
     write_line("reads", inputs);
     write_line("columns", column_texts(rows));
     if (const auto scan = whole_.scans.find(&which); scan != whole_.scans.end()) {
@@ -115,20 +132,27 @@ private:
   }
 
   void write_line(const char* title, const texts& items) {
-    if (!items.empty()) text_ += fmt::format("  {:<8} {}\n", title, fmt::join(items, ", "));
+    if (items.empty()) return;
+    paragraphs_.back().second += fmt::format("  {:<8} {}\n", title, fmt::join(items, ", "));
   }
 
   lowering whole_;
   std::map<std::string, std::string> names_;
-  std::string text_;
+
+  /// Each with the fingerprint of its node.
+  std::vector<std::pair<std::string, std::string>> paragraphs_;
 };
 
 } // namespace
 
-std::string explain(const logical::job& job) {
+std::string explain(const logical::job& job) { return explanation{job}.text_of(job.roots); }
+
+std::vector<std::string> explain_each_root(const logical::job& job) {
   explanation whole{job};
-  for (const logical::relation& root : job.roots) whole.add(root, *root.from);
-  return whole.text();
+  texts all;
+  all.reserve(job.roots.size());
+  for (const logical::relation& root : job.roots) all.push_back(whole.text_of({&root, 1}));
+  return all;
 }
 
 } // namespace weir

@@ -85,7 +85,7 @@ std::string_view name_of(job_phase phase) {
 }
 
 std::string_view name_of(partition_state state) {
-  constexpr std::array names{"reading", "waiting", "paused", "idle", "finished"};
+  constexpr std::array names{"reading", "waiting", "paused", "idle", "finished", "absent"};
   return names.at(static_cast<std::size_t>(state));
 }
 

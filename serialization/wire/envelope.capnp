@@ -232,6 +232,26 @@ struct InstanceStatus {
   hotKey @12 :Text;
   hotKeyShare @13 :Float64;
   trouble @14 :Text;
+  age @15 :Int64 = -1;  # Negative for none.
+  paced @16 :Int64;
+  lateRows @17 :List(RowSample);
+  badRows @18 :List(RowSample);
+  latestRows @19 :List(RowSample);
+}
+
+struct RowSample {
+  seen @0 :Int64;
+  cells @1 :List(SampleCell);
+  count @2 :Int64;
+  partition @3 :Text;
+  position @4 :UInt64;
+  time @5 :Int64;
+  delay @6 :Int64;
+  reason @7 :Text;
+}
+
+struct SampleCell {
+  text @0 :Text;  # Unset for null.
 }
 
 struct Counter {

@@ -424,6 +424,10 @@ public:
   [[nodiscard]] std::size_t max_instances() const override { return 1; }
   [[nodiscard]] bool local() const override { return !shared_; }
 
+  [[nodiscard]] std::string location() const override {
+    return setup_.pattern.folder / setup_.pattern.pattern;
+  }
+
   [[nodiscard]] std::shared_ptr<const source_connector>
   without(std::vector<bool> unread) const override {
     follow_setup narrow = setup_;

@@ -38,6 +38,10 @@ public:
                    "a job needs at least one CREATE MATERIALIZED VIEW, which says where rows go");
     }
     logical::job job;
+    for (const statement& each : statements_) {
+      if (const auto* view = std::get_if<create_view>(&each))
+        job.views.push_back({view->name.name, view->text});
+    }
     const std::vector<logical::relation> rewritten = rewrite_outputs();
     for (std::size_t index = 0; index < outputs_.size(); ++index) {
       job.roots.push_back(make_sink(*views_[index], rewritten[index]));

@@ -32,13 +32,23 @@ option text_option(identifier key, std::string value) {
 statement tree_reader::read_statement(const PgQuery__RawStmt& raw) {
   last_ = {skip_blanks_and_comments(source_->text(), static_cast<std::size_t>(raw.stmt_location))};
   const node& from = *raw.stmt;
+  // The last statement has no length unless a semicolon ends it.
+  const std::size_t end = raw.stmt_len == 0
+                              ? source_->text().size()
+                              : static_cast<std::size_t>(raw.stmt_location + raw.stmt_len);
+  const auto with_text = [&,
+                          start = static_cast<std::size_t>(raw.stmt_location)](create_view view) {
+    const std::size_t first = std::min(skip_blanks_and_comments(source_->text(), start), end);
+    view.text = without_view_options(source_->text().substr(first, end - first));
+    return view;
+  };
   switch (from.node_case) {
   case PG_QUERY__NODE__NODE_SELECT_STMT: return read_query(from);
   case PG_QUERY__NODE__NODE_CREATE_STMT: return read_table(*from.create_stmt);
-  case PG_QUERY__NODE__NODE_VIEW_STMT: return read_view(*from.view_stmt);
+  case PG_QUERY__NODE__NODE_VIEW_STMT: return with_text(read_view(*from.view_stmt));
   case PG_QUERY__NODE__NODE_VARIABLE_SET_STMT: return read_set(*from.variable_set_stmt);
   case PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT:
-    return read_materialized_view(*from.create_table_as_stmt);
+    return with_text(read_materialized_view(*from.create_table_as_stmt));
   default:
     source_->fail(last_, "this statement is not supported; a job has SET, CREATE TABLE, CREATE "
                          "VIEW and CREATE MATERIALIZED VIEW");

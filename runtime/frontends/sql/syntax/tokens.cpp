@@ -100,7 +100,43 @@ void check_join_word(const source_text& source, const PgQuery__ScanToken& token)
     source.fail(at, fmt::format("there is no {} JOIN; write {}", word, spelling));
 }
 
+struct scan_release {
+  void operator()(PgQuery__ScanResult* result) const {
+    pg_query__scan_result__free_unpacked(result, nullptr);
+  }
+};
+
+/// Null if the text has a faulty token.
+std::unique_ptr<PgQuery__ScanResult, scan_release> scan_tokens(const std::string& text) {
+  const PgQueryScanResult scanned = pg_query_scan(text.c_str());
+  std::unique_ptr<PgQuery__ScanResult, scan_release> unpacked{
+      scanned.error != nullptr ? nullptr
+                               : pg_query__scan_result__unpack(
+                                     nullptr, scanned.pbuf.len,
+                                     reinterpret_cast<const std::uint8_t*>(scanned.pbuf.data))};
+  pg_query_free_scan_result(scanned);
+  return unpacked;
+}
+
 } // namespace
+
+std::string without_view_options(std::string statement) {
+  const auto scanned = scan_tokens(statement);
+  if (!scanned) return "";
+  std::optional<std::size_t> options;
+  std::size_t depth = 0;
+  for (const PgQuery__ScanToken* each : std::span{scanned->tokens, scanned->n_tokens}) {
+    const auto start = static_cast<std::size_t>(each->start);
+    if (each->token == PG_QUERY__TOKEN__ASCII_40) ++depth;
+    if (each->token == PG_QUERY__TOKEN__ASCII_41) --depth;
+    if (depth > 0) continue;
+    if (each->token == PG_QUERY__TOKEN__WITH) options = start;
+    if (each->token != PG_QUERY__TOKEN__AS) continue;
+    if (options) statement.erase(*options, start - *options);
+    break;
+  }
+  return statement;
+}
 
 void refuse_nesting(const source_text& source, position at) {
   source.fail(
@@ -108,18 +144,8 @@ void refuse_nesting(const source_text& source, position at) {
 }
 
 void check_tokens(const source_text& source) {
-  const PgQueryScanResult scanned = pg_query_scan(source.text().c_str());
+  const auto unpacked = scan_tokens(source.text());
   // The parser reports the same error, unless it meets an earlier one, and then builds no tree.
-  const auto release = [](PgQuery__ScanResult* result) {
-    pg_query__scan_result__free_unpacked(result, nullptr);
-  };
-  const std::unique_ptr<PgQuery__ScanResult, decltype(release)> unpacked{
-      scanned.error != nullptr
-          ? nullptr
-          : pg_query__scan_result__unpack(nullptr, scanned.pbuf.len,
-                                          reinterpret_cast<const std::uint8_t*>(scanned.pbuf.data)),
-      release};
-  pg_query_free_scan_result(scanned);
   if (!unpacked) return;
 
   depth_gauge gauge;

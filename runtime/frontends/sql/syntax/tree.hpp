@@ -268,6 +268,9 @@ struct create_view {
   std::vector<std::string> columns = {};
   std::vector<option> options = {};
   query definition = {};
+
+  /// The statement as it is written, less its options.
+  std::string text = {};
 };
 
 /// A list of values is one option for each.

@@ -13,6 +13,9 @@ namespace weir::sql {
 /// Refuses what would exhaust the parser, or what it would misread.
 void check_tokens(const source_text& source);
 
+/// A well-formed `CREATE VIEW` of either kind, without the `WITH (...)` before its `AS`.
+std::string without_view_options(std::string statement);
+
 [[noreturn]] void refuse_nesting(const source_text& source, position at);
 
 /// Turns the parser's tree into ours. It refuses every field that it does not carry over.
