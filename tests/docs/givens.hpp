@@ -4,6 +4,7 @@
 
 #include <weir/caf.hpp>
 #include <weir/kafka.hpp>
+#include <weir/s3.hpp>
 #include <weir/testing.hpp>
 
 #include <boost/test/unit_test.hpp>

@@ -56,7 +56,11 @@ public:
     const auto serve = [this](const httplib::Request& request, httplib::Response& response) {
       handle(request, response);
     };
-    server_.Get(".*", serve).Put(".*", serve).Delete(".*", serve).set_tcp_nodelay(true);
+    server_.Get(".*", serve)
+        .Put(".*", serve)
+        .Post(".*", serve)
+        .Delete(".*", serve)
+        .set_tcp_nodelay(true);
     port_ = server_.bind_to_any_port("127.0.0.1");
     serving_ = std::async(std::launch::async, [this] { server_.listen_after_bind(); });
     httplib::Client{endpoint()}.Get("/b/absent");
@@ -118,6 +122,12 @@ private:
   mishap perform(const httplib::Request& request) {
     if (!request.path.starts_with("/b/")) return s3_error(404, "NoSuchBucket");
     const std::string key = request.path.substr(3);
+    if (request.method == "POST" && request.has_param("delete")) {
+      std::erase_if(objects_, [&](const auto& object) {
+        return request.body.find("<Key>" + as_xml(object.first) + "</Key>") != std::string::npos;
+      });
+      return {200, "<DeleteResult/>"};
+    }
     if (key.empty()) return {200, page(request)};
     if (request.method == "DELETE") {
       objects_.erase(key);

@@ -82,6 +82,29 @@ BOOST_AUTO_TEST_CASE(a_listing_that_is_not_whole_is_never_taken_for_one) {
   BOOST_TEST(mentions(failure_of(errc::invalid_job, list), "check the endpoint"));
 }
 
+BOOST_AUTO_TEST_CASE(many_objects_are_removed_at_once_or_else_one_by_one) {
+  const auto requests_to_remove = [&](const names& unwanted, std::optional<mishap> first = {}) {
+    for (const char* name : {"a&", "b", "kept"}) store->put(name, "");
+    server.take_requests();
+    if (first) server.plan(*first);
+    store->remove_all(unwanted);
+    return server.take_requests().size();
+  };
+  names many(1500, "absent");
+  many.front() = "a&";
+  many.back() = "b";
+  BOOST_TEST(requests_to_remove(many) == 2U);
+  BOOST_TEST(store->list("") == names{"kept"}, boost::test_tools::per_element());
+
+  const mishap partly{200, "<DeleteResult><Error><Key>jobs/a b+c/b</Key></Error></DeleteResult>"};
+  BOOST_TEST(requests_to_remove({"a&", "b"}, partly) == 2U);
+  BOOST_TEST(!store->get("b"));
+
+  BOOST_TEST(requests_to_remove({"a&", "b"}, s3_error(501, "NotImplemented")) == 3U);
+  BOOST_TEST(requests_to_remove({"a&", "b"}) == 2U);
+  BOOST_TEST(store->list("") == names{"kept"}, boost::test_tools::per_element());
+}
+
 BOOST_AUTO_TEST_CASE(only_one_caller_creates_an_object) {
   BOOST_TEST(store->create("claim", "first"));
   BOOST_TEST(!open()->create("claim", "second"));

@@ -1,6 +1,6 @@
 #pragma once
 
-// The XML in which S3 answers.
+// The XML that S3 speaks.
 
 #include <optional>
 #include <string>
@@ -25,5 +25,11 @@ struct s3_page {
 
 /// Nothing if it is not a listing.
 std::optional<s3_page> parse_s3_page(const std::string& body);
+
+/// For DeleteObjects, which is then to answer only with its failures.
+std::string write_s3_deletion(const std::vector<std::string>& keys);
+
+/// The keys that were not deleted; nothing if it is not the answer to a deletion.
+std::optional<std::vector<std::string>> parse_s3_deletion(const std::string& body);
 
 } // namespace weir

@@ -3,9 +3,13 @@
 #include <weir/runtime/connectors/s3/s3_client.hpp>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <openssl/evp.h>
 
+#include <algorithm>
+#include <array>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace weir {
 namespace {
@@ -15,6 +19,16 @@ constexpr const char* s3_probe = "weir-probe";
 
 /// The most that one PUT may have.
 constexpr std::size_t largest_s3_object = std::size_t{5} << 30U;
+
+/// Nothing where OpenSSL forbids MD5.
+std::optional<std::string> md5_in_base64(std::string_view bytes) {
+  std::array<unsigned char, 16> digest{};
+  std::array<unsigned char, 25> text{};
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr) != 1)
+    return std::nullopt;
+  const int size = EVP_EncodeBlock(text.data(), digest.data(), digest.size());
+  return std::string{text.begin(), text.begin() + size};
+}
 
 class s3_store final : public object_store {
 public:
@@ -71,7 +85,36 @@ public:
     if (!answer.succeeded() && !is_absent(answer)) client_.fail(answer, "s3:DeleteObject");
   }
 
+  void remove_all(const std::vector<std::string>& names) override {
+    constexpr std::ptrdiff_t most_keys = 1000;
+    for (auto next = names.begin(); next != names.end();) {
+      const auto first = std::exchange(next, next + std::min(most_keys, names.end() - next));
+      // One by one, what is left gets its retries and its message.
+      object_store::remove_all(left_after_removing({first, next}));
+    }
+  }
+
 private:
+  std::vector<std::string> left_after_removing(std::vector<std::string> names) {
+    if (names.size() < 2 || !deletes_many_) return names;
+    const std::string& own = client_.location().prefix;
+    std::vector<std::string> keys = names;
+    for (std::string& key : keys) key.insert(0, own);
+    const std::string body = write_s3_deletion(keys);
+    const std::optional<std::string> digest = md5_in_base64(body);
+    if (!digest) return names;
+    const s3_answer answer = client_.send(
+        {"/?delete=", body, {"Content-MD5: " + *digest, "Content-Type: application/xml"}});
+    // Not every store has DeleteObjects.
+    deletes_many_ = answer.succeeded();
+    const auto failed = parse_s3_deletion(answer.body);
+    if (!failed) return names;
+    std::erase_if(names, [&](const std::string& name) {
+      return std::ranges::find(*failed, own + name) == failed->end();
+    });
+    return names;
+  }
+
   /// Any other 404, as of a missing bucket or a proxy, must not pass for an empty mirror.
   static bool is_absent(const s3_answer& answer) { return answer.fault.code == "NoSuchKey"; }
 
@@ -117,6 +160,7 @@ private:
 
   s3_client client_;
   bool is_proven_ = false;
+  bool deletes_many_ = true;
 };
 
 } // namespace

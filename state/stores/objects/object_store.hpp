@@ -33,6 +33,11 @@ public:
 
   /// Also succeeds if there is no such object.
   virtual void remove(const std::string& name) = 0;
+
+  /// In any order. A store overrides it if it can remove many in one request.
+  virtual void remove_all(const std::vector<std::string>& names) {
+    for (const std::string& name : names) remove(name);
+  }
 };
 
 } // namespace weir
