@@ -1,10 +1,12 @@
 """Runs the scripts test_*.py of this folder against real systems, with one Kafka broker for all.
 
-Each script gets the weir command as its argument, and exits with 0 if all is well.
+Each script gets the weir command as its argument, and exits with 0 if all is well. Of what it
+prints then, only lines that start with "skipped: " or "figure: " are shown.
 """
 
 import argparse
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -18,6 +20,7 @@ from broker import SHARED, kafka_broker
 
 # These kill the broker, so they run by themselves, at the end.
 ALONE = {"test_kafka_outages"}
+WITHOUT_BROKER = ("test_partitions", "test_s3_", "test_takeover_")
 AT_ONCE = 3
 LIMIT_SECONDS = 600
 
@@ -32,7 +35,11 @@ def passes(script: Path, weir: str) -> bool:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
         log.seek(0)
-        verdict = "passed" if child.returncode == 0 else f"FAILED\n{log.read()}"
+        said = log.read()
+    verdict = "passed" if child.returncode == 0 else f"FAILED\n{said}"
+    if child.returncode == 0:
+        verdict = "".join(re.findall(r"^skipped: .*", said, re.MULTILINE)) or verdict
+        verdict += "".join(f"\n    {line}" for line in re.findall(r"^figure: (.*)", said, re.MULTILINE))
     print(f"{script.stem:32} {time.monotonic() - began:4.0f} s  {verdict}", flush=True)
     return child.returncode == 0
 
@@ -49,7 +56,8 @@ def main() -> int:
         parser.error("no script has such a name")
 
     with ExitStack() as servers:
-        os.environ[SHARED] = str(servers.enter_context(kafka_broker()).folder)
+        if not all(each.stem.startswith(WITHOUT_BROKER) for each in scripts):
+            os.environ[SHARED] = str(servers.enter_context(kafka_broker()).folder)
         with ThreadPoolExecutor(AT_ONCE) as pool:
             together = [each for each in scripts if each.stem not in ALONE]
             results = list(pool.map(lambda each: passes(each, weir), together))

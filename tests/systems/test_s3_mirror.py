@@ -45,7 +45,7 @@ def a_lost_state_folder_comes_back(folder: Path, environment: dict[str, str]) ->
 
 
 def mistakes_get_their_remedy(folder: Path, environment: dict[str, str]) -> None:
-    for bucket, changes, remedy in [
+    mistakes: list[tuple[str, dict[str, str], str]] = [
         ("absent", {}, "no such bucket"),
         ("weir", {"AWS_ACCESS_KEY_ID": "hush"}, "refuses the keys"),
         ("weir", {"AWS_SECRET_ACCESS_KEY": "hush"}, "refuses the keys"),
@@ -54,7 +54,8 @@ def mistakes_get_their_remedy(folder: Path, environment: dict[str, str]) -> None
         ("weir", {"AWS_REGION": "us-west-2"}, "in the region eu-north-1, not in us-west-2"),
         ("weir", {"AWS_CA_BUNDLE": ""}, "'ca_file'"),
         ("weir", {"AWS_ENDPOINT_URL": environment["AWS_ENDPOINT_URL"].replace("https", "http")}, "the endpoint"),
-    ]:
+    ]
+    for bucket, changes, remedy in mistakes:
         status, said = run(folder, f"SET checkpoint.mirror = 's3://{bucket}/p';", environment | changes)
         assert status == 2 and remedy in said, (remedy, status, said)
         assert "hush" not in said and environment["AWS_SECRET_ACCESS_KEY"] not in said, said

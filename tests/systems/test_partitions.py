@@ -1,24 +1,16 @@
-#!/usr/bin/env python3
-"""Runs three nodes with TLS, each in a network namespace, and cuts their links with nftables.
-
-usage: namespaces.py WEIR
-
-Everything happens inside private network and mount namespaces, so the machine's own are untouched
-and nothing is left behind. Without the right to make those, it says so and succeeds.
-"""
+"""Runs three nodes with TLS, each in a network namespace, and cuts their links with nftables."""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
-HOSTS = {"coordinator": "10.77.0.1", "one": "10.77.0.2", "two": "10.77.0.3"}
-ADDRESS = f"{HOSTS['coordinator']}:7400"
+from network import Network, enter_private_namespaces, shell, wait_until
+
+NODES = ("coordinator", "one", "two")
 KEYS = 500
 JOB = """
 checkpoint.every = "100ms"
@@ -29,53 +21,22 @@ sink.out = { from = "by_b", path = "out", columns = ["t"] }
 """
 
 
-def shell(command: str, text: str | None = None) -> None:
-    subprocess.run(command.split(), input=text, text=True, check=True)
-
-
-def wait_until(condition: Callable[[], bool], what: str) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited in vain for {what}")
-        time.sleep(0.05)
-
-
-def make_network() -> None:
-    shell("mount -t tmpfs none /run")
-    shell("ip link add switch up type bridge")
-    for node, host in HOSTS.items():
-        shell(f"ip netns add {node}")
-        shell(f"ip link add to-{node[:4]} master switch up type veth peer name wire netns {node}")
-        shell(f"ip -n {node} address add {host}/24 dev wire")
-        shell(f"ip -n {node} link set wire up")
-
-
-@contextmanager
-def deaf(node: str, *others: str) -> Iterator[None]:
-    """Drops all that reaches `node` from the others."""
-    sources = ", ".join(HOSTS[other] for other in others)
-    chain = f"type filter hook input priority 0; ip saddr {{ {sources} }} drop;"
-    shell(f"ip netns exec {node} nft -f -", f"table ip cut {{\nchain in {{ {chain} }}\n}}\n")
-    yield
-    shell(f"ip netns exec {node} nft delete table ip cut")
-
-
 class Cluster:
     def __init__(self, weir: str, folder: Path, cleanup: ExitStack) -> None:
         self.weir, self.folder, self.cleanup = weir, folder, cleanup
+        self.network = Network(NODES)
         self.disk = folder / "coordinator"
         self.rows = 0
         self.disk.mkdir()
         (self.disk / "job.toml").write_text(JOB)
         (self.disk / "events.csv").write_text("a,b,t\n")
-        shell(f"{weir} certs {folder}/certs" + "".join(f" --node {node}" for node in HOSTS))
+        shell(f"{weir} certs {folder}/certs" + "".join(f" --node {node}" for node in NODES))
 
     def start(self, node: str, *words: str) -> "subprocess.Popen[bytes]":
         """A worker finds an empty disk of its own where the coordinator has its files."""
         own_disk = "" if node == "coordinator" else f"mount -t tmpfs none {self.disk} && "
         script = f'{own_disk}cd {self.disk} && exec "$@"'
-        command = ["ip", "netns", "exec", node, "sh", "-c", script, "sh", self.weir, *words]
+        command = [*self.network.on(node), "sh", "-c", script, "sh", self.weir, *words]
         with (self.folder / f"{node}.log").open("ab") as log:
             child = subprocess.Popen([*command, "--tls", f"{self.folder}/certs/{node}"], stderr=log)
         self.cleanup.callback(child.kill)
@@ -101,11 +62,13 @@ class Cluster:
 
 
 def play(cluster: Cluster) -> None:
+    address = f"{cluster.network.hosts['coordinator']}:7400"
+    deaf = cluster.network.deaf
     workers = [
-        cluster.start(node, "worker", "--join", ADDRESS, "--cache-dir", "cache")
+        cluster.start(node, "worker", "--join", address, "--cache-dir", "cache")
         for node in ("one", "two")
     ]
-    flags = ("--listen", ADDRESS, "--workers", "2", "--parallelism", "4", "--report", "report.json")
+    flags = ("--listen", address, "--workers", "2", "--parallelism", "4", "--report", "report.json")
     coordinator = cluster.start("coordinator", "run", "job.toml", *flags)
     cluster.expect_progress("with all links up")
 
@@ -129,14 +92,7 @@ def play(cluster: Cluster) -> None:
 
 def main() -> None:
     weir = os.path.abspath(sys.argv[1])
-    if sys.argv[2:] != ["--inside"]:
-        private = ["unshare", "--net", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-        probe = "mount -t tmpfs none /run && ip netns add probe && nft add table ip probe"
-        if subprocess.run([*private, "sh", "-c", probe]).returncode != 0:
-            print("skipped: this user cannot make network namespaces, or use nftables in them")
-            return
-        os.execvp("unshare", [*private, sys.executable, __file__, weir, "--inside"])
-    make_network()
+    enter_private_namespaces()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:
         try:
             play(Cluster(weir, Path(folder), cleanup))
