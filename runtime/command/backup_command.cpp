@@ -1,4 +1,5 @@
 #include <weir/runtime/command/invocation.hpp>
+#include <weir/runtime/command/job_mirror.hpp>
 #include <weir/runtime/monitor/figures.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/state/stores/lmdb/lmdb_store.hpp>
@@ -30,14 +31,21 @@ int back_up(invocation& call) {
   if (std::error_code missing; std::filesystem::equivalent(from, to, missing))
     throw error{errc::invalid_job, "the backup needs a folder other than the state folder"};
   const auto original = open_lmdb_store(from, store_access::inspect);
-  const auto latest = original->latest();
+  const partial_checkpoint held = read_partial(*original);
+  const std::shared_ptr<const checkpoint>& latest = held.state;
   if (!latest) throw error{errc::invalid_job, from + " holds no checkpoint to back up"};
+  if (!held.absent.empty()) require_job(call, held);
   job_record job = original->job();
   job.attempt += attempts_skipped;
 
   const auto copy = open_lmdb_store(to, store_access::run);
   refuse_to_overwrite(*copy, to, job, latest->id);
   copy->set_job(job);
+  if (!held.absent.empty()) {
+    print_result(printable(fmt::format("Copied checkpoint {} from the mirror to {}.\n",
+                                       fetch_from_job_mirror(call, held, *copy)->id, to)));
+    return 0;
+  }
   const std::size_t written = copy->save(*latest);
   print_result(printable(fmt::format("Copied checkpoint {} to {}, writing {}.\n", latest->id, to,
                                      rough_bytes(written))));
@@ -51,7 +59,8 @@ command backup_command() {
           .summary = "Copy the latest checkpoint of a job, also while it runs",
           .parameters = {{.name = "STATE_DIR", .help = "The job's state folder"},
                          {.name = "BACKUP_DIR",
-                          .help = "Becomes a state folder; an earlier backup there is updated"}},
+                          .help = "Becomes a state folder; an earlier backup there is updated"},
+                         job_flag()},
           .run = back_up};
 }
 

@@ -9,7 +9,7 @@
 
 namespace weir {
 
-struct pack;
+struct block_pack;
 class pack_index;
 
 /// What a store knows of its job apart from the checkpoint.
@@ -57,7 +57,7 @@ public:
 
   /// Of a store with a mirror: another process of this attempt has put these there. The next
   /// `save` keeps those that its checkpoint needs, and frees the others.
-  virtual void adopt(std::span<const std::shared_ptr<const pack>> /*written*/) {}
+  virtual void adopt(std::span<const std::shared_ptr<const block_pack>> /*written*/) {}
 };
 
 } // namespace weir

@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::int64_t mirror_version = 1;
 
-error damaged_mirror(const mirror_medium& medium, const std::string& name, const char* finding) {
-  return {errc::damaged_state,
-          fmt::format("the mirror in {} is damaged: its entry '{}' {}. If the state folder is "
-                      "intact, name an empty mirror; otherwise use a backup, or --fresh",
-                      medium.label(), name, finding)};
-}
-
 std::string_view verified_entry(const mirror_medium& medium, const std::string& name,
                                 std::string_view stored) {
   const auto content = lmdb::without_checksum(stored);
@@ -46,6 +39,13 @@ void take_numbers(cell_reader& from, Numbers&... numbers) {
 
 } // namespace
 
+error damaged_mirror(const mirror_medium& medium, const std::string& name, const char* finding) {
+  return {errc::damaged_state,
+          fmt::format("the mirror in {} is damaged: its entry '{}' {}. If the state folder is "
+                      "intact, name an empty mirror; otherwise use a backup, or --fresh",
+                      medium.label(), name, finding)};
+}
+
 void read_verified(mirror_medium& medium, std::set<std::string> names,
                    const mirror_medium::entry_visitor& visit) {
   medium.read(names, [&](const std::string& name, std::string_view stored) {
@@ -58,6 +58,13 @@ std::optional<std::string> read_mirror_head(mirror_medium& medium) {
   std::optional<std::string> head;
   medium.read({mirror_head}, [&](const std::string&, std::string_view stored) { head = stored; });
   return head;
+}
+
+job_record read_mirrored_job(mirror_medium& medium) {
+  const std::optional<std::string> head = read_mirror_head(medium);
+  if (!head) return {};
+  return decode_job_record(
+      cells_after_version(medium, verified_entry(medium, mirror_head, *head)).next().bytes);
 }
 
 mirror_contents mirror_contents::read_from(mirror_medium& medium,
@@ -73,14 +80,17 @@ mirror_contents mirror_contents::read_from(mirror_medium& medium,
   read_verified(medium, {found.index_name}, [&](const std::string&, std::string_view index) {
     cell_reader cells = cells_after_version(medium, index);
     found.manifest = cells.next().bytes;
+    pack_list packs;
     while (!cells.done()) {
-      mirror_pack& pack = found.packs[std::string{cells.next().bytes}];
+      block_pack next{.name = std::string{cells.next().bytes}};
       std::size_t count = 0;
-      for (take_numbers(cells, pack.stored_bytes, count); count > 0 && !cells.done(); --count) {
-        auto& [id, size] = pack.blocks.emplace_back();
+      for (take_numbers(cells, next.stored_bytes, count); count > 0 && !cells.done(); --count) {
+        auto& [id, size] = next.blocks.emplace_back();
         take_numbers(cells, id.attempt, id.task, id.serial, size);
       }
+      packs.push_back(std::make_shared<const block_pack>(std::move(next)));
     }
+    found.packs = std::make_shared<pack_index>(std::move(packs));
   });
   return found;
 }
@@ -96,9 +106,9 @@ std::string mirror_contents::encode_index() const {
   byte_buffer row;
   row_writer to{row};
   to.integer(mirror_version).text(manifest);
-  for (const auto& [name, pack] : packs) {
-    put_numbers(to.text(name), pack.stored_bytes, pack.blocks.size());
-    for (const auto& [id, size] : pack.blocks)
+  for (const auto& each : packs->packs()) {
+    put_numbers(to.text(each->name), each->stored_bytes, each->blocks.size());
+    for (const auto& [id, size] : each->blocks)
       put_numbers(to, id.attempt, id.task, id.serial, size);
   }
   return lmdb::with_checksum(std::string{row.view()});
@@ -107,7 +117,7 @@ std::string mirror_contents::encode_index() const {
 mirror_medium::entry_sizes mirror_contents::entries() const {
   mirror_medium::entry_sizes all;
   if (latest != 0) all[index_name] = index_bytes;
-  for (const auto& [name, pack] : packs) all[name] = pack.stored_bytes;
+  for (const auto& each : packs->packs()) all[each->name] = each->stored_bytes;
   return all;
 }
 

@@ -2,18 +2,14 @@
 
 #include <weir/serialization/base/error.hpp>
 #include <weir/state/checkpoints/manifest.hpp>
-#include <weir/state/stores/lmdb/checksums.hpp>
 #include <weir/state/stores/mirror/mirror_contents.hpp>
+#include <weir/state/stores/mirror/packs.hpp>
+#include <weir/state/stores/mirror/partial_checkpoint.hpp>
 
 #include <fmt/core.h>
 
 namespace weir {
 namespace {
-
-constexpr std::size_t full_pack_bytes = std::size_t{16} << 20U;
-
-/// A pack is written anew when less than one part in this many of it is still needed.
-constexpr std::size_t most_waste = 4;
 
 void require_one_job(const job_record& own, const job_record& mirrored,
                      const mirror_medium& medium) {
@@ -28,52 +24,64 @@ void require_one_job(const job_record& own, const job_record& mirrored,
 using held_blocks = std::map<block_id, block>;
 
 /// Goes pack by pack, so that a state larger than memory can be restored, and reads only the packs
-/// with blocks that the store lacks, so that following a mirror costs only what is new.
-void copy_checkpoint(mirror_medium& medium, const mirror_contents& from, checkpoint_store& to,
-                     held_blocks& stored) {
-  if (const auto before = to.latest())
-    for_each_block(*before, [&](const block& named) { stored.emplace(named.id, named); });
+/// with blocks that are `lacking`, so that following a mirror costs only what is new.
+void fetch_blocks(mirror_medium& medium, const pack_index& from, const std::set<block_id>& lacking,
+                  checkpoint_store& to, held_blocks& stored) {
+  read_packs(medium, from.packs_with(lacking), lacking, [&](const std::vector<block>& blocks) {
+    for (const block& twin : to.spill(blocks)) stored.emplace(twin.id, twin);
+  });
+  for (const block_id& id : lacking) {
+    if (!stored.contains(id)) throw damaged_mirror(medium, "block " + to_string(id), "is missing");
+  }
+}
+
+void copy_checkpoint(mirror_medium& medium, const mirror_contents& from, mirror_part wanted,
+                     checkpoint_store& to, held_blocks& stored) {
   checkpoint restored = decode_checkpoint(from.manifest);
   std::set<block_id> lacking;
   for_each_block(restored, [&](const block& named) {
     if (!stored.contains(named.id)) lacking.insert(named.id);
   });
-  std::set<std::string> names;
-  for (const auto& [name, pack] : from.packs) {
-    for (const auto& held : pack.blocks) {
-      if (lacking.contains(held.first)) names.insert(name);
-    }
-  }
-  read_verified(medium, names, [&](const std::string& name, std::string_view rest) {
-    std::vector<block> blocks;
-    for (const auto& [id, size] : from.packs.at(name).blocks) {
-      const std::string_view bytes = rest.substr(0, size);
-      rest = rest.substr(size);
-      if (!lacking.contains(id)) continue;
-      byte_buffer aligned;
-      aligned.room(size + 1);
-      aligned.append(bytes);
-      blocks.push_back({.id = id, .bytes = aligned.share()});
-    }
-    for (const block& twin : to.spill(blocks)) stored.emplace(twin.id, twin);
+  if (wanted == mirror_part::all || restored.format != format_version)
+    fetch_blocks(medium, *from.packs, lacking, to, stored);
+  for_each_block(restored, [&](block& named) {
+    if (const auto here = stored.find(named.id); here != stored.end()) named = here->second;
   });
-  for_each_block(restored, [&](block& named) { named = stored.at(named.id); });
-  to.save(restored);
+  std::set<block_id> held;
+  save_partial(to, restored, held, *from.packs, medium.label());
 }
 
-bool is_behind(checkpoint_store& store, const mirror_contents& found, const mirror_medium& medium) {
-  const job_record own = store.job();
+bool is_behind(const job_record& own, const checkpoint* latest, const mirror_contents& found,
+               const mirror_medium& medium) {
   require_one_job(own, found.job, medium);
   if (found.job.attempt > own.attempt) return true;
-  const auto latest = store.latest();
-  return found.latest > (latest ? latest->id : 0);
+  if (latest == nullptr) return found.latest > 0;
+  if (found.latest != latest->id) return found.latest > latest->id;
+  // A migration or a backfill replaces a checkpoint under its own number.
+  return encode_checkpoint(*latest) != encode_checkpoint(decode_checkpoint(found.manifest));
 }
 
-bool catch_up(checkpoint_store& store, mirror_contents found, mirror_medium& medium,
-              held_blocks& stored) {
-  if (!is_behind(store, found, medium)) return false;
+bool catch_up(checkpoint_store& store, mirror_contents found, mirror_part wanted,
+              mirror_medium& medium, held_blocks& stored) {
+  // A restore that was cut short does not say whose blocks it has left.
+  if (found.latest != 0 && store.job().id.empty() && store.latest()) store.clear();
+  const partial_checkpoint own = read_partial(store);
+  if (!is_behind(store.job(), own.state.get(), found, medium)) {
+    if (own.absent.empty()) return false;
+    if (found.latest != own.state->id) {
+      throw own.lacks_blocks(fmt::format(
+          "the job's mirror in {} does not have it. Name the mirror that does, or a copy of it",
+          medium.label()));
+    }
+    if (wanted == mirror_part::manifest) return false;
+  }
+  if (own.state) {
+    for_each_block(*own.state, [&](const block& named) {
+      if (has_bytes(named)) stored.emplace(named.id, named);
+    });
+  }
   found.job.attempt = std::max(found.job.attempt, store.job().attempt);
-  found.latest == 0 ? store.clear() : copy_checkpoint(medium, found, store, stored);
+  found.latest == 0 ? store.clear() : copy_checkpoint(medium, found, wanted, store, stored);
   // Last, so that a restore that is cut short is done again.
   store.set_job(found.job);
   return true;
@@ -105,17 +113,38 @@ mirror_contents steady_contents(mirror_medium& medium) {
 /// over might not know of, and can always catch up with the mirror.
 class mirrored_store final : public checkpoint_store {
 public:
-  mirrored_store(std::unique_ptr<checkpoint_store> own, std::unique_ptr<mirror_medium> medium)
-      : own_{std::move(own)}, medium_{std::move(medium)} {}
+  mirrored_store(std::unique_ptr<checkpoint_store> own, const checkpoint_mirror& mirror,
+                 mirror_part wanted)
+      : own_{std::move(own)}, medium_{mirror.open()}, wanted_{wanted},
+        reaches_workers_{mirror.reaches_workers()} {}
 
   job_record job() override { return own_->job(); }
-  std::shared_ptr<const checkpoint> latest() override { return own_->latest(); }
-  std::vector<block> spill(std::span<const block> blocks) override { return own_->spill(blocks); }
+  std::shared_ptr<const checkpoint> latest() override { return read_partial(*own_).state; }
+
+  std::shared_ptr<const pack_index> packs() override {
+    return claimed_ ? claimed_->packs : nullptr;
+  }
+
+  void adopt(std::span<const std::shared_ptr<const block_pack>> written) override {
+    adopted_.insert(adopted_.end(), written.begin(), written.end());
+  }
+
+  std::vector<block> spill(std::span<const block> blocks) override {
+    std::set<block_id> lacking;
+    for (const block& each : blocks) {
+      if (!has_bytes(each) && !held().contains(each.id)) lacking.insert(each.id);
+    }
+    held_blocks fetched;
+    if (!lacking.empty()) fetch(lacking, fetched);
+    return own_->spill(blocks);
+  }
 
   void take_over() override { claimed_ = take_claim(); }
 
   void set_job(const job_record& record) override {
     const bool begins_attempt = record.attempt > own_->job().attempt;
+    // The sweep takes them.
+    adopted_.clear();
     mirror_contents now = take_claim();
     if (begins_attempt && now.job.attempt >= record.attempt) {
       claimed_ = std::move(now);
@@ -126,8 +155,8 @@ public:
     now.job = record;
     newest_attempt_ = record.attempt;
     // The store is ahead of a mirror that is new, or that the job has run without.
-    const auto newest = in_step_ ? nullptr : own_->latest();
-    commit(now, newest.get());
+    const auto newest = in_step_ ? nullptr : latest();
+    commit(now, newest && newest->id != now.latest ? newest.get() : nullptr);
     own_->set_job(record);
     medium_->sweep(now.entries());
     claimed_ = std::move(now);
@@ -136,8 +165,10 @@ public:
   std::size_t save(const checkpoint& next) override {
     mirror_contents now = take_claim();
     now.job = own_->job();
+    std::size_t written = 0;
+    for (const auto& each : adopted_) written += each->stored_bytes;
     commit(now, &next);
-    const std::size_t written = own_->save(next);
+    written += save_partial(*own_, next, held(), *now.packs, medium_->label());
     claimed_ = std::move(now);
     return written;
   }
@@ -145,6 +176,7 @@ public:
   /// The mirror goes first, or a crash in between would bring the job back.
   void clear() override {
     claimed_.reset();
+    held_.reset();
     mirror_contents old;
     try {
       old = steady_contents(*medium_);
@@ -170,7 +202,8 @@ private:
     // Only now has the mirror stopped moving.
     mirror_contents found = read_own_mirror();
     held_blocks stored;
-    catch_up(*own_, found, *medium_, stored);
+    held_.reset();
+    catch_up(*own_, found, wanted_, *medium_, stored);
     newest_attempt_ = std::max(newest_attempt_.value_or(0), own_->job().attempt);
     return found;
   }
@@ -185,32 +218,83 @@ private:
                     medium_->label())};
   }
 
+  std::set<block_id>& held() {
+    if (held_) return *held_;
+    std::set<block_id> ids;
+    if (const auto stored = latest()) {
+      for_each_block(*stored, [&](const block& named) {
+        if (has_bytes(named)) ids.insert(named.id);
+      });
+    }
+    return held_.emplace(std::move(ids));
+  }
+
+  void fetch(const std::set<block_id>& lacking, held_blocks& fetched) {
+    claimed_ = take_claim();
+    try {
+      fetch_blocks(*medium_, *claimed_->packs, lacking, *own_, fetched);
+    } catch (const error& cause) {
+      // It is no damage if a successor has freed them.
+      if (cause.code() == errc::damaged_state) std::ignore = read_own_mirror();
+      throw;
+    }
+  }
+
   void commit(mirror_contents& contents, const checkpoint* next) {
     mirror_medium::entry_sizes dropped = contents.entries();
-    if (next != nullptr && next->id != contents.latest) put_checkpoint(*next, contents);
+    for (const auto& each : adopted_) dropped[each->name] = each->stored_bytes;
+    if (next != nullptr) put_checkpoint(*next, contents);
     for (const auto& entry : contents.entries()) dropped.erase(entry.first);
     medium_->commit(contents.encode_head(), dropped);
     in_step_ = true;
   }
 
-  void put_checkpoint(const checkpoint& next, mirror_contents& contents) {
-    std::map<block_id, const block*> missing;
-    for_each_block(next, [&](const block& named) { missing.emplace(named.id, &named); });
-    std::erase_if(contents.packs, [&](const auto& entry) {
-      std::size_t needed = 0;
-      for (const auto& [id, size] : entry.second.blocks) needed += missing.contains(id) ? size : 0;
-      return needed * most_waste < entry.second.stored_bytes;
-    });
-    for (const auto& entry : contents.packs) {
-      for (const auto& held : entry.second.blocks) missing.erase(held.first);
+  /// The blocks that this process may write again. Workers look after their own, and a sink's must
+  /// stay where its committer has been told to find them.
+  [[nodiscard]] std::set<block_id> movable_blocks(const checkpoint& next) const {
+    std::set<block_id> ids;
+    for (const stage_state& stage : next.stages) {
+      if (reaches_workers_ && stage.type == "sink") continue;
+      for (const snapshot& instance : stage.snapshots) {
+        for (const state_part& part : instance.parts) {
+          for (const block& named : part.blocks) {
+            if (!reaches_workers_ || has_bytes(named)) ids.insert(named.id);
+          }
+        }
+      }
     }
+    return ids;
+  }
+
+  void put_checkpoint(const checkpoint& next, mirror_contents& contents) {
+    pack_list packs = contents.packs->packs();
+    for (auto& each : std::exchange(adopted_, {})) packs.push_back(std::move(each));
+    const pack_index before{packs};
+    std::set<block_id> ids;
+    std::map<block_id, const block*> at_hand;
+    for_each_block(next, [&](const block& named) {
+      ids.insert(named.id);
+      if (has_bytes(named)) at_hand.emplace(named.id, &named);
+    });
+
+    std::vector<block> outgoing;
+    std::size_t fresh_bytes = 0;
+    const auto add = [&](const block_id& id) {
+      const auto found = at_hand.find(id);
+      WEIR_ASSERT(found != at_hand.end() || held().contains(id));
+      const block named{.id = id};
+      outgoing.push_back(found != at_hand.end() ? *found->second : own_->spill({&named, 1})[0]);
+      return outgoing.back().bytes.view.size();
+    };
+    for (const block_id& id : ids) {
+      if (before.find(id) == nullptr) fresh_bytes += add(id);
+    }
+    for (const block_id& id : blocks_to_repack(before, movable_blocks(next), fresh_bytes)) add(id);
 
     const std::string stem =
         fmt::format("{}-{}-{}.{}", contents.job.attempt, next.id, claim_, ++checkpoints_put_);
-    for (std::size_t number = 0; !missing.empty(); ++number) {
-      const std::string name = fmt::format("{}-{}.pack", stem, number);
-      contents.packs[name] = put_pack(name, missing);
-    }
+    put_packs(*medium_, stem, outgoing, packs);
+    contents.packs = std::make_shared<pack_index>(pack_index{std::move(packs)}.packs_with(ids));
     contents.latest = next.id;
     contents.manifest = encode_checkpoint(next);
     const std::string index = contents.encode_index();
@@ -219,25 +303,17 @@ private:
     medium_->put(contents.index_name, index);
   }
 
-  /// Takes blocks from `missing` until the pack is full.
-  mirror_pack put_pack(const std::string& name, std::map<block_id, const block*>& missing) {
-    mirror_pack pack;
-    std::string bytes;
-    while (!missing.empty() && bytes.size() < full_pack_bytes) {
-      const block& named = *missing.extract(missing.begin()).mapped();
-      const block whole = has_bytes(named) ? named : own_->spill({&named, 1}).front();
-      pack.blocks.emplace_back(whole.id, whole.bytes.view.size());
-      bytes += whole.bytes.view;
-    }
-    bytes = lmdb::with_checksum(std::move(bytes));
-    pack.stored_bytes = bytes.size();
-    medium_->put(name, bytes);
-    return pack;
-  }
-
   std::unique_ptr<checkpoint_store> own_;
   std::unique_ptr<mirror_medium> medium_;
+  mirror_part wanted_;
+  bool reaches_workers_;
   std::optional<mirror_contents> claimed_;
+
+  /// What workers have put since the last checkpoint.
+  pack_list adopted_;
+
+  /// Those blocks of the latest checkpoint that the own store has. Read when first needed.
+  std::optional<std::set<block_id>> held_;
 
   /// With the claim, this makes the names of entries unique.
   std::uint64_t checkpoints_put_ = 0;
@@ -254,20 +330,21 @@ private:
 
 bool is_behind_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) {
   const auto medium = mirror.open();
-  return is_behind(store, steady_contents(*medium), *medium);
+  return is_behind(store.job(), read_partial(store).state.get(), steady_contents(*medium), *medium);
 }
 
-bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirror) {
+bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirror,
+                         mirror_part wanted) {
   const auto medium = mirror.open();
   held_blocks stored;
   return with_steady_contents(*medium, [&](mirror_contents found) {
-    return catch_up(store, std::move(found), *medium, stored);
+    return catch_up(store, std::move(found), wanted, *medium, stored);
   });
 }
 
 std::unique_ptr<checkpoint_store> with_mirror(std::unique_ptr<checkpoint_store> store,
-                                              const checkpoint_mirror& mirror) {
-  return std::make_unique<mirrored_store>(std::move(store), mirror.open());
+                                              const checkpoint_mirror& mirror, mirror_part wanted) {
+  return std::make_unique<mirrored_store>(std::move(store), mirror, wanted);
 }
 
 } // namespace weir
