@@ -11,8 +11,8 @@ namespace {
 class coordinator_links final : public link_mailbox, private link_table::listener {
 public:
   coordinator_links(dispatcher& actors, std::unique_ptr<transport> network,
-                    std::shared_ptr<const job_setup> setup, welcome greeting)
-      : actors_{actors}, setup_{std::move(setup)}, greeting_{std::move(greeting)},
+                    std::shared_ptr<const job_setup> setup, welcome greeting, std::uint32_t term)
+      : actors_{actors}, setup_{std::move(setup)}, greeting_{std::move(greeting)}, term_{term},
         links_{actors, std::move(network), setup_->limits, *this} {}
 
   void on(start /*unused*/) override {
@@ -76,6 +76,8 @@ private:
     const bool member = members_.contains(from.node);
     if (auto* mail = std::get_if<remote_mail>(&said); mail != nullptr && member) {
       actors_.relay(checked(mail->to), std::move(mail->contents));
+    } else if (std::holds_alternative<probe>(said) && from.node == 0) {
+      links_.send(link, leadership{greeting_.job_id, term_});
     } else if (std::holds_alternative<hello>(said) && from.node == 0) {
       from.node = ++last_node_;
       links_.be_patient(link);
@@ -124,6 +126,7 @@ private:
   dispatcher& actors_;
   std::shared_ptr<const job_setup> setup_;
   welcome greeting_;
+  std::uint32_t term_;
   link_table links_;
   std::map<link_id, caller> callers_;
   std::map<node_id, link_id> members_;
@@ -139,11 +142,12 @@ private:
 std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& actors,
                                                      std::unique_ptr<transport> network,
                                                      std::shared_ptr<const job_setup> setup,
-                                                     std::string job_id, job_offer job) {
-  welcome greeting{
-      .job_id = std::move(job_id), .job = std::move(job), .stages = fingerprints_of(setup->job)};
+                                                     leadership self, job_offer job) {
+  welcome greeting{.job_id = std::move(self.job_id),
+                   .job = std::move(job),
+                   .stages = fingerprints_of(setup->job)};
   return std::make_unique<coordinator_links>(actors, std::move(network), std::move(setup),
-                                             std::move(greeting));
+                                             std::move(greeting), self.term);
 }
 
 } // namespace weir

@@ -11,6 +11,6 @@ namespace weir {
 std::unique_ptr<link_mailbox> make_coordinator_links(dispatcher& actors,
                                                      std::unique_ptr<transport> network,
                                                      std::shared_ptr<const job_setup> setup,
-                                                     std::string job_id, job_offer job);
+                                                     leadership self, job_offer job);
 
 } // namespace weir

@@ -222,9 +222,13 @@ message contents_of(wire::Mail::Reader mail, shared_bytes body) {
 
 link_message contents_of(wire::Envelope::Reader root, shared_bytes body) {
   switch (root.which()) {
-  case wire::Envelope::HEARTBEAT: return heartbeat{};
+  case wire::Envelope::PROBE: return probe{};
   case wire::Envelope::HELLO: return hello{};
   case wire::Envelope::LEAVE_WANTED: return leave_wanted{};
+  case wire::Envelope::LEADERSHIP: {
+    const auto from = root.getLeadership();
+    return leadership{string_of(from.getJobId()), from.getTerm()};
+  }
   case wire::Envelope::WELCOME: {
     const auto from = root.getWelcome();
     return welcome{

@@ -262,9 +262,15 @@ concept remote_message = requires(mail_builder mail, const Message& from) {
 
 // Envelopes.
 
-void enclose(envelope_builder root, const heartbeat& /*unused*/) { root.setHeartbeat(); }
+void enclose(envelope_builder root, const probe& /*unused*/) { root.setProbe(); }
 void enclose(envelope_builder root, const hello& /*unused*/) { root.setHello(); }
 void enclose(envelope_builder root, const leave_wanted& /*unused*/) { root.setLeaveWanted(); }
+
+void enclose(envelope_builder root, const leadership& from) {
+  auto to = root.initLeadership();
+  to.setJobId(text_of(from.job_id));
+  to.setTerm(from.term);
+}
 
 void enclose(envelope_builder root, const welcome& from) {
   auto to = root.initWelcome();

@@ -1,15 +1,24 @@
 #pragma once
 
-// What link actors say to each other. A worker joins with hello, welcome, ready.
+// What link actors say to each other. A worker probes every coordinator's address, and joins the
+// one with the highest term by hello, welcome, ready.
 
 #include <weir/actors/messaging/protocol.hpp>
 
 namespace weir {
 
 /// Rises whenever a message between processes changes.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
-struct heartbeat {};
+/// Asks who leads at this address. It binds neither end to anything.
+struct probe {};
+
+struct leadership {
+  std::string job_id;
+
+  /// A coordinator that takes a job over has a higher one than those before it.
+  std::uint32_t term = 0;
+};
 
 struct hello {};
 
@@ -60,8 +69,8 @@ struct remote_mail {
   message contents;
 };
 
-using link_message = std::variant<heartbeat, hello, welcome, worker_ready, leave_wanted, farewell,
-                                  peer_hello, remote_mail>;
+using link_message = std::variant<probe, leadership, hello, welcome, worker_ready, leave_wanted,
+                                  farewell, peer_hello, remote_mail>;
 
 /// Whether messages of this kind pass between nodes at all.
 bool crosses_nodes(const message& mail);

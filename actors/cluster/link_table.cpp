@@ -17,6 +17,7 @@ constexpr std::size_t most_message_bytes = std::size_t{1} << 30;
 
 /// Starts every packet. A message is its envelope and then its body, over one packet or more.
 struct packet_header {
+  std::uint64_t sequence = 0;
   std::uint32_t envelope_bytes = 0;
   std::uint32_t ends_message = 0;
 };
@@ -62,17 +63,19 @@ void link_table::send(link_id link, const parcel& contents) {
   if (found == links_.end() || found->second.closing) return;
   std::string_view envelope = contents.envelope;
   std::string_view body = contents.body.view;
-  while (!envelope.empty() || !body.empty()) {
+  do {
     const std::string_view of_envelope = envelope.substr(0, limits_.packet_bytes);
     const std::string_view of_body = body.substr(0, limits_.packet_bytes - of_envelope.size());
     envelope.remove_prefix(of_envelope.size());
     body.remove_prefix(of_body.size());
     std::string head(packet_header_bytes, '\0');
-    store(head.data(), packet_header{static_cast<std::uint32_t>(contents.envelope.size()),
-                                     envelope.empty() && body.empty() ? 1U : 0U});
+    store(head.data(),
+          packet_header{found->second.sent++, static_cast<std::uint32_t>(contents.envelope.size()),
+                        envelope.empty() && body.empty() ? 1U : 0U});
     head += of_envelope;
+    traffic_.sent += head.size() + of_body.size();
     network_->send(link, std::move(head), {of_body, contents.body.owner});
-  }
+  } while (!envelope.empty() || !body.empty());
 }
 
 void link_table::close_gracefully(link_id link, farewell last_words) {
@@ -102,7 +105,9 @@ std::optional<link_message> link_table::assemble(link_state& state,
                                                  const shared_bytes& packet) const {
   if (packet.view.size() < packet_header_bytes) refuse_packet("it is cut short");
   const auto header = load<packet_header>(packet.view.data());
+  if (header.sequence != state.received++) refuse_packet("one before it is missing");
   shared_bytes whole{packet.view.substr(packet_header_bytes), packet.owner};
+  if (whole.view.empty()) return std::nullopt;
   if (state.assembled.size() + whole.view.size() >
       (state.trusted ? most_message_bytes : most_stranger_bytes))
     refuse_packet("its message is too long");
@@ -120,10 +125,11 @@ void link_table::on(const packet_arrived& packet) {
   const auto found = links_.find(packet.link);
   if (found == links_.end()) return;
   link_state& state = found->second;
+  traffic_.received += packet.bytes.view.size();
   if (state.trusted && !state.closing) state.ticks_left = ticks_of_silence;
   try {
     std::optional<link_message> said = assemble(state, packet.bytes);
-    if (!said || std::holds_alternative<heartbeat>(*said)) return;
+    if (!said) return;
     if (!state.closing) return owner_.on_message(packet.link, std::move(*said));
     if (std::holds_alternative<farewell>(*said)) on(link_closed{packet.link, "it has parted too"});
   } catch (const error& cause) {
@@ -146,11 +152,10 @@ void link_table::on(const link_closed& loss) {
 void link_table::on(wake timer) {
   if (!timer_.rings(timer) || links_.empty()) return;
   timer_.set(duration{limits_.silence_limit} / ticks_of_silence);
-  const parcel beat = pack(heartbeat{});
   std::vector<link_id> silent;
   for (auto& [link, state] : links_) {
     if (state.ticks_left-- == 0) silent.push_back(link);
-    send(link, beat);
+    send(link, parcel{});
   }
   for (const link_id link : silent)
     on(link_closed{link, "it has been silent for " + format_duration(limits_.silence_limit)});

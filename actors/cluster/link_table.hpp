@@ -8,6 +8,12 @@
 
 namespace weir {
 
+/// The bytes of all packets that a process has sent and received.
+struct link_traffic {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+};
+
 /// The open links of a process. It cuts messages into packets and puts them together again, sends
 /// heartbeats, and ends links that fall silent or make no sense. Any packet counts as a sign of
 /// life, so heartbeats cannot be starved by what is queued before them.
@@ -31,6 +37,7 @@ public:
   transport& network() { return *network_; }
   [[nodiscard]] bool contains(link_id link) const { return links_.contains(link); }
   [[nodiscard]] bool empty() const { return links_.empty(); }
+  [[nodiscard]] link_traffic traffic() const { return traffic_; }
 
   /// This end trusts a link that it has made itself.
   link_id connect(const std::string& where);
@@ -64,6 +71,10 @@ private:
     /// Counted in ticks and not by the clock, so that a process that was frozen blames nobody.
     std::size_t ticks_left = 0;
 
+    /// Packets so far.
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
+
     byte_buffer assembled;
   };
 
@@ -75,6 +86,7 @@ private:
   listener& owner_;
   actor_timer timer_;
   std::map<link_id, link_state> links_;
+  link_traffic traffic_;
 };
 
 /// Mail for another node as the link actor takes it; nothing if it is of a kind that stays at home.

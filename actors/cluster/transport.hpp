@@ -5,7 +5,7 @@
 namespace weir {
 
 /// What one packet may hold beyond `tuning::packet_bytes`.
-inline constexpr std::size_t packet_header_bytes = 8;
+inline constexpr std::size_t packet_header_bytes = 16;
 
 /// Carries packets between processes, whole and in order for as long as a link lasts. It tells the
 /// process's link actor of `link_opened`, `packet_arrived` and `link_closed`. No call blocks on a

@@ -3,10 +3,10 @@
 
 #include <weir/actors/cluster/worker_links.hpp>
 
+#include <weir/actors/cluster/leader_search.hpp>
 #include <weir/actors/cluster/link_table.hpp>
 #include <weir/actors/cluster/stage_fingerprint.hpp>
 #include <weir/actors/control/services.hpp>
-#include <weir/actors/messaging/backoff.hpp>
 #include <weir/serialization/text/time_text.hpp>
 
 #include <fmt/core.h>
@@ -14,14 +14,14 @@
 namespace weir {
 namespace {
 
-constexpr duration longest_join_pause = std::chrono::milliseconds{250};
-
 class worker_links final : public link_mailbox, private link_table::listener {
 public:
   worker_links(dispatcher& actors, std::unique_ptr<transport> network, block_cache& cache,
                worker_terms terms, worker_host& host)
       : actors_{actors}, cache_{cache}, terms_{std::move(terms)}, host_{host},
-        links_{actors, std::move(network), terms_.limits, *this}, retry_{actors, link_address, 0} {}
+        links_{actors, std::move(network), terms_.limits, *this}, search_{actors, links_,
+                                                                          terms_.coordinators,
+                                                                          terms_.limits} {}
 
   void on(start /*unused*/) override { begin_joining(); }
 
@@ -33,7 +33,7 @@ public:
 
   void on(link_opened news) override {
     links_.on(news);
-    if (news.link == control_) local_host_ = std::move(news.local_host);
+    search_.on(news);
   }
 
   void on(packet_arrived packet) override { links_.on(packet); }
@@ -41,7 +41,7 @@ public:
 
   void on(wake timer) override {
     links_.on(timer);
-    if (retry_.rings(timer)) try_to_join();
+    search_.on(timer);
   }
 
   void on(outgoing mail) override {
@@ -81,18 +81,34 @@ private:
   };
 
   void begin_joining() {
-    tries_ = 0;
+    if (ended_) return;
     give_up_at_ = actors_.uptime() + terms_.limits.join_patience;
-    try_to_join();
+    search_.hurry();
+    join_if_found();
   }
 
-  void try_to_join() {
-    if (ended_) return;
-    control_ = links_.connect(terms_.coordinator);
-    links_.send(*control_, hello{});
+  void join_if_found() {
+    if (ended_ || control_ || node_ != 0) return;
+    control_ = search_.choose();
+    if (control_) links_.send(*control_, hello{});
+  }
+
+  void on_answer(link_id link, link_message said) {
+    if (auto* leader = std::get_if<leadership>(&said)) {
+      if (search_.on_answer(link, std::move(*leader)) && control_)
+        links_.on(link_closed{*control_, "another has taken over"});
+      return join_if_found();
+    }
+    const auto* last_words = std::get_if<farewell>(&said);
+    if (last_words == nullptr)
+      throw error{errc::damaged_state, "it has sent a message out of turn"};
+    // Only its own leader can end a worker that has one.
+    if (control_) return links_.on(link_closed{link, "it has stopped"});
+    on_farewell(link, *last_words);
   }
 
   void on_message(link_id link, link_message said) override {
+    if (search_.is_probe(link)) return on_answer(link, std::move(said));
     auto* mail = std::get_if<remote_mail>(&said);
     const auto* greeting = std::get_if<peer_hello>(&said);
     if (mail != nullptr && mail->to.node == node_ && node_ != 0 &&
@@ -106,7 +122,7 @@ private:
     } else if (link == control_ && node_ == 0 && std::holds_alternative<welcome>(said)) {
       take_place(std::get<welcome>(said));
     } else if (link == control_ && std::holds_alternative<farewell>(said)) {
-      on_farewell(std::get<farewell>(said));
+      on_farewell(link, std::get<farewell>(said));
     } else {
       throw error{errc::damaged_state, "it has sent a message out of turn"};
     }
@@ -119,21 +135,22 @@ private:
       setup = host_.set_up(place.job);
       if (const auto reason = mismatch_with(setup->job, place.stages))
         throw error{errc::invalid_job, *reason + "; run the same program and job on every node"};
-      if (profile.address.empty()) profile.address = host_.listen(links_.network(), local_host_);
+      if (profile.address.empty())
+        profile.address = host_.listen(links_.network(), search_.local_host());
     } catch (const error& cause) {
       refusal_ = cause;
       return links_.close_gracefully(*control_, {close_reason::refused, cause.what()});
     }
     node_ = place.node;
     job_id_ = place.job_id;
-    paused_ = false;
+    parting_.reset();
     last_trouble_.clear();
     profile.slots = cache_.slots();
     actors_.spawn(cache_address(node_), make_cache_actor(actors_, cache_, setup, node_),
                   threading::own);
     actors_.spawn(node_address(node_), make_node(actors_, setup, node_), threading::own);
     links_.send(*control_, worker_ready{profile});
-    host_.inform(fmt::format("joined {} as worker {}", terms_.coordinator, node_));
+    host_.inform(fmt::format("joined {} as worker {}", search_.leader_address(), node_));
   }
 
   void meet_peers(const deploy& order) {
@@ -150,23 +167,34 @@ private:
     }
   }
 
-  void on_farewell(const farewell& last_words) {
+  static error job_failure() {
+    return {errc::unavailable, "the job has failed; the coordinator says why"};
+  }
+
+  void on_farewell(link_id link, const farewell& last_words) {
     switch (last_words.why) {
     case close_reason::done: return end(std::nullopt);
     case close_reason::refused:
       return end(error{errc::invalid_job, "refused: " + last_words.reason});
     case close_reason::job_failed:
-      return end(error{errc::unavailable, "the job has failed; the coordinator says why"});
+      // A leader that has been deposed fails too, and the job goes on at another address.
+      if (terms_.coordinators.size() == 1) return end(job_failure());
+      parting_ = last_words.why;
+      return links_.on(link_closed{link, "it has failed"});
     case close_reason::paused:
-      paused_ = true;
-      return links_.on(link_closed{*control_, "it has stopped"});
+      parting_ = last_words.why;
+      return links_.on(link_closed{link, "it has stopped"});
     case close_reason::expelled:
-      return links_.on(link_closed{*control_, "it has dropped this worker: " + last_words.reason});
+      return links_.on(link_closed{link, "it has dropped this worker: " + last_words.reason});
     }
   }
 
   void on_loss(const link_closed& loss) override {
     if (loss.link == control_) return lose_coordinator(loss);
+    if (search_.is_probe(loss.link)) {
+      search_.on_loss(loss);
+      return go_on_joining();
+    }
     callers_.erase(loss.link);
     for (const auto& [node, each] : peers_) {
       if (each.link != loss.link) continue;
@@ -178,19 +206,29 @@ private:
   void lose_coordinator(const link_closed& loss) {
     control_.reset();
     if (refusal_ || leaving_) return end(refusal_);
-    const std::string trouble =
-        fmt::format("{} the coordinator at {}: {}", node_ != 0 ? "lost" : "cannot join",
-                    terms_.coordinator, loss.reason);
-    if (node_ == 0 && loss.hopeless) return end(error{errc::unavailable, trouble});
-    if (node_ == 0 && actors_.uptime() >= give_up_at_) {
+    search_.lose_leader(loss);
+    if (node_ == 0) return go_on_joining();
+    host_.inform(fmt::format("lost the coordinator at {}: {}; trying again",
+                             search_.leader_address(), loss.reason));
+    close_other_links();
+    actors_.stop(cache_address(node_), false, link_address);
+  }
+
+  /// After an address has failed.
+  void go_on_joining() {
+    join_if_found();
+    if (control_ || node_ != 0) return;
+    const std::optional<std::string> failures = search_.failures();
+    if (!failures) return;
+    const std::string trouble = "cannot join the coordinator at " + *failures;
+    if (search_.is_hopeless()) return end(error{errc::unavailable, trouble});
+    if (actors_.uptime() >= give_up_at_) {
+      if (parting_ == close_reason::paused) return end(std::nullopt);
+      if (parting_ == close_reason::job_failed) return end(job_failure());
       const std::string patience = format_duration(terms_.limits.join_patience);
-      if (paused_) return end(std::nullopt);
       return end(error{errc::unavailable, trouble + " (tried for " + patience + ")"});
     }
     if (std::exchange(last_trouble_, trouble) != trouble) host_.inform(trouble + "; trying again");
-    if (node_ == 0) return retry_.set(std::min(backoff(tries_++), longest_join_pause));
-    close_other_links();
-    actors_.stop(cache_address(node_), false, link_address);
   }
 
   void close_other_links() {
@@ -201,6 +239,7 @@ private:
   void end(const std::optional<error>& failure) {
     if (std::exchange(ended_, true)) return;
     if (control_) links_.close(*std::exchange(control_, std::nullopt));
+    search_.stop();
     close_other_links();
     host_.on_end(failure);
   }
@@ -212,15 +251,13 @@ private:
   link_table links_;
 
   // Joining.
-  actor_timer retry_;
-  std::size_t tries_ = 0;
+  leader_search search_;
   duration give_up_at_{0};
-  std::string local_host_;
   std::string last_trouble_;
   std::optional<error> refusal_;
 
-  /// The coordinator stopped cleanly, so it is no failure if it does not come back.
-  bool paused_ = false;
+  /// Why the last coordinator went, which decides how the worker ends if none comes back.
+  std::optional<close_reason> parting_;
   bool leaving_ = false;
   bool ended_ = false;
 

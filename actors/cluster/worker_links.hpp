@@ -25,8 +25,8 @@ public:
 };
 
 struct worker_terms {
-  /// HOST:PORT.
-  std::string coordinator;
+  /// The HOST:PORT of each coordinator that may lead the job.
+  std::vector<std::string> coordinators;
 
   /// But for its address and its slots.
   worker_profile profile;
@@ -34,9 +34,9 @@ struct worker_terms {
   tuning limits;
 };
 
-/// Spawns a worker's link actor, which joins the coordinator, joins again whenever it has lost its
-/// place, and keeps links to other workers. `stop_wanted` to `link_address` has the worker leave.
-/// `cache` and `host` must outlive `actors`.
+/// Spawns a worker's link actor, which joins the leader, joins again whenever it has lost its place
+/// or another has taken over, and keeps links to other workers. `stop_wanted` to `link_address` has
+/// the worker leave. `cache` and `host` must outlive `actors`.
 void start_worker(dispatcher& actors, std::unique_ptr<transport> network, block_cache& cache,
                   worker_terms terms, worker_host& host);
 

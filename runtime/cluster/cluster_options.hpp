@@ -35,7 +35,7 @@ struct cluster_options {
 std::shared_ptr<const cluster_role> coordinate(cluster_options options);
 
 struct worker_options {
-  /// The coordinator's HOST:PORT.
+  /// The coordinator's HOST:PORT. With standbys, those of all coordinators, parted by commas.
   std::string join = {};
 
   /// HOST:PORT, where other workers reach this one. By default, the address from which it reaches

@@ -26,7 +26,7 @@ public:
   [[nodiscard]] cluster_needs needs() const override { return {options_.workers, options_.labels}; }
 
   [[nodiscard]] std::unique_ptr<dispatcher> open(const std::shared_ptr<const job_setup>& setup,
-                                                 const std::string& job_id,
+                                                 const std::string& job_id, std::uint32_t term,
                                                  const run_options& run) const override {
     check_labels(setup->job);
     std::unique_ptr<dispatcher> actors = make_linked_dispatcher(coordinator_address.node);
@@ -35,7 +35,7 @@ public:
     transport& door = *network;
     actors->spawn(
         link_address,
-        make_coordinator_links(*actors, std::move(network), setup, job_id,
+        make_coordinator_links(*actors, std::move(network), setup, {job_id, term},
                                {.bundle = bundle_, .memory = run.memory, .once = run.once}),
         threading::own);
     const std::string where = door.listen(options_.listen);
@@ -44,7 +44,7 @@ public:
   }
 
   void send_workers_home(const std::shared_ptr<const job_setup>& setup) const override {
-    const std::unique_ptr<dispatcher> actors = open(setup, "", {});
+    const std::unique_ptr<dispatcher> actors = open(setup, "", 0, {});
     actors->send(link_address, dismiss{.why = close_reason::done});
     std::this_thread::sleep_for(time_to_come_home);
   }

@@ -10,10 +10,28 @@
 #include <weir/state/stores/lmdb/lmdb_store.hpp>
 #include <weir/state/stores/lmdb/scratch_store.hpp>
 
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
 namespace weir {
+namespace {
+
+std::vector<std::string> addresses_in(const std::string& list) {
+  std::vector<std::string> written;
+  boost::split(written, list, [](char each) { return each == ','; });
+  std::vector<std::string> distinct;
+  for (const std::string& each : written) {
+    std::string address = host_port::parse(boost::trim_copy(each)).text();
+    if (std::ranges::count(distinct, address) == 0) distinct.push_back(std::move(address));
+  }
+  return distinct;
+}
+
+} // namespace
 
 struct worker::parts final : worker_host {
   std::shared_ptr<const job_setup> set_up(const job_offer& job) override {
@@ -81,8 +99,12 @@ worker::worker(const graph& job, worker_options options)
 worker::worker(std::function<plan(const std::string&)> build, worker_options options,
                const tuning& limits)
     : parts_{std::make_unique<parts>()} {
-  check_security(options.security, {options.join, options.advertise, options.listen});
-  worker_terms terms{.coordinator = options.join,
+  std::vector<std::string> coordinators = addresses_in(options.join);
+  check_security(options.security, coordinators);
+  for (const std::string& own : {options.advertise, options.listen}) {
+    if (!own.empty()) check_security(options.security, {own});
+  }
+  worker_terms terms{.coordinators = std::move(coordinators),
                      .profile = {.labels = options.labels,
                                  .cores = static_cast<std::uint32_t>(usable_cores()),
                                  .spare = options.spare},

@@ -6,7 +6,7 @@
 #include <weir/runtime/command/signals.hpp>
 #include <weir/serialization/base/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weir {
 namespace {
@@ -32,7 +32,7 @@ int run_worker(invocation& call) {
   if (!values.has("--join"))
     throw error{errc::invalid_job, "a worker needs --join HOST:PORT, its coordinator's address"};
   console& messages = call.messages();
-  worker_options options{.join = values.text("--join").value_or(""),
+  worker_options options{.join = fmt::to_string(fmt::join(values.all("--join"), ",")),
                          .advertise = values.text("--advertise").value_or(""),
                          .listen = values.text("--listen").value_or(""),
                          .labels = values.all("--label"),
@@ -100,7 +100,10 @@ command worker_command() {
   return {.name = "worker",
           .summary = "Run a share of a coordinator's job",
           .parameters = with_node_flags(
-              {{"--join", "HOST:PORT", "The coordinator's address"},
+              {{.name = "--join",
+                .value = "HOST:PORT",
+                .help = "The coordinator's address; repeat it, or use commas, for its standbys",
+                .repeats = true},
                {"--advertise", "HOST:PORT", "Where other workers reach this one; port 0 for any"},
                {"--listen", "HOST:PORT", "Listen there, if not on the advertised address"},
                {"--spare", "", "Work only in the place of a worker that is missing"},

@@ -14,8 +14,9 @@ public:
   [[nodiscard]] virtual cluster_needs needs() const = 0;
 
   /// A dispatcher whose link actor listens for workers, and admits them once it gets `start`.
+  /// Workers leave a coordinator for one of the same job with a higher `term`.
   [[nodiscard]] virtual std::unique_ptr<dispatcher>
-  open(const std::shared_ptr<const job_setup>& setup, const std::string& job_id,
+  open(const std::shared_ptr<const job_setup>& setup, const std::string& job_id, std::uint32_t term,
        const run_options& options) const = 0;
 
   /// For a job that has already finished: tells that to workers who still try to rejoin it.

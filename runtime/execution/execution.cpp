@@ -251,8 +251,8 @@ execution::execution(plan job, const run_options& options, tuning limits)
   const std::string job_id =
       record.id.empty() ? to_string(boost::uuids::random_generator{}()) : record.id;
   const std::shared_ptr<const cluster_role>& cluster = options.cluster;
-  parts_->actors =
-      cluster ? cluster->open(setup, job_id, options) : make_dispatcher(usable_cores());
+  parts_->actors = cluster ? cluster->open(setup, job_id, record.attempt + 1, options)
+                           : make_dispatcher(usable_cores());
   start_job(*parts_->actors, setup, *parts_->store,
             {.job_id = job_id,
              .parallelism = cluster ? options.parallelism : parallelism_of(options),

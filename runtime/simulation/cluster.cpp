@@ -30,7 +30,7 @@ public:
     process_ = &home.start_process(any_worker);
     start_worker(*process_, owner_.network_.attach(*process_, at_),
                  cache_.emplace(*store_, lasting_),
-                 {address_of(0), {.spare = spare_}, owner_.limits_}, *this);
+                 {{address_of(0)}, {.spare = spare_}, owner_.limits_}, *this);
   }
 
 private:
@@ -67,7 +67,7 @@ private:
 cluster::cluster(world& home, std::uint64_t seed, const tuning& limits,
                  std::function<std::shared_ptr<job_setup>()> set_up)
     : world_{home}, random_{seed, cluster_stream}, limits_{limits}, set_up_{std::move(set_up)},
-      network_{home, seed}, wanted_{seed == 0 ? 2 : random_.between(1, 3)} {
+      network_{home, seed, limits}, wanted_{seed == 0 ? 2 : random_.between(1, 3)} {
   world_.network = [](process& from, address to, message mail) {
     if (auto packed = pack_mail(to, std::move(mail)))
       from.deliver(link_address, std::move(*packed));
@@ -95,7 +95,7 @@ void cluster::admit_workers(process& coordinator, const std::shared_ptr<const jo
   std::unique_ptr<transport> net = network_.attach(coordinator, 0);
   net->listen(address_of(0));
   coordinator.spawn(link_address,
-                    make_coordinator_links(coordinator, std::move(net), setup, job_id, {}),
+                    make_coordinator_links(coordinator, std::move(net), setup, {job_id, 1}, {}),
                     threading::own);
 }
 

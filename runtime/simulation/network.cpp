@@ -50,9 +50,10 @@ private:
   machine at_;
 };
 
-network::network(world& home, std::uint64_t seed)
+network::network(world& home, std::uint64_t seed, const tuning& limits)
     : world_{home}, random_{seed, network_stream},
-      longest_delay_{turn_length * static_cast<int>(random_.scale(1, 127))} {}
+      longest_delay_{turn_length * static_cast<int>(random_.scale(1, 127))},
+      silence_limit_{limits.silence_limit} {}
 
 std::unique_ptr<transport> network::attach(process& user, machine at) {
   return std::make_unique<socket_set>(*this, user, at);

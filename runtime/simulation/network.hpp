@@ -12,7 +12,7 @@ public:
   /// Outlives the processes that run on it, one after another.
   using machine = std::size_t;
 
-  network(world& home, std::uint64_t seed);
+  network(world& home, std::uint64_t seed, const tuning& limits);
 
   /// The transport of a process. The network must outlive it.
   std::unique_ptr<transport> attach(process& user, machine at);
@@ -53,6 +53,7 @@ private:
   world& world_;
   random_source random_;
   duration longest_delay_;
+  duration silence_limit_;
   std::deque<link_end> ends_;
   std::map<std::string, door> doors_;
   std::map<std::pair<machine, machine>, duration> cut_until_;

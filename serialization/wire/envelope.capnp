@@ -10,7 +10,7 @@ struct Envelope {
   version @0 :UInt32;
   protocol @1 :UInt32;
   union {
-    heartbeat @2 :Void;
+    probe @2 :Void;
     hello @3 :Void;
     welcome @4 :Welcome;
     workerReady @5 :WorkerProfile;
@@ -18,10 +18,16 @@ struct Envelope {
     farewell @7 :Farewell;
     peerHello @8 :PeerHello;
     mail @9 :Mail;
+    leadership @10 :Leadership;
   }
 }
 
 # Between link actors.
+
+struct Leadership {
+  jobId @0 :Text;
+  term @1 :UInt32;
+}
 
 struct Welcome {
   node @0 :UInt32;

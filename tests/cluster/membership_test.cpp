@@ -53,6 +53,33 @@ BOOST_AUTO_TEST_CASE(a_worker_rejoins_a_coordinator_that_was_killed) {
   expect_success({&leader, &helper});
 }
 
+BOOST_AUTO_TEST_CASE(a_worker_follows_the_coordinator_that_has_taken_over) {
+  const auto mirror = [&] {
+    folder.write("job.toml", "checkpoint.mirror = 'safe'\n" + folder.read("job.toml"));
+  };
+  const weir::reserved_port second;
+  const weir::reserved_port unused;
+  mirror();
+  const process deposed = coordinator();
+  await_message(deposed, "Listening");
+  const process helper = worker({"--join", unused.address() + "," + second.address()});
+  await_commit();
+  BOOST_TEST(!mentions(helper->errors(), "trying again"));
+
+  const process leader = start({"run", "job.toml", "--listen", second.address(), "--state-dir",
+                                "second", "--parallelism", "4"});
+  await_message(helper, "joined " + second.address() + " as worker 1");
+  await_commit();
+  deposed->signal(SIGTERM);
+  deposed->wait();
+  stop(leader);
+  BOOST_TEST(!mentions(deposed->errors(), "worker 2"));
+
+  mirror();
+  const process last = coordinator({"--state-dir", "second"});
+  expect_success({&last, &helper});
+}
+
 BOOST_AUTO_TEST_CASE(a_worker_that_still_has_its_blocks_does_not_fetch_them) {
   process leader = coordinator();
   process helper = worker({"--cache-dir", "cache"});

@@ -17,8 +17,8 @@ std::string two_words(std::size_t first, std::size_t second) {
 }
 
 std::string packet_of(const std::string& envelope) {
-  return "weir" + two_words(envelope.size() + 8, 0).substr(0, 4) + two_words(envelope.size(), 1) +
-         envelope;
+  return "weir" + two_words(envelope.size() + 16, 0).substr(0, 4) + two_words(0, 0) +
+         two_words(envelope.size(), 1) + envelope;
 }
 
 } // namespace
@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(a_malformed_frame_ends_its_link_and_nothing_else) {
         },
         "the link to close");
     // A link that is closed only for its silence gets ten heartbeats first.
-    BOOST_TEST(heard < 10 * packet_of(pack(heartbeat{}).envelope).size());
+    BOOST_TEST(heard < 10 * packet_of("").size());
   }
   const process helper = worker();
   expect_success({&leader, &helper});
