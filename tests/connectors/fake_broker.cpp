@@ -142,7 +142,7 @@ public:
 private:
   void request() {
     broker_->request();
-    if (state_.epoch != epoch_) throw error{errc::incompatible_state, "the producer is fenced"};
+    if (state_.epoch != epoch_) throw fenced_producer{"the producer is fenced"};
   }
 
   std::shared_ptr<fake_broker> broker_;
@@ -200,6 +200,7 @@ void fake_broker::compact() {
 }
 
 void fake_broker::request() {
+  if (before_request) before_request();
   if (foreign_ && random_.one_in(3)) {
     *std::exchange(foreign_, nullptr) = random_.one_in(2) ? fate::committed : fate::aborted;
   } else if (crowded && !foreign_ && random_.one_in(12)) {

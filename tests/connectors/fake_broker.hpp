@@ -65,6 +65,8 @@ public:
 
   std::map<std::int32_t, group_entry> group_offsets;
 
+  std::function<void()> before_request;
+
 private:
   class cursor;
   class reader;

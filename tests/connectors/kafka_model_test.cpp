@@ -63,21 +63,6 @@ BOOST_AUTO_TEST_CASE(each_committed_record_is_copied_once_whatever_fails) {
   check_seeds(make, 600);
 }
 
-BOOST_AUTO_TEST_CASE(a_later_attempt_fences_off_an_earlier_one) {
-  const auto topic = std::make_shared<fake_broker>(2);
-  const auto old = committer_of(make_kafka_sink(topic), ids, 1);
-  old->recover(no_checkpoint());
-  old->commit(transaction(0, {{"a"}}));
-  const auto later = committer_of(make_kafka_sink(topic), ids, 2);
-  later->recover(transaction(0, {{"a"}}));
-
-  const auto go_on = [&] { old->commit(transaction(1, {{"stale"}})); };
-  BOOST_TEST(mentions(failure_of(errc::incompatible_state, go_on), "fenced"));
-  later->commit(transaction(1, {{"b"}}));
-  BOOST_TEST(mentions(failure_of(errc::incompatible_state, go_on), "later run"));
-  BOOST_TEST(values_in(*topic) == (std::vector<std::string>{R"({"id":"a"})", R"({"id":"b"})"}));
-}
-
 BOOST_AUTO_TEST_CASE(a_job_that_has_lost_its_state_does_not_write_its_records_again) {
   const auto topic = std::make_shared<fake_broker>(2);
   const auto sink = make_kafka_sink(topic);
@@ -100,7 +85,9 @@ BOOST_AUTO_TEST_CASE(a_job_that_has_lost_its_state_does_not_write_its_records_ag
 BOOST_AUTO_TEST_CASE(recovery_waits_for_a_foreign_transaction_that_hides_its_records) {
   const auto topic = std::make_shared<fake_broker>(1);
   const auto foreign = topic->append(0, "foreign", fate::open);
-  committer_of(make_kafka_sink(topic), ids, 1)->recover(transaction(0, {{"a"}}));
+  const auto first = committer_of(make_kafka_sink(topic), ids, 1);
+  first->recover(no_checkpoint());
+  first->commit(transaction(0, {{"a"}}));
 
   topic->allows_groups = false;
   const auto later = committer_of(make_kafka_sink(topic), ids, 2);

@@ -159,6 +159,9 @@ BOOST_AUTO_TEST_CASE(a_job_waits_for_its_mirror_however_often_that_fails) {
   const row_lines expected = write_inputs(3, 100);
   write_job();
   folder.write("job.toml", "checkpoint.mirror." + at(mirror) + folder.read("job.toml"));
+  // The claim passes, so that the job has begun.
+  rd_kafka_mock_push_request_errors(cluster.mock(), end_transaction_request, 1,
+                                    RD_KAFKA_RESP_ERR_NO_ERROR);
   for (int failure = 0; failure < 5; ++failure) {
     rd_kafka_mock_push_request_errors(cluster.mock(), end_transaction_request, 1,
                                       RD_KAFKA_RESP_ERR_UNKNOWN);

@@ -26,6 +26,8 @@ public:
 
   [[nodiscard]] std::string url(const std::string& secret = password) const;
 
+  [[nodiscard]] std::uint16_t port() const { return static_cast<std::uint16_t>(port_.number()); }
+
   /// A line for each row, with commas between its values.
   std::string query(const std::string& sql) const;
 

@@ -54,4 +54,11 @@ std::string failure_of(errc code, Work work) {
   return {};
 }
 
+/// Repeats `work` after an outage, as the runtime does, but not for ever.
+template <class Work>
+void with_retries(Work work, int most_tries = 50) {
+  while (--most_tries > 0 && !failure_of(errc::unavailable, work).empty()) continue;
+  if (most_tries == 0) work();
+}
+
 } // namespace weir::test

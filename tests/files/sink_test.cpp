@@ -175,7 +175,7 @@ BOOST_AUTO_TEST_CASE(an_old_attempt_cannot_spoil_a_rolled_part) {
   const auto straggler = std::move(sink.writers[0]);
 
   sink.start();
-  BOOST_TEST(fails(errc::io, "was removed", [&] { straggler->prepare(4, false); }));
+  BOOST_TEST(fails(errc::incompatible_state, "taken over", [&] { straggler->prepare(4, false); }));
   BOOST_REQUIRE_EQUAL(sink.visible().size(), 1U);
   BOOST_TEST(sink.visible().begin()->second == "n\n0\n1\n2\n3\n4\n5\n");
 }

@@ -128,16 +128,38 @@ class Failures(WithServer):
         with self.running() as earlier:
             self.wait_for_answers()
             earlier.send_signal(signal.SIGSTOP)
+            frozen = set(self.sessions("application_name = 'weir'"))
+            self.assertEqual(len(frozen), 2)
             log = self.folder / "log"
             self.folder = shutil.copytree(self.folder, Path(self.enterContext(TemporaryDirectory())) / "copy")
             with self.running():
                 self.sql("UPDATE t SET n = 2")
                 self.wait_for_answers()
+                self.assertFalse(frozen.intersection(self.sessions("true")))
                 earlier.send_signal(signal.SIGCONT)
                 self.assertNotEqual(earlier.wait(120), 0)
-                self.assertIn("a later run", log.read_text())
+                self.assertIn("another run has taken over", log.read_text())
                 self.sql("UPDATE t SET n = 3")
                 self.wait_for_answers()
+
+    def test_a_run_that_wakes_while_its_successor_is_down_leaves_it_the_slot(self) -> None:
+        self.begin(options=RELOAD)
+        self.catch_up()
+        own = self.folder
+        stale = shutil.copytree(own, Path(self.enterContext(TemporaryDirectory())) / "copy")
+        self.sql("UPDATE t SET n = 2")
+        self.catch_up()
+        self.sql("UPDATE t SET n = 3")
+        wait_until(lambda: self.slots("active") == ["f"])
+
+        # A run that is overtaken completes no checkpoint.
+        self.folder = stale
+        (stale / self.job).write_text((own / self.job).read_text().replace("50ms", "1h"))
+        with self.running():
+            self.wait_for(lambda: self.sql("SELECT 1 FROM pg_stat_replication WHERE write_lsn IS NOT NULL"))
+            self.assertIn("again", self.said())
+        self.folder = own
+        self.assertNotIn("again", self.catch_up())
 
     def test_a_restored_server_is_noticed_even_with_its_slot(self) -> None:
         self.begin()

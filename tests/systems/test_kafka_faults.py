@@ -21,12 +21,12 @@ def kills_around_each_step_of_a_commit(case: Case) -> None:
     chance = random.Random(1)
     for step in STEPS + ([] if case.mirrored else RECEIPT_STEPS):
         for answered in False, True:
-            # A run's first transaction is that of its recovery, and later ones are of checkpoints.
-            skip = 0 if step == Request.INIT_PRODUCER_ID else chance.randint(0, 2)
+            # A run's first transactions are its claim and its recovery, and later ones are of checkpoints.
+            skip = 0 if step == Request.INIT_PRODUCER_ID else chance.randint(0, 3)
             copy.crash_at(step, copy.transactions, answered, skip, chance.randint(1, 3))
     if case.mirrored:
         for answered in False, True:
-            copy.crash_at(Request.END_TXN, SINK, answered, 1)
+            copy.crash_at(Request.END_TXN, SINK, answered, 2)
     assert 0 < len(copy.witnessed()) < len(copy.expected)
     copy.finish()
     assert case.mirrored or len(case.broker.read(copy.output, committed=False)) > len(copy.expected), "none aborted"
@@ -34,7 +34,7 @@ def kills_around_each_step_of_a_commit(case: Case) -> None:
 
 def the_answer_to_a_commit_is_lost(case: Case) -> None:
     copy = Copy(case, 600)
-    trap = Trap(copy.proxy, Request.END_TXN, copy.transactions, answered=True, skip=1)
+    trap = Trap(copy.proxy, Request.END_TXN, copy.transactions, answered=True, skip=2)
     trap.release(cut=True)
     copy.start("--once", rate=500).succeeds()
     assert trap.sprung.is_set()
@@ -49,7 +49,7 @@ def outlive_transaction(case: Case, topic: str) -> None:
 
 def wake_a_zombie(case: Case, times_out: bool) -> None:
     copy = Copy(case, 5000, SHORT_TIMEOUT if times_out else "")
-    trap = Trap(copy.proxy, Request.END_TXN, copy.transactions, skip=2)
+    trap = Trap(copy.proxy, Request.END_TXN, copy.transactions, skip=3)
     zombie = copy.start(rate=200)
     zombie.until(trap.sprung.is_set, "a commit")
     zombie.process.send_signal(signal.SIGSTOP)
@@ -61,7 +61,7 @@ def wake_a_zombie(case: Case, times_out: bool) -> None:
     heir.until(lambda: len(copy.witnessed()) >= len(copy.expected), "the heir's rows")
     trap.release()
     zombie.process.send_signal(signal.SIGCONT)
-    zombie.fails("run of this job")
+    zombie.fails("has taken over")
     copy.feed(100)
     heir.until(lambda: len(copy.witnessed()) >= len(copy.expected), "the heir to go on")
     heir.stop()
@@ -76,9 +76,30 @@ def a_zombie_wakes_after_its_transaction_has_timed_out(case: Case) -> None:
     wake_a_zombie(case, times_out=True)
 
 
+def a_zombie_starts_its_producer_after_its_heir(case: Case) -> None:
+    copy = Copy(case, 1000)
+    copy.crash_at(Request.END_TXN, SINK, answered=False, skip=2)
+    trap = Trap(copy.proxy, Request.INIT_PRODUCER_ID, SINK)
+    zombie = copy.start()
+    zombie.until(trap.sprung.is_set, "its recovery")
+    zombie.process.send_signal(signal.SIGSTOP)
+    if not case.mirrored:
+        shutil.copytree(case.folder / "job.state", case.folder / "heir.state")
+    heir = copy.start(name="heir")
+    heir.until(lambda: len(copy.witnessed()) >= len(copy.expected), "the heir's rows")
+    trap.release()
+    zombie.process.send_signal(signal.SIGCONT)
+    zombie.fails("has taken over")
+    copy.feed(100)
+    heir.until(lambda: len(copy.witnessed()) >= len(copy.expected), "the heir to go on")
+    said = heir.stop()
+    assert "retrying" in said and "rolling back" not in said, said
+    copy.check()
+
+
 def a_checkpoint_outlasts_the_transaction_timeout(case: Case) -> None:
     copy = Copy(case, 1000, SHORT_TIMEOUT)
-    trap = Trap(copy.proxy, Request.END_TXN, copy.transactions, skip=1 if case.mirrored else 0)
+    trap = Trap(copy.proxy, Request.END_TXN, copy.transactions, skip=2 if case.mirrored else 1)
     run = copy.start("--once", rate=200, every="4s")
     run.until(trap.sprung.is_set, "a commit")
     run.process.send_signal(signal.SIGSTOP)
@@ -115,7 +136,7 @@ def input_transactions_are_aborted_or_stay_open(case: Case) -> None:
 def topics_gain_partitions(case: Case) -> None:
     copy = Copy(case, 1000)
     for partitions, answered in (3, True), (4, False):
-        copy.crash_at(Request.END_TXN, SINK, answered, skip=1)
+        copy.crash_at(Request.END_TXN, SINK, answered, skip=2)
         for topic in filter(None, (copy.input, copy.output, copy.mirror)):
             case.broker.grow(topic, partitions)
         copy.feed(100, partitions - 1)
@@ -132,7 +153,7 @@ def topics_gain_partitions(case: Case) -> None:
 
 def retention_takes_the_last_commit_while_the_job_is_down(case: Case) -> None:
     copy = Copy(case, 2000)
-    copy.crash_at(Request.END_TXN, SINK, answered=True, skip=1)
+    copy.crash_at(Request.END_TXN, SINK, answered=True, skip=2)
     earlier = copy.witnessed()
     case.broker.configure(copy.output, {"retention.ms": 1})
     wait_until(lambda: all(first == end for first, end in case.broker.offsets(copy.output)), "retention")
@@ -155,7 +176,7 @@ def compact(case: Case, topic: str, is_done: Callable[[list[Record]], bool]) -> 
 
 def compaction_takes_the_last_commit_while_the_job_is_down(case: Case) -> None:
     copy = Copy(case, 2000)
-    copy.crash_at(Request.END_TXN, SINK, answered=True, skip=1)
+    copy.crash_at(Request.END_TXN, SINK, answered=True, skip=2)
     earlier = copy.witnessed()
     case.broker.send(copy.output, [(n, None) for n in earlier])
     compact(case, copy.output, lambda left: not left)
@@ -194,6 +215,7 @@ run_cases(
         the_answer_to_a_commit_is_lost,
         a_zombie_wakes_in_its_commit,
         a_zombie_wakes_after_its_transaction_has_timed_out,
+        a_zombie_starts_its_producer_after_its_heir,
         a_checkpoint_outlasts_the_transaction_timeout,
         input_transactions_are_aborted_or_stay_open,
         topics_gain_partitions,

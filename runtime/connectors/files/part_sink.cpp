@@ -2,6 +2,10 @@
 // a recovery that finds neither file must know whether the rename took place. Before it renames, a
 // committer therefore checks that the staged files are all there, and leaves a receipt that says
 // so.
+//
+// An earlier attempt may still be publishing the transaction that a later one recovers. Both rename
+// the same file to the same part, and no such file is ever made twice, so just one succeeds. Once
+// the recovery has ended, the earlier attempt has nothing left to rename.
 
 #include <weir/runtime/connectors/files/part_sink.hpp>
 
@@ -45,6 +49,7 @@ std::vector<staged_piece> pieces_of(const sink_transaction& transaction) {
   for (const std::string& bytes : transaction.prepared) {
     if (bytes.empty()) continue;
     staged_piece piece = staged_piece::decode(bytes);
+    if (piece.name.empty()) continue;
     if (!pieces.empty() && pieces.back().name == piece.name) pieces.pop_back();
     pieces.push_back(std::move(piece));
   }
@@ -53,10 +58,10 @@ std::vector<staged_piece> pieces_of(const sink_transaction& transaction) {
   return pieces;
 }
 
-/// There from an attempt's recovery to its first commit, so that its writers can tell whether they
-/// see the committer's folder.
-std::filesystem::path attempt_marker(const staging_area& area, const connector_context& context) {
-  return area.folder() / area.marker(fmt::format("attempt-{}", context.attempt));
+bool ends_run(const sink_transaction& transaction) {
+  return std::ranges::any_of(transaction.prepared, [](const std::string& bytes) {
+    return !bytes.empty() && staged_piece::decode(bytes).last;
+  });
 }
 
 class part_writer final : public sink_writer {
@@ -78,7 +83,7 @@ public:
   // An open file is named in every checkpoint, since only the newest is ever restored.
   std::string prepare(std::uint64_t /*checkpoint*/, bool last) override {
     const bool may_defer = std::exchange(may_defer_, false);
-    if (staged_.empty()) return {};
+    if (staged_.empty()) return last ? staged_piece{.last = true}.encode() : std::string{};
     staged_piece piece =
         staged_.prepare(!last && (roll_ ? uptime_() - begun_ < *roll_ : may_defer));
     piece.last = last;
@@ -115,6 +120,11 @@ public:
     return area_.folder() / pieces[index].name;
   }
 
+  /// What an open piece becomes first, since its writer may still be adding to the staged file.
+  [[nodiscard]] std::filesystem::path cut(std::size_t index) const {
+    return area_.folder() / (pieces[index].name + "-cut");
+  }
+
   [[nodiscard]] std::filesystem::path part(std::size_t index) const {
     const std::string& own = pieces[index].extension;
     return area_.folder() /
@@ -123,26 +133,29 @@ public:
 
   /// Vouches for the first `count` pieces.
   [[nodiscard]] std::string receipt(std::size_t count) const {
-    return area_.marker(fmt::format("receipt-{}-{}", checkpoint_, count));
+    return fmt::format("receipt-{}-{}", checkpoint_, count);
+  }
+
+  /// Whether a receipt says that the piece was there when its publishing began.
+  [[nodiscard]] bool is_vouched_for(std::size_t index) const {
+    return area_.has_marker(receipt(pieces.size())) ||
+           (!pieces[index].open && area_.has_marker(receipt(closed())));
   }
 
   /// Which of the first `count` pieces have yet to be published. Throws if one of those is not
-  /// whole.
+  /// whole. It looks in the order in which a piece moves, so it misses none that is moving.
   std::vector<bool> find_staged(std::size_t count, bool committed, errc failure) const {
     std::vector<bool> found(count);
     file_system& files = area_.files();
-    const auto has_receipt = [&](std::size_t covered) {
-      return files.status(area_.folder() / receipt(covered)).has_value();
-    };
     for (std::size_t index = 0; index < count; ++index) {
-      const std::optional<file_status> status = files.status(staged(index));
       const staged_piece& piece = pieces[index];
+      std::optional<file_status> status = files.status(staged(index));
+      if (!status && piece.open) status = files.status(cut(index));
       if (files.status(part(index))) continue;
       found[index] =
           status && (piece.open ? status->size >= piece.size : status->size == piece.size);
       if (found[index]) continue;
-      if (!status && has_receipt(pieces.size())) continue;
-      if (!status && !piece.open && (committed || has_receipt(closed()))) continue;
+      if (!status && ((committed && !piece.open) || is_vouched_for(index))) continue;
       throw error{
           failure,
           fmt::format("{} holds rows that are not published yet, but it {}. Put it back, or "
@@ -168,59 +181,75 @@ public:
 
   void commit(const sink_transaction& transaction) override {
     const part_set parts{context_, area_, extension_, transaction};
-    // This checkpoint is durable, so no recovery will ask about an earlier one.
-    if (std::exchange(begun_, transaction.id) != transaction.id) remove_markers();
-    publish(parts, parts.closed(), false);
+    area_.as_owner([&] {
+      // This checkpoint is durable, so no recovery will ask about an earlier one.
+      if (std::exchange(begun_, transaction.id) != transaction.id) remove_receipt();
+      publish(parts, parts.closed(), false);
+    });
+    if (!ends_run(transaction)) return;
     // The job's own record takes over from here, and a job that has ended leaves only its output.
-    if (std::ranges::any_of(parts.pieces, &staged_piece::last)) remove_markers();
+    area_.leave();
+    remove_receipt();
   }
 
   void recover(const sink_transaction& restored) override {
-    area_.files().make_folder(area_.folder());
+    area_.take_over();
     const part_set parts{context_, area_, extension_, restored};
-    publish(parts, parts.pieces.size(), restored.published);
-    area_.clear(parts.receipt(parts.pieces.size()));
-    leave_marker(attempt_marker(area_, context_));
+    area_.as_owner([&] {
+      publish(parts, parts.pieces.size(), restored.published);
+      area_.clear(receipt_);
+    });
   }
 
 private:
   void publish(const part_set& parts, std::size_t count, bool committed) {
     if (count == 0) return;
-    file_system& files = area_.files();
     const std::vector<bool> was_staged = parts.find_staged(count, committed, errc::io);
-    leave_marker(area_.folder() / parts.receipt(count));
+    leave_receipt(parts.receipt(count));
     for (std::size_t index = 0; index < count; ++index) {
-      const std::filesystem::path staged = parts.staged(index);
-      if (!was_staged[index]) continue;
-      if (!files.status(staged)) {
-        // It went only just now, so the receipt is false.
-        remove_markers();
-        throw error{errc::io, staged.string() + " was removed while it was being published"};
+      if (!was_staged[index] || make_part(parts, index)) continue;
+      // It went only just now. This receipt is false, unless another attempt has published it.
+      remove_receipt();
+      if (!area_.files().status(parts.part(index)) && !parts.is_vouched_for(index)) {
+        throw error{errc::io,
+                    parts.staged(index).string() + " was removed while it was being published"};
       }
-      if (parts.pieces[index].open) {
-        // The writer of an earlier attempt may still be adding to the file, so it is not cut.
-        const std::filesystem::path copy = area_.folder() / (area_.new_name() + "-copy");
-        area_.copy(parts.pieces[index], *files.open(copy, open_mode::create), 0);
-        files.rename(copy, staged);
-      }
-      files.rename(staged, parts.part(index));
+      leave_receipt(parts.receipt(count));
     }
-    files.sync_folder(area_.folder());
+    area_.files().sync_folder(area_.folder());
   }
 
-  void leave_marker(std::filesystem::path file) {
-    area_.files().open(file, open_mode::write);
-    markers_.push_back(std::move(file));
+  /// Says whether the piece was still there.
+  bool make_part(const part_set& parts, std::size_t index) {
+    file_system& files = area_.files();
+    std::filesystem::path from = parts.staged(index);
+    if (const staged_piece& piece = parts.pieces[index]; piece.open) {
+      // The staged file goes before the part appears, so that it cannot be cut a second time.
+      if (!files.status(parts.cut(index))) area_.cut(piece, parts.cut(index));
+      files.remove(std::exchange(from, parts.cut(index)));
+    }
+    try {
+      files.rename(from, parts.part(index));
+    } catch (const error&) {
+      if (files.status(from)) throw;
+      return false;
+    }
+    return true;
   }
 
-  void remove_markers() {
-    for (const auto& file : std::exchange(markers_, {})) area_.files().remove(file);
+  void leave_receipt(std::string_view meaning) {
+    receipt_ = area_.marker(meaning);
+    area_.files().open(area_.folder() / receipt_, open_mode::write);
+  }
+
+  void remove_receipt() {
+    if (!receipt_.empty()) area_.files().remove(area_.folder() / std::exchange(receipt_, {}));
   }
 
   connector_context context_;
   staging_area area_;
   std::string extension_;
-  std::vector<std::filesystem::path> markers_;
+  std::string receipt_;
   std::uint64_t begun_ = 0;
 };
 
@@ -280,7 +309,8 @@ public:
 
   [[nodiscard]] std::unique_ptr<sink_writer>
   open_writer(const connector_context& context) const override {
-    if (shared_ && !context.files->status(attempt_marker(area(context), context))) {
+    if (shared_ && !area(context).is_owner()) {
+      area(context).refuse_if_taken_over();
       throw error{errc::io, fmt::format("{} is not the folder that the coordinator has at that "
                                         "path; mount it on every node, or leave out `shared`",
                                         folder_.string())};

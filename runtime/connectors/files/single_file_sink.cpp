@@ -1,3 +1,6 @@
+// Each piece has its place in the file, which is never cut or replaced. So an earlier attempt that
+// is still appending can only write the bytes that its successor writes there too.
+
 #include <weir/runtime/connectors/files/single_file_sink.hpp>
 
 #include <weir/runtime/connectors/files/spreadsheet_encoder.hpp>
@@ -42,8 +45,9 @@ public:
   void write(std::span<const record> rows) override { staged_.write(rows); }
 
   // Never empty, so that every checkpoint knows how long the file must be.
-  std::string prepare(std::uint64_t /*checkpoint*/, bool /*last*/) override {
+  std::string prepare(std::uint64_t /*checkpoint*/, bool last) override {
     staged_piece piece = staged_.prepare(false);
+    piece.last = last;
     piece.offset = offset_;
     piece.tail_digest = digest_of_tail(staged_.tail());
     offset_ += piece.size;
@@ -64,32 +68,37 @@ public:
     const bool repeated = std::exchange(begun_, transaction.id) == transaction.id;
     for (const std::string& bytes : transaction.prepared) {
       const staged_piece piece = staged_piece::decode(bytes);
-      if (!repeated && size_or_zero(area_.files(), file_) > piece.offset) {
-        throw error{errc::incompatible_state,
-                    fmt::format("something else has added to {}; give the sink a file of its own",
-                                file_.string())};
-      }
-      append(piece);
+      area_.as_owner([&] {
+        if (!repeated && size_or_zero(area_.files(), file_) > piece.offset) {
+          throw error{errc::incompatible_state,
+                      fmt::format("something else has added to {}; give the sink a file of its own",
+                                  file_.string())};
+        }
+        append(piece);
+      });
+      if (piece.last) area_.leave();
     }
   }
 
   void recover(const sink_transaction& restored) override {
-    area_.files().make_folder(area_.folder());
-    area_.files().open(file_, open_mode::write);
-    area_.files().sync_folder(area_.folder());
-    for (const std::string& bytes : restored.prepared) append(staged_piece::decode(bytes));
-    area_.clear();
+    area_.take_over();
+    area_.as_owner([&] {
+      area_.files().open(file_, open_mode::write);
+      area_.files().sync_folder(area_.folder());
+      for (const std::string& bytes : restored.prepared) append(staged_piece::decode(bytes));
+      area_.clear();
+    });
   }
 
 private:
   void append(const staged_piece& piece) {
     file_system& files = area_.files();
-    const std::uint64_t size = size_or_zero(files, file_);
-    if (size >= piece.offset && piece.size > 0 &&
+    if (size_or_zero(files, file_) >= piece.offset && piece.size > 0 &&
         area_.copy(piece, *files.open(file_, open_mode::write), piece.offset)) {
       return files.remove(area_.folder() / piece.name);
     }
-    if (size >= piece.offset + piece.size) return;
+    // Looks again, since another attempt may have appended it just now.
+    if (size_or_zero(files, file_) >= piece.offset + piece.size) return;
     throw error{errc::io,
                 fmt::format("{} or its hidden staged file was cut or removed under the "
                             "job; restore it, or remove it and use --fresh to start again",

@@ -7,12 +7,17 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
+#include <charconv>
+
 namespace weir {
 namespace {
 
 constexpr std::size_t staging_step = std::size_t{256} * 1024;
 constexpr std::size_t job_digits = 8;
 constexpr std::size_t sink_digits = 4;
+constexpr std::string_view owner_marker = "owner";
+constexpr std::string_view draft_ending = "-copy";
 
 std::string short_hash(const std::string& text, std::size_t digits) {
   return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size())).substr(0, digits);
@@ -70,15 +75,87 @@ void require_staged_rows(const connector_context& context, const sink_transactio
 staging_area::staging_area(const connector_context& context, std::filesystem::path folder,
                            const std::string& target)
     : files_{context.files}, folder_{std::move(folder)}, stem_{'.' + target + ".staged-"},
-      sink_mark_{sink_mark(context)}, writer_{fmt::format("{}-{}", context.attempt,
-                                                          context.instance)} {}
+      sink_mark_{sink_mark(context)}, attempt_{context.attempt}, instance_{context.instance} {}
 
 std::string staging_area::marker(std::string_view meaning) const {
-  return fmt::format("{}{}-{}", stem_, sink_mark_, meaning);
+  return fmt::format("{}{}-{}-{}", stem_, sink_mark_, attempt_, meaning);
 }
 
 std::string staging_area::new_name() {
-  return fmt::format("{}{}-{}-{}", stem_, sink_mark_, writer_, names_used_++);
+  return marker(fmt::format("{}-{}", instance_, names_used_++));
+}
+
+std::vector<staging_area::hidden_file> staging_area::list(std::string_view ending) const {
+  const std::string start = stem_ + sink_mark_ + '-';
+  std::vector<hidden_file> found;
+  for (std::string& name : files_->list(folder_)) {
+    if (!name.starts_with(start) || !name.ends_with(ending)) continue;
+    // The markers of the first release have no number here, and so count as the oldest.
+    std::uint32_t attempt = 0;
+    std::from_chars(name.data() + start.size(), name.data() + name.size(), attempt);
+    found.push_back({std::move(name), attempt});
+  }
+  return found;
+}
+
+bool staging_area::has_marker(std::string_view meaning) const {
+  return !list(fmt::format("-{}", meaning)).empty();
+}
+
+bool staging_area::is_owner() const {
+  return files_->status(folder_ / marker(owner_marker)).has_value();
+}
+
+void staging_area::refuse_if_taken_over() const {
+  for (const hidden_file& each : list(owner_marker)) {
+    if (each.attempt > attempt_)
+      throw taken_over("the output in " + (folder_.empty() ? "." : folder_.string()));
+  }
+}
+
+// This makes its marker and then looks for drafts, while `cut` makes its draft and then looks for
+// markers. So a draft of an earlier attempt is either removed here or never used.
+void staging_area::take_over() const {
+  refuse_if_taken_over();
+  files_->make_folder(folder_);
+  files_->open(folder_ / marker(owner_marker), open_mode::write);
+  refuse_if_taken_over();
+  const std::vector<hidden_file> found = list();
+  for (const hidden_file& each : found) {
+    if (each.attempt <= attempt_ && each.name.ends_with(draft_ending))
+      files_->remove(folder_ / each.name);
+  }
+  for (const hidden_file& each : found) {
+    if (each.attempt < attempt_ && each.name.ends_with(owner_marker))
+      files_->remove(folder_ / each.name);
+  }
+}
+
+void staging_area::cut(const staged_piece& piece, const std::filesystem::path& to) {
+  const std::filesystem::path draft = folder_ / new_name().append(draft_ending);
+  if (!copy(piece, *files_->open(draft, open_mode::create), 0)) return;
+  refuse_if_taken_over();
+  files_->rename(draft, to);
+}
+
+void staging_area::as_owner(const std::function<void()>& work) const {
+  // A successor removes this attempt's marker, so a folder with very many parts need not be listed.
+  if (!is_owner()) refuse_if_taken_over();
+  try {
+    work();
+  } catch (const error&) {
+    refuse_if_taken_over();
+    throw;
+  }
+  if (!is_owner()) refuse_if_taken_over();
+}
+
+void staging_area::leave() const {
+  refuse_if_taken_over();
+  for (const hidden_file& each : list()) {
+    if (each.attempt < attempt_) files_->remove(folder_ / each.name);
+  }
+  files_->remove(folder_ / marker(owner_marker));
 }
 
 bool staging_area::copy(const staged_piece& piece, open_file& to, std::uint64_t offset) const {
@@ -99,8 +176,9 @@ bool staging_area::copy(const staged_piece& piece, open_file& to, std::uint64_t 
 }
 
 void staging_area::clear(std::string_view kept) const {
-  for (const std::string& name : files_->list(folder_)) {
-    if (name.starts_with(stem_ + sink_mark_) && name != kept) files_->remove(folder_ / name);
+  for (const hidden_file& each : list()) {
+    if (each.attempt <= attempt_ && each.name != kept && each.name != marker(owner_marker))
+      files_->remove(folder_ / each.name);
   }
 }
 
@@ -119,6 +197,15 @@ void staged_writer::write(std::span<const record> rows) {
 }
 
 staged_piece staged_writer::prepare(bool keep_open) {
+  area_.as_owner([&] { make_durable(); });
+  piece_.open = keep_open;
+  if (keep_open) return piece_;
+  file_.reset();
+  synced_ = 0;
+  return std::exchange(piece_, {});
+}
+
+void staged_writer::make_durable() {
   flush();
   if (piece_.size > synced_) {
     file_->sync();
@@ -131,11 +218,6 @@ staged_piece staged_writer::prepare(bool keep_open) {
                                       "leave the hidden files of a running job alone",
                                       file.string())};
   }
-  piece_.open = keep_open;
-  if (keep_open) return piece_;
-  file_.reset();
-  synced_ = 0;
-  return std::exchange(piece_, {});
 }
 
 void staged_writer::flush() {

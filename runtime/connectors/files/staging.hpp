@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/actors/contracts/fencing.hpp>
 #include <weir/actors/contracts/sink.hpp>
 #include <weir/runtime/connectors/files/file_options.hpp>
 #include <weir/serialization/text/row_encoder.hpp>
@@ -46,7 +47,11 @@ struct staged_piece {
 void require_staged_rows(const connector_context& context, const sink_transaction& restored);
 
 /// The hidden files in which one sink keeps work in progress. Their names hold the job, the sink,
-/// the attempt and the instance, so no two writers ever share one.
+/// the attempt and the instance, so no two writers ever share one, and an attempt that wakes late
+/// can tell its successors' files and leaves them alone.
+///
+/// A marker says which attempt owns the area. No file system ties a change to such a check, so what
+/// an earlier owner may still have under way must be harmless in itself: see the committers.
 class staging_area {
 public:
   /// `target` is what the files are to become: the name of one file, or `part`.
@@ -56,8 +61,26 @@ public:
   [[nodiscard]] file_system& files() const { return *files_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
-  /// The name of a file of this sink's that has no rows, but is a sign by being there.
+  /// The name of a file of this attempt's that has no rows, but is a sign by being there.
   [[nodiscard]] std::string marker(std::string_view meaning) const;
+
+  /// Whether any attempt has left that marker.
+  [[nodiscard]] bool has_marker(std::string_view meaning) const;
+
+  /// Makes this attempt the owner, unless a later one is. From then on no earlier one can `cut`.
+  void take_over() const;
+
+  [[nodiscard]] bool is_owner() const;
+
+  /// Throws `taken_over` if a later attempt owns the area. Lists the folder.
+  void refuse_if_taken_over() const;
+
+  /// Does `work`, but throws `taken_over` if that happens before or meanwhile, since whatever else
+  /// has then gone wrong is the successor's doing.
+  void as_owner(const std::function<void()>& work) const;
+
+  /// At the end of a run: removes the owner's marker, and what earlier attempts have left since.
+  void leave() const;
 
   /// A name that this attempt has not used.
   std::string new_name();
@@ -65,18 +88,31 @@ public:
   /// Writes the piece into `to` at `offset`, and syncs that. Says whether the piece was there.
   bool copy(const staged_piece& piece, open_file& to, std::uint64_t offset) const;
 
-  /// Removes the staged files of all attempts of this sink, but for `kept`.
+  /// Makes `to` a copy of the piece without what its writer has added since, unless this attempt is
+  /// overtaken first. Does nothing if the piece is gone.
+  void cut(const staged_piece& piece, const std::filesystem::path& to);
+
+  /// Removes the files of this and earlier attempts, but for the owner's marker and `kept`.
   void clear(std::string_view kept = {}) const;
 
   /// Removes those of all of the job's sinks.
   void discard(const connector_context& context) const;
 
 private:
+  struct hidden_file {
+    std::string name;
+    std::uint32_t attempt = 0;
+  };
+
+  /// This sink's, with names that end so.
+  [[nodiscard]] std::vector<hidden_file> list(std::string_view ending = {}) const;
+
   file_system* files_;
   std::filesystem::path folder_;
   std::string stem_;
   std::string sink_mark_;
-  std::string writer_;
+  std::uint32_t attempt_;
+  std::size_t instance_;
   std::uint64_t names_used_ = 0;
 };
 
@@ -105,6 +141,7 @@ public:
 
 private:
   void flush();
+  void make_durable();
 
   staging_area area_;
   std::unique_ptr<row_encoder> encoder_;

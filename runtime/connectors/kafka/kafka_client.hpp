@@ -50,6 +50,12 @@ struct missing_topic : error {
   explicit missing_topic(const std::string& message) : error{errc::unavailable, message} {}
 };
 
+/// Another producer has started with the same id. The broker fences off whichever started first, so
+/// this does not tell which of them has the better right.
+struct fenced_producer : error {
+  explicit fenced_producer(const std::string& message) : error{errc::unavailable, message} {}
+};
+
 /// The broker will not take a transaction as it is.
 struct refused_transaction : error {
   enum class cause : std::uint8_t { size, content, time, receipt };
@@ -142,7 +148,7 @@ public:
   /// The open transaction should be committed now, to stay clear of its timeout.
   [[nodiscard]] virtual bool overdue() const = 0;
 
-  /// Makes this a part of the open transaction, for `kafka_topic::receipt`.
+  /// Begins a transaction if none is open, and makes this a part of it, for `kafka_topic::receipt`.
   virtual void add_receipt(const group_entry& receipt) = 0;
 
   /// If this throws `unavailable`, the transaction may or may not have been committed.
@@ -163,7 +169,7 @@ public:
   consumer(const std::string& group) const = 0;
 
   /// Fences off every earlier producer with this id, and ends the transaction that it left. A
-  /// producer that has been fenced off throws `incompatible_state`. A record that is larger than
+  /// producer that has been fenced off throws `fenced_producer`. A record that is larger than
   /// `batch_bytes` travels alone.
   [[nodiscard]] virtual std::unique_ptr<kafka_producer> producer(const std::string& id,
                                                                  std::size_t batch_bytes) const = 0;

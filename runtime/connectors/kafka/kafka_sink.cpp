@@ -69,6 +69,7 @@ public:
   explicit topic_sink(std::shared_ptr<topic_destination> to) : to_{std::move(to)} {}
 
   [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] bool fences() const override { return true; }
 
   [[nodiscard]] const std::vector<std::string>& key() const override { return options().key; }
 

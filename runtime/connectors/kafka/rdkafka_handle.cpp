@@ -37,9 +37,6 @@ std::string too_old() {
 
 std::pair<errc, std::string> judge(rd_kafka_resp_err_t code) {
   switch (code) {
-  case RD_KAFKA_RESP_ERR__FENCED:
-  case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
-    return {errc::incompatible_state, "; another run of this job has taken over"};
   case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     return {errc::bad_input, "; raise max.message.bytes on the topic"};
   case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
@@ -313,6 +310,8 @@ void handle::fail(rd_kafka_resp_err_t code, std::string_view action) {
   };
   if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
     throw missing_topic{text("there is no such topic", "; create it, or correct its name")};
+  if (code == RD_KAFKA_RESP_ERR__FENCED || code == RD_KAFKA_RESP_ERR_PRODUCER_FENCED)
+    throw fenced_producer{text("another producer has started with its transactional id", "")};
   if (!hopeless_.empty()) throw error{errc::invalid_job, text(trouble_, hopeless_)};
   const auto [kind, remedy] = judge(code);
   const bool by_trouble = kind == errc::unavailable && !trouble_.empty();

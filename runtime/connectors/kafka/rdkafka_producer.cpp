@@ -59,10 +59,7 @@ public:
   }
 
   void send(const kafka_record& record, std::string_view stamp, std::uint64_t tag) override {
-    if (!began_) {
-      began_ = steady_clock::now();
-      check(rd_kafka_begin_transaction(client_.client()), "begin a transaction");
-    }
+    begin();
     rd_kafka_resp_err_t code = enqueue(record, stamp, tag);
     if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
       flush();
@@ -80,6 +77,7 @@ public:
   void add_receipt(const group_entry& receipt) override {
     const owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> group{
         rd_kafka_consumer_group_metadata_new(id_.c_str())};
+    begin();
     flush();
     check(rd_kafka_send_offsets_to_transaction(client_.client(), client_.list_of(0, receipt).get(),
                                                group.get(), client_.timeout()),
@@ -100,6 +98,12 @@ public:
 
 private:
   using failure = owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+
+  void begin() {
+    if (began_) return;
+    began_ = steady_clock::now();
+    check(rd_kafka_begin_transaction(client_.client()), "begin a transaction");
+  }
 
   [[nodiscard]] duration age() const {
     return began_ ? steady_clock::now() - *began_ : duration::zero();
@@ -147,13 +151,15 @@ private:
   [[noreturn]] void fail(handle::failed_delivery what, std::string_view action) {
     try {
       client_.fail(what.code, action);
+    } catch (const fenced_producer&) {
+      // The broker ends a transaction that has timed out by fencing its producer off.
+      if (age() < transaction_timeout_) throw;
+      client_.fail(RD_KAFKA_RESP_ERR__TIMED_OUT,
+                   fmt::format("{} within transaction.timeout.ms", action));
     } catch (const error& cause) {
       if (const auto why = refusal_in(what.code))
         throw refused_transaction{*why, cause.what(), what.tag, what.records};
-      // The broker ends a transaction that has timed out by fencing its producer off.
-      if (cause.code() != errc::incompatible_state || age() < transaction_timeout_) throw;
-      client_.fail(RD_KAFKA_RESP_ERR__TIMED_OUT,
-                   fmt::format("{} within transaction.timeout.ms", action));
+      throw;
     }
   }
 

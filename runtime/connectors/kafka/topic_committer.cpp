@@ -2,9 +2,15 @@
 // rows is durable. They then go out in a transaction, each stamped with its number, and with a
 // receipt that has the last number. Whenever the fate of a transaction is unknown, a new producer
 // fences off the old one, the receipt or else the last stamp is read, and only the rest is sent.
+//
+// The broker fences off producers in the order in which they start, and an earlier attempt may
+// start one last. So an attempt first commits a receipt without records, and every producer reads
+// the receipt after it has started: one that finds a later attempt stops before it sends anything.
+// One that is fenced off and finds none starts again.
 
 #include <weir/runtime/connectors/kafka/topic_committer.hpp>
 
+#include <weir/actors/contracts/fencing.hpp>
 #include <weir/runtime/connectors/kafka/record_stamp.hpp>
 
 #include <fmt/core.h>
@@ -98,7 +104,7 @@ public:
   topic_committer(std::shared_ptr<topic_destination> to, connector_context context)
       : to_{std::move(to)}, topic_{*to_->topic}, context_{std::move(context)},
         id_{fmt::format("weir-{}-{}", context_.name, context_.job_id)}, stamps_{context_},
-        encoder_{to_->encoding(to_->layout)}, untouched_{context_.attempt == 1} {}
+        encoder_{to_->encoding(to_->layout)} {}
 
   void recover(const sink_transaction& restored) override {
     if (restored.id == 0 && !context_.fresh)
@@ -118,9 +124,12 @@ private:
       if (context_.now() > shifted(learned_at_, std::chrono::minutes{1})) learn(producer_->rules());
       if (transaction.rows == 0 || transaction.published) return;
       if (committed_ >= end_of_rows(transaction)) return;
-      untouched_ = false;
       const outgoing_records records{to_->layout, transaction};
       while (!try_to_send(records.all(), transaction)) take_over(transaction);
+    } catch (const fenced_producer&) {
+      producer_.reset();
+      if (writes_receipts_) refuse_if_ahead(receipt(false).value_or(record_stamp{}), transaction);
+      throw;
     } catch (const error& failure) {
       if (producer_ && failure.code() == errc::bad_input) producer_->abort();
       producer_.reset();
@@ -130,25 +139,41 @@ private:
 
   void take_over(const sink_transaction& transaction) {
     // Looks first, so as not to fence off a run that has the better right.
-    if (has_run_ && writes_receipts_) refuse_if_ahead(receipt(false), transaction);
+    if (has_run_ && writes_receipts_)
+      refuse_if_ahead(receipt(false).value_or(record_stamp{}), transaction);
     producer_.reset();
     learn(topic_.consumer({})->rules());
     start_producer();
     has_run_ = true;
-    if (untouched_) return;
 
     // A receipt counts if it reaches this transaction. One that does not is from before a time in
     // which the user had no right to write them.
-    record_stamp last = receipt(true);
-    const auto first = static_cast<std::int64_t>(transaction.first_row);
+    const std::optional<record_stamp> noted = receipt(true);
+    record_stamp last = noted.value_or(record_stamp{});
+    refuse_if_ahead(last, transaction);
     has_receipt_ = has_receipt_ || last.attempt > 0;
+    const auto first = static_cast<std::int64_t>(transaction.first_row);
     const std::int64_t known = transaction.published ? end_of_rows(transaction) : first;
-    if (last.attempt == 0 || last.number + 1 < known) {
+    // Nobody can have written yet, or this attempt is overtaken and will never get a row.
+    const bool is_untouched = context_.attempt == 1 && transaction.id == 0;
+    if (!is_untouched && (last.attempt == 0 || last.number + 1 < known)) {
       const record_stamp found = stamps_.last_in(topic_);
       if (found.number > last.number) last = found;
     }
     refuse_if_ahead(last, transaction);
     committed_ = std::max(committed_, last.number + 1);
+    if (noted && writes_receipts_ && !has_claimed_) claim(transaction);
+  }
+
+  void claim(const sink_transaction& transaction) {
+    try {
+      commit_before({context_.attempt, producer_->partitions(), committed_});
+    } catch (const refused_transaction& refusal) {
+      if (refusal.why != cause::receipt) throw;
+      producer_->abort();
+      adapt_to(refusal, {});
+      take_over(transaction);
+    }
   }
 
   void start_producer() {
@@ -163,15 +188,24 @@ private:
     to_->learn(rules_);
   }
 
-  record_stamp receipt(bool settled) {
+  /// Nothing if the user may not read it.
+  std::optional<record_stamp> receipt(bool settled) {
     const std::optional<group_entry> found = topic_.receipt(id_, settled);
-    return stamps_.parse(found ? found->note : "").value_or(record_stamp{});
+    if (!found) return std::nullopt;
+    const std::optional<record_stamp> stamp = stamps_.parse(found->note);
+    // Another job has been given this transactional id.
+    if (!stamp && !found->note.empty() && has_claimed_) throw overtaken();
+    return stamp.value_or(record_stamp{});
+  }
+
+  [[nodiscard]] error overtaken() const {
+    return taken_over(fmt::format("topic '{}'", topic_.options().topic));
   }
 
   void refuse_if_ahead(const record_stamp& last, const sink_transaction& transaction) const {
+    if (last.attempt > context_.attempt) throw overtaken();
     const bool is_own = last.attempt == context_.attempt;
-    const std::int64_t known = is_own ? end_of_rows(transaction) : restored_end_;
-    if (last.number < known && last.attempt <= context_.attempt) return;
+    if (last.number < (is_own ? end_of_rows(transaction) : restored_end_)) return;
     throw error{errc::incompatible_state,
                 fmt::format("topic '{}' has records from a later run of this job than its state "
                             "knows of. If the state is from a backup, give the sink a new name to "
@@ -274,7 +308,7 @@ private:
     const std::int64_t end = next.number--;
     if (writes_receipts_) producer_->add_receipt({end, std::string{stamps_.text_of(next)}});
     producer_->commit();
-    has_receipt_ = writes_receipts_;
+    has_claimed_ = has_receipt_ = writes_receipts_;
     committed_ = end;
   }
 
@@ -286,9 +320,10 @@ private:
   std::unique_ptr<kafka_encoder> encoder_;
   std::unique_ptr<kafka_producer> producer_;
 
-  /// No record of this sink can be in the topic yet.
-  bool untouched_;
   bool has_run_ = false;
+
+  /// A receipt of this attempt has been committed.
+  bool has_claimed_ = false;
 
   /// Earlier attempts can have sent only the records before this number.
   std::int64_t restored_end_ = 0;

@@ -72,7 +72,11 @@ public:
 
   void committed(const std::string& position) override {
     const std::int64_t next = topic_position::decode(position).next;
-    if (std::exchange(shared_, next) == next) return;
+    // Repeated now and then, since a group takes any offset, also from an attempt that wakes late.
+    const timestamp now = session_->context.now();
+    if (next == shared_ && now < shifted(shared_at_, std::chrono::minutes{1})) return;
+    shared_ = next;
+    shared_at_ = now;
     const std::string refusal = consumer_.share_offset(partition_, next);
     if (refusal.empty() || std::exchange(session_->warned_of_group, true)) return;
     session_->context.warn(fmt::format("'{}': cannot tell the consumer group its offsets: {}; only "
@@ -226,6 +230,7 @@ private:
   topic_position at_;
   std::int64_t backlog_end_ = 0;
   std::int64_t shared_ = -1;
+  timestamp shared_at_ = start_of_time;
   std::unique_ptr<kafka_cursor> cursor_;
 
   /// The cursor has yet to show the last record again.

@@ -1,5 +1,7 @@
 #include <weir/runtime/connectors/postgres/commit_record.hpp>
 
+#include <weir/actors/contracts/fencing.hpp>
+
 #include <fmt/core.h>
 
 namespace weir {
@@ -19,6 +21,13 @@ std::uint64_t rows_known_written(const sink_transaction& restored) {
 
 std::string end_of_transaction(const sink_transaction& transaction) {
   return std::to_string(transaction.first_row + transaction.rows);
+}
+
+error row_is_deleted(const std::string& commits) {
+  return {errc::incompatible_state,
+          fmt::format("the sink's row in {} was deleted while the job ran; restore it, or give the "
+                      "sink a new name",
+                      commits)};
 }
 
 } // namespace
@@ -44,7 +53,7 @@ void commit_record::verify(postgres_connection& database, const sink_transaction
                             commits_, rows_known_written(restored), context_.name)};
   }
   if (!is_there) return require_rights(database, false);
-  if (const auto stored = progress(database, "")) {
+  if (const auto stored = written(database)) {
     std::ignore = is_written(*stored, restored);
   } else if (options_.key.empty()) {
     refuse_earlier_output(database);
@@ -58,30 +67,34 @@ void commit_record::take_over(postgres_connection& database,
     database.run("SELECT pg_advisory_xact_lock(hashtext('weir_commits')); " + definition());
   }
   const std::uint64_t earlier = rows_known_written(restored);
-  if (earlier > 0 && !progress(database, "")) {
+  if (earlier > 0 && !written(database)) {
     context_.warn(fmt::format("'{}': table '{}' has no record of this sink's first {} rows, and "
                               "they are not written again",
                               context_.name, options_.table, earlier));
   }
-  const std::string attempt = std::to_string(context_.attempt);
-  const auto add_row = [&](const std::string& suffix, std::uint64_t written) {
+  const auto add_row = [&](const std::string& suffix, std::uint64_t count) {
     run(database,
-        "INSERT INTO {0} AS old VALUES ($1, $2, $3::text || $4::text, $5, 0, $6) ON CONFLICT (job, "
-        "sink, target) DO UPDATE SET attempt = greatest(old.attempt, excluded.attempt)",
-        {suffix, attempt, std::to_string(written)});
+        "INSERT INTO {0} AS stored VALUES ($1, $2, $3::text || $4::text, $5, 0, $6) "
+        "ON CONFLICT (job, sink, target) DO UPDATE SET attempt = {1}",
+        {suffix, std::to_string(context_.attempt), std::to_string(count)});
   };
   add_row("", earlier);
   for (std::size_t index = 0; options_.connections > 1 && index < options_.connections; ++index)
     add_row(lane_suffix({index, options_.connections}), 0);
-  run(database, std::string{"UPDATE {0} SET attempt = greatest(attempt, $4)"} + is_lane_commit_row,
-      {attempt});
+  run(database, std::string{"UPDATE {0} stored SET attempt = {1}"} + is_lane_commit_row);
+}
+
+void commit_record::refuse_if_taken_over(postgres_connection& database) const {
+  if (exists(database))
+    run(database, std::string{"SELECT {1} FROM {0} stored"} + is_own_commit_row);
 }
 
 bool commit_record::begin(postgres_connection& database,
                           const sink_transaction& transaction) const {
-  const auto stored = progress(database, " FOR UPDATE");
-  if (!stored || stored->attempt > context_.attempt) throw taken_over();
-  return !is_written(*stored, transaction);
+  const auto stored = run(database, std::string{"UPDATE {0} stored SET attempt = {1}"} +
+                                        is_own_commit_row + " RETURNING written");
+  if (stored.empty()) throw row_is_deleted(commits_);
+  return !is_written(std::stoull(stored[0][0]), transaction);
 }
 
 void commit_record::finish(postgres_connection& database,
@@ -110,45 +123,46 @@ void commit_record::finish(postgres_connection& database, const sink_transaction
                            table_lane lane) const {
   const auto updated =
       run(database,
-          "UPDATE {0} SET checkpoint = $5, written = $6 WHERE (job, sink, target) = "
-          "($1, $2, $3::text || $4::text) AND attempt = $7 RETURNING 1",
-          {lane_suffix(lane), std::to_string(transaction.id), end_of_transaction(transaction),
-           std::to_string(context_.attempt)});
-  if (updated.empty()) throw taken_over();
+          "UPDATE {0} stored SET attempt = {1}, checkpoint = $5, written = $6 "
+          "WHERE (job, sink, target) = ($1, $2, $3::text || $4::text) RETURNING 1",
+          {lane_suffix(lane), std::to_string(transaction.id), end_of_transaction(transaction)});
+  if (updated.empty()) throw row_is_deleted(commits_);
 }
 
 postgres_connection::table commit_record::run(postgres_connection& database, const std::string& sql,
                                               std::vector<std::string> more) const {
   more.insert(more.begin(), {context_.job_id, context_.name, table_});
-  return database.run(fmt::format(fmt::runtime(sql), commits_), more);
+  // Plain SQL can raise an error only by way of a value, and this one explains itself in the log.
+  const std::string own_attempt =
+      fmt::format("CASE WHEN stored.attempt <= {0} THEN '{0}' "
+                  "ELSE 'taken over by attempt ' || stored.attempt END::bigint",
+                  context_.attempt);
+  try {
+    return database.run(fmt::format(fmt::runtime(sql), commits_, own_attempt), more);
+  } catch (const error&) {
+    if (database.last_state() == "22P02")
+      throw taken_over(fmt::format("table '{}'", options_.table));
+    throw;
+  }
 }
 
-std::optional<commit_record::stored_progress>
-commit_record::progress(postgres_connection& database, const std::string& locking) const {
-  const auto found =
-      run(database, std::string{"SELECT attempt, written FROM {0}"} + is_own_commit_row + locking);
+std::optional<std::uint64_t> commit_record::written(postgres_connection& database) const {
+  const auto found = run(database, std::string{"SELECT written FROM {0}"} + is_own_commit_row);
   if (found.empty()) return std::nullopt;
-  return stored_progress{std::stoull(found[0][0]), std::stoull(found[0][1])};
+  return std::stoull(found[0][0]);
 }
 
-bool commit_record::is_written(stored_progress stored, const sink_transaction& transaction) const {
+bool commit_record::is_written(std::uint64_t stored, const sink_transaction& transaction) const {
   const std::uint64_t end = transaction.first_row + transaction.rows;
-  if (stored.written == end) return true;
-  if (stored.written == transaction.first_row) return false;
+  if (stored == end) return true;
+  if (stored == transaction.first_row) return false;
   throw error{errc::incompatible_state,
               fmt::format("table '{}' has had {} rows from sink '{}', but the job's state accounts "
                           "for {}, so {} is from an earlier time. Restore a matching pair, or give "
                           "the sink a new name to go on with rows {}",
-                          options_.table, stored.written, context_.name, end,
-                          stored.written > end ? "the state" : "the database",
-                          stored.written > end ? "repeated" : "missing")};
-}
-
-error commit_record::taken_over() const {
-  return {errc::incompatible_state,
-          fmt::format("another run of this job has taken table '{}' over, or its row in "
-                      "weir_commits was deleted; this run stops",
-                      options_.table)};
+                          options_.table, stored, context_.name, end,
+                          stored > end ? "the state" : "the database",
+                          stored > end ? "repeated" : "missing")};
 }
 
 std::string commit_record::definition() const {

@@ -2,8 +2,9 @@
 
 // Each sink has a row in the table `weir_commits`, beside its own table: the newest attempt, and
 // how many rows it has written. A transaction's rows and that count commit together, under the
-// row's lock. So a replay finds its rows counted and is skipped, and an old attempt finds a newer
-// one and stops. A sink with several connections has such a row for each of them as well.
+// row's lock. So a replay finds its rows counted and is skipped. Every statement that takes that
+// lock fails on the server if the row has a later attempt, which also frees the lock at once, even
+// if the client is frozen. A sink with several connections has such a row for each of them as well.
 
 #include <weir/runtime/connectors/postgres/postgres_options.hpp>
 #include <weir/runtime/connectors/postgres/table_shape.hpp>
@@ -27,6 +28,8 @@ public:
   /// Alters nothing.
   void verify(postgres_connection& database, const sink_transaction& restored) const;
 
+  void refuse_if_taken_over(postgres_connection& database) const;
+
   // The others are for inside a transaction.
 
   /// Fences off earlier attempts.
@@ -45,18 +48,12 @@ public:
               table_lane lane) const;
 
 private:
-  struct stored_progress {
-    std::uint64_t attempt = 0;
-    std::uint64_t written = 0;
-  };
-
   /// In `sql`, {0} is the table of commits, $1 to $3 are this sink's key there, and `more` follow.
+  /// {1} is this attempt's number, or fails if the row called `stored` has a later one.
   postgres_connection::table run(postgres_connection& database, const std::string& sql,
                                  std::vector<std::string> more = {}) const;
-  std::optional<stored_progress> progress(postgres_connection& database,
-                                          const std::string& locking) const;
-  [[nodiscard]] bool is_written(stored_progress stored, const sink_transaction& transaction) const;
-  [[nodiscard]] error taken_over() const;
+  std::optional<std::uint64_t> written(postgres_connection& database) const;
+  [[nodiscard]] bool is_written(std::uint64_t stored, const sink_transaction& transaction) const;
   [[nodiscard]] std::string definition() const;
   bool exists(postgres_connection& database) const;
   void require_rights(postgres_connection& database, bool is_there) const;

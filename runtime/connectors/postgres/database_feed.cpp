@@ -2,9 +2,14 @@
 // on. The first snapshot comes with the slot. Any later one, of a table that is new or that the log
 // cannot describe, comes with a temporary slot, and begins by truncating what was read before. The
 // other tables then follow the log up to its place, and only from there can a checkpoint be cut.
+//
+// A session shows its attempt and then looks for later ones, which show theirs and then end earlier
+// ones. An attempt that wakes while its successor is not connected gets in, but does no harm: it
+// confirms only durable checkpoints, and a slot that can be read is kept rather than made anew.
 
 #include <weir/runtime/connectors/postgres/database_feed.hpp>
 
+#include <weir/actors/contracts/fencing.hpp>
 #include <weir/actors/messaging/backoff.hpp>
 
 #include <fmt/format.h>
@@ -43,10 +48,9 @@ public:
   session(database_feed& feed, bool for_replication)
       : connection{open_reading_session(feed.database_->options.url, for_replication)}, feed_{
                                                                                             &feed} {
-    if (for_replication) {
-      connection.run(fmt::format("SET application_name = '{}'",
-                                 replication_session_name(feed.context_.attempt)));
-    }
+    connection.run(feed.lock_.for_session());
+    if (feed.lock_.has_later_holder(connection))
+      throw taken_over(fmt::format("the replication slot of '{}'", feed.database_->tables[0].name));
     const std::lock_guard lock{feed.mutex_};
     if (feed.queues_.is_closed()) throw feed_closed{};
     // A copy, since libpq closes its own when it fails, and the number may then be another file's.
@@ -155,7 +159,7 @@ void database_feed::connect_and_read() {
   const std::vector<catalog_table> found = slot.require_setup(database_->tables);
   const log_position server = slot.server_position();
   database_->claim(server);
-  slot.take_over(context_.attempt);
+  slot.take_over(lock_);
   if (!needs_new_slot_ && !loss_) loss_ = slot.gap_after(position_);
   if (loss_) lose_position(std::exchange(loss_, std::nullopt).value());
   if (goal_ == 0 || needs_new_slot_) goal_ = server.next;
@@ -201,10 +205,11 @@ void database_feed::take_snapshots(postgres_connection& control, replication_slo
   {
     // The exported snapshot lasts as long as this session, and so does a temporary slot.
     session exporter{*this, true};
-    if (is_first) slot.drop_slot();
+    const bool makes_slot = is_first && !(slot.confirmed() && slot.has_spare());
+    if (makes_slot) slot.drop_slot();
     const auto made = exporter.connection.run(
         fmt::format("CREATE_REPLICATION_SLOT {} LOGICAL pgoutput EXPORT_SNAPSHOT",
-                    is_first ? slot.name() : slot.snapshot_name() + " TEMPORARY"));
+                    makes_slot ? slot.name() : slot.snapshot_name() + " TEMPORARY"));
     start.next = parse_log_place(made.at(0).at(1));
     control.run(fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION "
                             "SNAPSHOT '{}'",
@@ -305,7 +310,7 @@ void database_feed::follow_log(postgres_connection& control, replication_slot& s
     if (cause.code() != errc::invalid_job) throw;
     loss_ = slot.gap_after(position_);
     if (loss_) return;
-    slot.take_over(context_.attempt);
+    slot.take_over(lock_);
     throw;
   }
 }

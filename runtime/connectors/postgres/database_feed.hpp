@@ -56,6 +56,7 @@ private:
 
   std::shared_ptr<const source_database> database_;
   connector_context context_;
+  attempt_lock lock_{context_.job_id, context_.attempt};
   table_queues queues_;
 
   /// Guards the next four.

@@ -37,7 +37,7 @@ log_place log_decoder::begin_session(log_place confirmed) {
   has_diverged_ = is_replay_ = false;
   verified_ = 0;
   expects_last_commit_ = position_->last_commit >= confirmed;
-  return std::max(confirmed, position_->last_commit);
+  return std::max({confirmed, position_->last_commit, position_->slot_start});
 }
 
 void log_decoder::forget_transaction() {

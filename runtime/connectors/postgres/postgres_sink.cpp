@@ -1,5 +1,6 @@
 #include <weir/runtime/connectors/postgres/postgres_sink.hpp>
 
+#include <weir/runtime/connectors/postgres/attempt_lock.hpp>
 #include <weir/runtime/connectors/postgres/commit_record.hpp>
 #include <weir/runtime/connectors/postgres/table_check.hpp>
 #include <weir/runtime/connectors/postgres/table_writer.hpp>
@@ -40,6 +41,7 @@ public:
     if (settings[0][0] == "t")
       throw error{errc::unavailable, "PostgreSQL: the server is a standby, and takes no rows"};
     if (settings[0][1] != "t") begin_ += "; SET LOCAL TimeZone = 'UTC'";
+    begin_ += "; " + lock_.for_transaction();
     orders_dates_ = settings[0][2] == "t";
     describe_table();
     record_.emplace(options, context, *shape_);
@@ -58,9 +60,22 @@ public:
     record().verify(database_, restored);
   }
 
+  void end_earlier_transactions() {
+    if (lock_.end_earlier_holders(database_)) return;
+    context_.warn(fmt::format("'{}': an earlier run has a transaction open that this user may not "
+                              "end; run the job as one user, or GRANT pg_signal_backend to it",
+                              context_.name));
+  }
+
   void take_over(const sink_transaction& restored) {
-    verify(restored);
-    database_.run(begin_);
+    try {
+      verify(restored);
+    } catch (const error& cause) {
+      if (cause.code() == errc::incompatible_state) record().refuse_if_taken_over(database_);
+      throw;
+    }
+    // An earlier attempt may have begun another transaction just now, which the next try ends.
+    database_.run(begin_ + "; SET LOCAL lock_timeout = '1s'");
     record().take_over(database_, restored);
     database_.run("COMMIT");
   }
@@ -106,6 +121,7 @@ private:
       in_every_lane([&](table_lane lane) { write_share(transaction, lane); });
     } catch (const error& cause) {
       lanes_.clear();
+      if (cause.code() == errc::incompatible_state) throw;
       if (cause.code() != errc::bad_input && !std::exchange(warned_of_lanes_, true)) {
         context_.warn(fmt::format("'{}': {}; writing these rows on one connection", context_.name,
                                   cause.what()));
@@ -151,6 +167,7 @@ private:
   const connector_context& context_;
   known_table& known_;
   postgres_connection database_;
+  attempt_lock lock_{context_.job_id, context_.attempt};
   std::string begin_ = begin_sink_transaction;
   bool orders_dates_ = false;
   std::shared_ptr<const table_shape> shape_;
@@ -175,7 +192,8 @@ public:
 private:
   void publish(const sink_transaction& transaction) {
     try {
-      if (!session_) session_.emplace(options_, layout_, context_, *known_);
+      if (!session_)
+        session_.emplace(options_, layout_, context_, *known_).end_earlier_transactions();
       if (!taken_over_) session_->take_over(transaction);
       taken_over_ = true;
       session_->write(transaction);
@@ -199,6 +217,7 @@ public:
       : options_{std::move(options)}, layout_{std::move(layout)} {}
 
   [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] bool fences() const override { return true; }
   [[nodiscard]] const std::vector<std::string>& key() const override { return options_.key; }
   [[nodiscard]] key_columns replaces_by() const override { return layout_.key_in_stream(); }
 

@@ -258,7 +258,7 @@ public:
     if (place_ != 0) return {};
     postgres_connection session = open_reading_session(table_.options.url);
     replication_slot slot{session, context.job_id, {}};
-    slot.take_over(UINT32_MAX);
+    slot.take_over({context.job_id, UINT32_MAX});
     const bool had_slot = slot.drop_slot();
     if (slot.drop_publication())
       return (had_slot ? "the replication slot and publication " : "the publication ") +

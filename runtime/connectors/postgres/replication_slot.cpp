@@ -3,13 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 namespace weir {
 namespace {
-
-constexpr std::string_view session_name_prefix = "weir attempt ";
 
 constexpr const char* server_setup_query = R"(
   SELECT current_setting('server_version_num')::int >= 130000,
@@ -81,6 +78,11 @@ bool replication_slot::is_in_use() {
   return !session_
               ->run("SELECT 1 FROM pg_replication_slots WHERE slot_name = $1 AND active", {name_})
               .empty();
+}
+
+bool replication_slot::has_spare() {
+  return session_->run("SELECT count(*) < current_setting('max_replication_slots')::int "
+                       "FROM pg_replication_slots")[0][0] == "t";
 }
 
 std::optional<std::string> replication_slot::gap_after(const log_position& stored) {
@@ -194,28 +196,22 @@ void replication_slot::publish(std::span<const catalog_table> tables) {
     session_->run(fmt::format("ALTER PUBLICATION {} ADD TABLE ONLY {}", name_, table));
 }
 
-void replication_slot::take_over(std::uint32_t attempt) {
-  constexpr int most_looks = 100;
+void replication_slot::take_over(const attempt_lock& own) {
+  // A session of this attempt that has just been closed takes a moment to let go.
+  constexpr int most_looks = 25;
+  own.end_earlier_holders(*session_);
   for (int looks = 0;; ++looks) {
     const auto holders = session_->run(
         "SELECT pid, application_name FROM pg_replication_slots JOIN pg_stat_activity "
         "ON pid = active_pid WHERE slot_name IN ($1, $2)",
         {name_, snapshot_name()});
     if (holders.empty()) return;
-    const std::string& holder = holders[0][1];
-    if (!holder.starts_with(session_name_prefix) || looks == most_looks) {
+    if (looks == most_looks) {
       throw error{errc::unavailable,
                   fmt::format("PostgreSQL: the replication slot {} is in use by process {} ({})",
-                              name_, holders[0][0], holder)};
+                              name_, holders[0][0], holders[0][1])};
     }
-    std::uint32_t theirs = 0;
-    std::from_chars(holder.data() + session_name_prefix.size(), holder.data() + holder.size(),
-                    theirs);
-    if (theirs > attempt) {
-      throw error{errc::incompatible_state,
-                  fmt::format("a later run of this job reads the replication slot {}", name_)};
-    }
-    session_->run("SELECT pg_terminate_backend($1), pg_sleep(0.02)", {holders[0][0]});
+    session_->run("SELECT pg_sleep(0.02)");
   }
 }
 
@@ -240,10 +236,6 @@ postgres_connection::table replication_slot::idle_slots() {
       "pg_replication_slots WHERE slot_name LIKE 'weir\\_%' AND slot_name <> $1 AND NOT active "
       "AND restart_lsn IS NOT NULL AND database = current_database() ORDER BY 1",
       {name_});
-}
-
-std::string replication_session_name(std::uint32_t attempt) {
-  return fmt::format("{}{}", session_name_prefix, attempt);
 }
 
 error lost_slot_error(const std::string& source, const std::string& reason) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/runtime/connectors/postgres/attempt_lock.hpp>
 #include <weir/runtime/connectors/postgres/source_table.hpp>
 #include <weir/runtime/connectors/postgres/table_position.hpp>
 
@@ -29,6 +30,9 @@ public:
 
   bool is_in_use();
 
+  /// Whether the server can make one more slot.
+  bool has_spare();
+
   /// Why the log cannot be read on from there, if it cannot.
   std::optional<std::string> gap_after(const log_position& stored);
 
@@ -38,8 +42,9 @@ public:
   /// Has the job's own publication hold just these.
   void publish(std::span<const catalog_table> tables);
 
-  /// Ends the sessions in which earlier attempts, alive or not, hold the slot.
-  void take_over(std::uint32_t attempt);
+  /// Ends the sessions of earlier attempts, alive or not. Throws `unavailable` if the slot is still
+  /// held then.
+  void take_over(const attempt_lock& own);
 
   /// Both say whether there was one.
   bool drop_slot();
@@ -57,9 +62,6 @@ private:
   std::string name_;
   std::string publication_;
 };
-
-/// What a replication session calls itself, so that a later attempt knows it.
-std::string replication_session_name(std::uint32_t attempt);
 
 /// What a job fails with that cannot read on, for that reason.
 error lost_slot_error(const std::string& source, const std::string& reason);

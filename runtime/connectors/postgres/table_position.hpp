@@ -31,7 +31,8 @@ struct log_position {
   /// The latest time of any commit. The log's own times can fall a little.
   timestamp newest = start_of_time;
 
-  /// Where the slot was made. A position in an earlier slot says nothing of this one.
+  /// Of the snapshot of all tables that the reading began with. A position that follows an earlier
+  /// one says nothing of the slot as it is now.
   log_place slot_start = 0;
 
   bool operator==(const log_position&) const = default;
