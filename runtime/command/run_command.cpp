@@ -2,6 +2,7 @@
 #include <weir/runtime/command/invocation.hpp>
 #include <weir/runtime/command/signals.hpp>
 #include <weir/runtime/execution/execution.hpp>
+#include <weir/runtime/execution/lease_keeper.hpp>
 #include <weir/runtime/monitor/job_watch.hpp>
 #include <weir/runtime/monitor/report.hpp>
 #include <weir/serialization/base/error.hpp>
@@ -78,10 +79,20 @@ void run_to_end(invocation& call, job_definition& job, job_status& outcome) {
 
   const stop_signals signals;
   job.options.interrupted = stop_signals::received;
-  execution running{job.graph, job.options};
-  attend(running, watch, call.messages(), job.options.log);
-  outcome = running.status();
-  outcome = running.wait();
+  job.options.standby = job.options.standby || values.has("--standby");
+  for (;;) {
+    try {
+      execution running{job.graph, job.options};
+      attend(running, watch, call.messages(), job.options.log);
+      outcome = running.status();
+      outcome = running.wait();
+      return;
+    } catch (const deposed&) {
+      if (!job.options.standby) throw;
+      call.messages().warn(
+          "another run has taken over the job, or may reach its workers; standing by again");
+    }
+  }
 }
 
 int run_job(invocation& call) {
@@ -115,6 +126,7 @@ command run_command() {
     {"--parallelism", "N", "Instances of each operator (default: one for each core)"},
         {"--fresh", "", "Discard this job's state and its own earlier output first"},
         {"--once", "", "Take what endless sources hold now, commit, and exit with windows open"},
+        {"--standby", "", "Wait, and take over from the mirror when the run that leads is gone"},
         {"--report", "FILE", "Write the run's figures there as JSON, also if it fails"},
 #if WEIR_WITH_HTTP
         {"--http", "HOST:PORT", "Serve the dashboard, /metrics, /api/status and /healthz"},

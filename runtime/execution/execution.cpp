@@ -8,6 +8,7 @@
 #include <weir/runtime/execution/backfill.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/job_store.hpp>
+#include <weir/runtime/execution/lease_keeper.hpp>
 #include <weir/runtime/execution/machine.hpp>
 #include <weir/runtime/execution/outages.hpp>
 #include <weir/runtime/execution/resume.hpp>
@@ -136,6 +137,19 @@ resume_point prepare_to_resume(const job_setup& setup, checkpoint_store& store,
   return find_resume_point(setup, store.job(), store.latest(), options);
 }
 
+void check_standby(const run_options& options, bool has_lease) {
+  if (!has_lease) {
+    throw error{errc::invalid_job, "a standby takes over from the job's mirror; set `mirror` to a "
+                                   "shared folder or to s3://BUCKET/PREFIX"};
+  }
+  if (options.fresh || !options.reset_state.empty() || !options.rebuild.empty() ||
+      !options.rewind_watermark.empty()) {
+    throw error{errc::invalid_job,
+                "a standby would discard or change state at every takeover; use --fresh, "
+                "--reset-state, --rebuild or --rewind-watermark in a run without --standby"};
+  }
+}
+
 job_status stored_status(const plan& job, const std::shared_ptr<const checkpoint>& stored,
                          checkpoint_id published) {
   status_board board{job};
@@ -165,12 +179,16 @@ std::shared_ptr<job_setup> make_setup(plan job, const run_options& options, cons
   };
   // The rest of the memory serves state too, as the page cache behind the store.
   const std::size_t memory = options.memory == 0 ? usable_memory() / 3 : options.memory;
-  return std::make_shared<job_setup>(job_setup{std::move(job), limits, memory, options.once,
-                                               &real_file_system(), warn, inform, options.fresh});
+  auto setup =
+      std::make_shared<job_setup>(job_setup{std::move(job), limits, memory, options.once,
+                                            &real_file_system(), warn, inform, options.fresh});
+  setup->mirror = options.mirror;
+  return setup;
 }
 
 struct execution::parts final : job_observer {
   void on_status(const job_status& latest) override {
+    if (may_resign) keeper->note_workers(latest.workers);
     const std::lock_guard lock{mutex};
     status = latest;
   }
@@ -190,6 +208,48 @@ struct execution::parts final : job_observer {
     changed.notify_all();
   }
 
+  /// Has `wait` end the job at once, as a crash would.
+  void abandon(const error& cause) {
+    const std::lock_guard lock{mutex};
+    if (std::exchange(ended, true)) return;
+    status.phase = job_phase::failed;
+    failure = cause;
+    changed.notify_all();
+  }
+
+  /// Ends a run that has not started a job.
+  void end_with(job_status last) {
+    const std::lock_guard lock{mutex};
+    status = std::move(last);
+    published = status.checkpoints.latest.value_or(0);
+    ended = true;
+  }
+
+  /// Keeps the mirror's lease from now on, if it has one, and has `options` name the leased mirror.
+  void keep_lease(run_options& options, job_setup& setup) {
+    if (auto lease = options.mirror ? options.mirror->open_lease() : nullptr) {
+      keeper.emplace(std::move(lease), setup.limits, [this] { abandon(deposed{}); });
+      options.mirror = keeper->mirror();
+      setup.leads = [this] { return keeper->leads(); };
+    }
+    if (options.standby) check_standby(options, keeper.has_value());
+  }
+
+  /// Leaves `store` null if a standby is interrupted.
+  void open_store(const run_options& options, const job_setup& setup, const outage_handler& wait) {
+    bool waits = options.standby;
+    const auto stand_by = [&](const std::function<void()>& follow) {
+      if (!waits) return true;
+      setup.inform("standing by for the run that has the mirror");
+      waits = !keeper->stand_by(follow, options.interrupted, setup.warn);
+      if (!waits) setup.warn("no other run holds the mirror's lease; taking over");
+      return !waits;
+    };
+    store = through_outages(wait, [&] { return open_store_to_run(options, setup.warn, stand_by); });
+  }
+
+  void start(const std::shared_ptr<const job_setup>& setup, const run_options& options);
+
   /// Requires the mutex.
   template <class Message>
   void tell(Message mail) const {
@@ -202,6 +262,9 @@ struct execution::parts final : job_observer {
     std::call_once(released, [this] {
       actors.reset();
       store.reset();
+      // Whatever a run fails with once it is deposed, that is the cause.
+      if (failure && keeper && keeper->finds_deposed()) was_deposed = true;
+      keeper.reset();
     });
   }
 
@@ -211,49 +274,54 @@ struct execution::parts final : job_observer {
   job_status status;
   std::optional<error> failure;
   bool ended = false;
+  bool was_deposed = false;
+  bool may_resign = false;
   checkpoint_id published = 0;
   std::uint64_t last_ticket = 0;
   std::uint64_t served_ticket = 0;
 
+  std::optional<lease_keeper> keeper;
   std::unique_ptr<checkpoint_store> store;
 
   /// Last, so that the actors stop before what they use is destroyed.
   std::unique_ptr<dispatcher> actors;
 };
 
-execution::execution(plan job, const run_options& options, tuning limits)
-    : parts_{std::make_unique<parts>()} {
-  const std::shared_ptr<const job_setup> setup = set_up(std::move(job), options, limits);
+void execution::parts::start(const std::shared_ptr<const job_setup>& setup,
+                             const run_options& options) {
   const outage_handler wait = wait_for_outages(setup->warn, options.interrupted);
-  parts_->store = through_outages(wait, [&] { return open_store_to_run(options, setup->warn); });
-  if (options.fresh) start_afresh(*setup, *parts_->store);
+  open_store(options, *setup, wait);
+  if (!store) return end_with({.phase = job_phase::stopped});
+  if (options.fresh) start_afresh(*setup, *store);
   resume_point point =
-      through_outages(wait, [&] { return prepare_to_resume(*setup, *parts_->store, options); });
+      through_outages(wait, [&] { return prepare_to_resume(*setup, *store, options); });
+  if (keeper && keeper->finds_deposed()) throw deposed{};
   run_options local = options;
   local.parallelism = parallelism_of(options);
   if (!options.cluster && local.parallelism < options.parallelism) {
     setup->inform(fmt::format("running {} instances of each operator, which is {} for each core",
                               local.parallelism, instances_per_core));
   }
-  point.from = backfill(*setup, *parts_->store, point, local);
+  point.from = backfill(*setup, *store, point, local);
   point.from = rewind_watermarks(setup->job, point.from, options.rewind_watermark);
-  const job_record record = parts_->store->job();
+  const job_record record = store->job();
 
-  parts_->status = stored_status(setup->job, point.from, record.published);
+  job_status stored = stored_status(setup->job, point.from, record.published);
   if (point.finished) {
-    parts_->status.phase = job_phase::finished;
-    parts_->status.already_finished = true;
-    parts_->published = point.from->id;
-    parts_->ended = true;
+    stored.phase = job_phase::finished;
+    stored.already_finished = true;
+    end_with(std::move(stored));
     if (options.cluster) options.cluster->send_workers_home(setup);
     return;
   }
+  on_status(stored);
+  may_resign = options.standby && options.cluster;
   const std::string job_id =
       record.id.empty() ? to_string(boost::uuids::random_generator{}()) : record.id;
   const std::shared_ptr<const cluster_role>& cluster = options.cluster;
-  parts_->actors = cluster ? cluster->open(setup, job_id, record.attempt + 1, options)
-                           : make_dispatcher(usable_cores());
-  start_job(*parts_->actors, setup, *parts_->store,
+  actors = cluster ? cluster->open(setup, job_id, record.attempt + 1, options)
+                   : make_dispatcher(usable_cores());
+  start_job(*actors, setup, *store,
             {.job_id = job_id,
              .parallelism = cluster ? options.parallelism : parallelism_of(options),
              .checkpoint_every = options.checkpoint_every,
@@ -261,8 +329,21 @@ execution::execution(plan job, const run_options& options, tuning limits)
              .unaligned = options.checkpoints == checkpoint_mode::unaligned,
              .resume_from = std::move(point.from),
              .cluster = cluster ? std::optional{cluster->needs()} : std::nullopt},
-            *parts_);
-  if (cluster) parts_->actors->send(link_address, start{});
+            *this);
+  if (cluster) actors->send(link_address, weir::start{});
+}
+
+execution::execution(plan job, const run_options& options, tuning limits)
+    : parts_{std::make_unique<parts>()} {
+  const std::shared_ptr<job_setup> setup = set_up(std::move(job), options, limits);
+  run_options leased = options;
+  parts_->keep_lease(leased, *setup);
+  try {
+    parts_->start(setup, leased);
+  } catch (const error&) {
+    if (parts_->keeper && parts_->keeper->finds_deposed()) throw deposed{};
+    throw;
+  }
 }
 
 execution::~execution() = default;
@@ -272,6 +353,7 @@ job_status execution::wait() {
   parts_->changed.wait(lock, [&] { return parts_->ended; });
   lock.unlock();
   parts_->release();
+  if (parts_->was_deposed) throw deposed{};
   if (parts_->failure) throw error{*parts_->failure};
   return parts_->status;
 }
@@ -297,11 +379,7 @@ void execution::stop() {
 }
 
 void execution::abandon() {
-  const std::lock_guard lock{parts_->mutex};
-  if (std::exchange(parts_->ended, true)) return;
-  parts_->status.phase = job_phase::failed;
-  parts_->failure = error{errc::unavailable, "the job was ended without a last checkpoint"};
-  parts_->changed.notify_all();
+  parts_->abandon({errc::unavailable, "the job was ended without a last checkpoint"});
 }
 
 job_status execution::status() {

@@ -12,7 +12,8 @@ namespace weir {
 class execution {
 public:
   /// Opens the store, checks the plan against it, and starts. A refusal throws and alters nothing.
-  /// Returns only once new and rebuilt operators have caught up with the others.
+  /// Returns only once new and rebuilt operators have caught up with the others, and a standby only
+  /// once it has taken over. This and `wait` throw `deposed` if another run takes over.
   execution(plan job, const run_options& options, tuning limits = {});
 
   /// Ends the job at once if it still runs, as a crash would.

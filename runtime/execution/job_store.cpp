@@ -53,14 +53,18 @@ mirror_part mirror_part_for(const run_options& options) {
                                                               : mirror_part::all;
 }
 
-std::unique_ptr<checkpoint_store> open_store_to_run(const run_options& options,
-                                                    const store_notice& tell) {
+std::unique_ptr<checkpoint_store>
+open_store_to_run(const run_options& options, const store_notice& tell, const standby_wait& wait) {
   require_local_folder(options.state_dir);
   auto store = open_lmdb_store(options.state_dir, store_access::run);
   if (!options.mirror) return std::make_unique<folder_alone>(std::move(store), true);
+  const auto follow = [&] {
+    return restore_from_mirror(*store, *options.mirror, mirror_part_for(options));
+  };
+  if (wait && !wait(follow)) return nullptr;
   try {
     // Also before a fresh start, which must know the job whose output it discards.
-    if (restore_from_mirror(*store, *options.mirror, mirror_part_for(options)) && !options.fresh)
+    if (follow() && !options.fresh)
       tell("restored " + options.state_dir.string() + " from its mirror");
   } catch (const error& cause) {
     if (!options.fresh || cause.code() != errc::damaged_state) throw;

@@ -63,6 +63,9 @@ struct run_options {
   /// From `folder_mirror` or `kafka_mirror`: a second home for checkpoints, from which a lost state
   /// folder is restored.
   std::shared_ptr<const checkpoint_mirror> mirror = {};
+
+  /// Waits, until `interrupted`, for the run that has the mirror to end or fall silent.
+  bool standby = false;
 };
 
 } // namespace weir

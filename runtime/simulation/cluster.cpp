@@ -30,12 +30,12 @@ public:
     process_ = &home.start_process(any_worker);
     start_worker(*process_, owner_.network_.attach(*process_, at_),
                  cache_.emplace(*store_, lasting_),
-                 {{address_of(0)}, {.spare = spare_}, owner_.limits_}, *this);
+                 {owner_.coordinators_, {.spare = spare_}, owner_.limits_}, *this);
   }
 
 private:
   std::shared_ptr<const job_setup> set_up(const job_offer& /*job*/) override {
-    return owner_.set_up_();
+    return owner_.set_up_(at_);
   }
 
   std::string listen(transport& net, const std::string& /*local_host*/) override {
@@ -64,14 +64,15 @@ private:
   process* process_ = nullptr;
 };
 
-cluster::cluster(world& home, std::uint64_t seed, const tuning& limits,
-                 std::function<std::shared_ptr<job_setup>()> set_up)
+cluster::cluster(world& home, std::uint64_t seed, const tuning& limits, std::size_t coordinators,
+                 std::function<std::shared_ptr<job_setup>(network::machine)> set_up)
     : world_{home}, random_{seed, cluster_stream}, limits_{limits}, set_up_{std::move(set_up)},
       network_{home, seed, limits}, wanted_{seed == 0 ? 2 : random_.between(1, 3)} {
   world_.network = [](process& from, address to, message mail) {
     if (auto packed = pack_mail(to, std::move(mail)))
       from.deliver(link_address, std::move(*packed));
   };
+  for (network::machine at = 0; at < coordinators; ++at) coordinators_.push_back(address_of(at));
   for (std::size_t count = 0; count < wanted_; ++count) add_worker(false);
   if (random_.one_in(4)) add_worker(true);
 }
@@ -79,7 +80,8 @@ cluster::cluster(world& home, std::uint64_t seed, const tuning& limits,
 cluster::~cluster() = default;
 
 void cluster::add_worker(bool spare) {
-  workers_.push_back(std::make_unique<worker>(*this, workers_.size() + 1, spare));
+  workers_.push_back(
+      std::make_unique<worker>(*this, coordinators_.size() + workers_.size(), spare));
   world_.clock().after(turn_length * static_cast<int>(random_.below(50)),
                        [added = workers_.back().get()] { added->start(false); });
 }
@@ -90,34 +92,34 @@ void cluster::start_later(worker& which, bool disk_lost) {
   world_.clock().after(pause, [&which, disk_lost] { which.start(disk_lost); });
 }
 
-void cluster::admit_workers(process& coordinator, const std::shared_ptr<const job_setup>& setup,
-                            const std::string& job_id) {
-  std::unique_ptr<transport> net = network_.attach(coordinator, 0);
-  net->listen(address_of(0));
+void cluster::admit_workers(process& coordinator, network::machine at,
+                            const std::shared_ptr<const job_setup>& setup, leadership self) {
+  std::unique_ptr<transport> net = network_.attach(coordinator, at);
+  net->listen(address_of(at));
   coordinator.spawn(link_address,
-                    make_coordinator_links(coordinator, std::move(net), setup, {job_id, 1}, {}),
+                    make_coordinator_links(coordinator, std::move(net), setup, std::move(self), {}),
                     threading::own);
 }
 
 network::machine cluster::machine_of(const process& running) const {
   for (std::size_t index = 0; index < workers_.size(); ++index) {
-    if (workers_[index]->running() == &running) return index + 1;
+    if (workers_[index]->running() == &running) return coordinators_.size() + index;
   }
   return 0;
 }
 
 void cluster::after_crash(const process& victim, fault_kind kind) {
-  start_later(*workers_.at(machine_of(victim) - 1), kind == fault_kind::node_loss);
+  start_later(*workers_.at(machine_of(victim) - coordinators_.size()),
+              kind == fault_kind::node_loss);
 }
 
-void cluster::strike(process& victim, const fault& which) {
+void cluster::strike(process& victim, network::machine at, const fault& which) {
   if (which.kind == fault_kind::node_loss) return network_.silence(victim);
   if (which.kind == fault_kind::freeze) return world_.clock().stall(victim, which.length);
   if (which.kind == fault_kind::new_worker) return add_worker(false);
 
   // The machine is cut off from all others, or from one.
-  const network::machine at = machine_of(victim);
-  const network::machine machines = workers_.size() + 1;
+  const network::machine machines = coordinators_.size() + workers_.size();
   const network::machine only = random_.one_in(2) ? at : random_.below(machines);
   const bool both_ways = which.kind == fault_kind::partition;
   const bool outward = random_.one_in(2);

@@ -43,11 +43,11 @@ bool can_strike(fault_kind kind, fault_site site) {
   case fault_kind::node_loss:
   case fault_kind::new_worker:
   case fault_kind::stall: return true;
-  case fault_kind::actor_crash: return site != service && site != disk;
+  case fault_kind::actor_crash: return site != service && site != disk && site != objects;
   case fault_kind::exception: return site == rows || site == writer || site == server;
-  case fault_kind::io_error: return site == disk || site == writer || site == server;
+  case fault_kind::io_error: return site >= disk;
   case fault_kind::disk_full: return site == disk;
-  case fault_kind::outage: return site == server;
+  case fault_kind::outage: return site == server || site == objects;
   case fault_kind::delayed_link: return site == link;
   }
   return false;

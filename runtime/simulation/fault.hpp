@@ -45,7 +45,7 @@ inline constexpr std::array all_fault_kinds{
     fault_kind::exception,   fault_kind::io_error,      fault_kind::disk_full, fault_kind::outage,
     fault_kind::stall,       fault_kind::delayed_link};
 
-/// These strike only in a cluster. There, `stop` has a worker leave and come back.
+/// These strike only with workers or standbys. There, `stop` has a worker leave and come back.
 inline constexpr std::array cluster_fault_kinds{fault_kind::partition,
                                                 fault_kind::one_way_partition, fault_kind::freeze,
                                                 fault_kind::node_loss, fault_kind::new_worker};
@@ -70,6 +70,8 @@ enum class fault_site : std::uint8_t {
   writer,
   /// Before or after a call to a source's reader or a sink's committer, which the runtime repeats.
   server,
+  /// Before or after a call to the object store that standbys share.
+  objects,
 };
 
 bool can_strike(fault_kind kind, fault_site site);

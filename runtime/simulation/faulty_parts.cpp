@@ -173,7 +173,7 @@ public:
 
   [[nodiscard]] std::size_t max_instances() const override { return inner_->max_instances(); }
   [[nodiscard]] bool local() const override { return inner_->local(); }
-
+  [[nodiscard]] bool fences() const override { return inner_->fences(); }
   [[nodiscard]] bool has_writers() const override { return inner_->has_writers(); }
 
   [[nodiscard]] std::vector<std::size_t> replaces_by() const override {

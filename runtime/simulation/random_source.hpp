@@ -48,7 +48,9 @@ enum stream_of : std::uint64_t {
   disk_stream,
   start_stream,
   network_stream = 1U << 31,
-  cluster_stream
+  cluster_stream,
+  bucket_stream,
+  standby_stream
 };
 
 } // namespace weir::simulation

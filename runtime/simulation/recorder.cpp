@@ -11,6 +11,11 @@ void require_of_runtime(bool kept, const char* otherwise) {
   if (!kept) throw error{errc::internal, otherwise};
 }
 
+void fence(recording& to, std::uint32_t attempt) {
+  if (attempt < to.attempt) throw error{errc::incompatible_state, "another run has taken over"};
+  to.attempt = attempt;
+}
+
 std::string entry_for(const recording& to, const record& change) {
   std::string entry;
   if (to.has_signs) entry += change.count < 0 ? '-' : '+';
@@ -45,9 +50,10 @@ private:
 
 class staged_committer final : public sink_committer {
 public:
-  explicit staged_committer(recording& to) : to_{to} {}
+  staged_committer(recording& to, std::uint32_t attempt) : to_{to}, attempt_{attempt} {}
 
   void commit(const sink_transaction& transaction) override {
+    fence(to_, attempt_);
     for (const std::string& name : transaction.prepared) {
       if (!to_.committed.insert(name).second) continue;
       const auto part = to_.staged.extract(name);
@@ -57,24 +63,33 @@ public:
   }
 
   void recover(const sink_transaction& restored) override {
+    fence(to_, attempt_);
     sink_committer::recover(restored);
     to_.staged.clear();
   }
 
 private:
   recording& to_;
+  std::uint32_t attempt_;
 };
 
 class numbered_committer final : public sink_committer {
 public:
-  explicit numbered_committer(recording& to) : to_{to} {}
+  numbered_committer(recording& to, std::uint32_t attempt) : to_{to}, attempt_{attempt} {}
+
+  void recover(const sink_transaction& restored) override {
+    fence(to_, attempt_);
+    sink_committer::recover(restored);
+  }
 
   void commit(const sink_transaction& transaction) override {
+    fence(to_, attempt_);
     std::uint64_t number = transaction.first_row;
     require_of_runtime(number <= to_.published.size(), "a sink's row numbers have a gap");
     require_of_runtime(number + transaction.rows >= to_.published.size(),
                        "a sink got a transaction again that was not its latest");
     transaction.for_each_batch([&](std::span<const record> rows) {
+      fence(to_, attempt_);
       for (const record& each : rows) {
         const std::string entry = entry_for(to_, each);
         if (number == to_.published.size()) to_.published.push_back(entry);
@@ -86,6 +101,7 @@ public:
 
 private:
   recording& to_;
+  std::uint32_t attempt_;
 };
 
 class recording_sink final : public sink_connector {
@@ -94,6 +110,7 @@ public:
       : to_{std::move(to)}, writers_{writers} {}
 
   [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] bool fences() const override { return true; }
   [[nodiscard]] bool has_writers() const override { return writers_; }
 
   [[nodiscard]] std::unique_ptr<sink_writer>
@@ -102,9 +119,9 @@ public:
   }
 
   [[nodiscard]] std::unique_ptr<sink_committer>
-  open_committer(const connector_context& /*context*/) const override {
-    if (writers_) return std::make_unique<staged_committer>(*to_);
-    return std::make_unique<numbered_committer>(*to_);
+  open_committer(const connector_context& context) const override {
+    if (writers_) return std::make_unique<staged_committer>(*to_, context.attempt);
+    return std::make_unique<numbered_committer>(*to_, context.attempt);
   }
 
 private:

@@ -16,6 +16,9 @@ struct recording {
   std::map<std::string, std::vector<std::string>> staged;
   std::set<std::string> committed;
 
+  /// The newest that has recovered. The committer of an earlier one is refused.
+  std::uint32_t attempt = 0;
+
   /// Each row is led by one byte: `-` if it leaves, or else `+`.
   bool has_signs = false;
 };

@@ -5,6 +5,7 @@
 #include <weir/runtime/simulation/cluster.hpp>
 #include <weir/runtime/simulation/faulty_parts.hpp>
 #include <weir/runtime/simulation/sink_watch.hpp>
+#include <weir/runtime/simulation/standbys.hpp>
 #include <weir/serialization/text/cell_text.hpp>
 #include <weir/state/stores/memory/memory_store.hpp>
 
@@ -14,12 +15,6 @@ namespace weir::simulation {
 namespace {
 
 constexpr const char* simulated_job_id = "00000000-0000-4000-8000-000000000000";
-
-/// Whether a fault could have ended the job this way.
-bool is_injectable(errc code) {
-  return code == errc::io || code == errc::disk_full || code == errc::unavailable ||
-         code == errc::operator_failed;
-}
 
 /// Plays the supervisor of the job's process, and judges what it publishes.
 class simulated_run final : job_observer {
@@ -34,25 +29,25 @@ public:
     if (order.date) world_.clock().set_date(*order.date);
     store_ = with_faults(world_, durable_);
     for (std::size_t stage = 0; stage < wired_.stages().size(); ++stage) wire_up(stage);
-    world_.on_crash = [this](process& victim, fault_kind kind) {
-      if (cluster_ && victim.node() == any_worker) return cluster_->after_crash(victim, kind);
-      after_crash(kind);
-    };
-    world_.on_stop = [](process& asked) {
-      recipient<stop_wanted> owner = coordinator_address;
-      if (asked.node() == any_worker) owner = link_address;
-      asked.deliver(owner, stop_wanted{});
-    };
+    world_.on_crash = [this](process& victim, fault_kind kind) { after_crash(victim, kind); };
+    world_.on_stop = [this](process& asked) { stop(asked); };
     world_.on_cluster_fault = [this](process& victim, const fault& which) {
-      if (cluster_) cluster_->strike(victim, which);
+      strike(victim, which);
     };
-    if (options.cluster && order.against != nullptr)
-      cluster_.emplace(world_, order.seed, conditions_of(0).limits,
-                       [this] { return set_up(conditions_of(result_.starts - 1)); });
+    if (order.against == nullptr) return;
+    const tuning limits = conditions_of(0).limits;
+    if (options.standbys) {
+      standbys_.emplace(world_, order.seed, limits, options.cluster,
+                        [this](const standbys::leader& next) { take_over(next); });
+    }
+    if (!options.cluster) return;
+    cluster_.emplace(
+        world_, order.seed, limits, standbys_ ? standbys::machines : 1,
+        [this](std::size_t machine) { return set_up(conditions_of(result_.starts - 1), machine); });
   }
 
   run_result play() && {
-    start();
+    if (!standbys_) start();
     while (!over_ && world_.complaint().empty()) {
       const bool moved = world_.clock().step();
       if (!over_ && (!moved || world_.clock().now() > world_.last_progress() + options_.patience))
@@ -96,57 +91,94 @@ private:
     }
   }
 
-  std::shared_ptr<job_setup> set_up(const conditions& picked) {
+  std::shared_ptr<job_setup> set_up(const conditions& picked, std::size_t machine) {
     auto setup = std::make_shared<job_setup>();
     setup->job = wired_;
     setup->limits = picked.limits;
     setup->memory = picked.memory;
     setup->files = files_.get();
+    if (standbys_) setup->mirror = standbys_->objects().mirror_from(machine);
     setup->warn = [this](const std::string& text) { world_.note("warning: " + text); };
     setup->inform = [this](const std::string& text) { world_.note(text); };
     return setup;
   }
 
-  /// Does what `execution` does for a real process.
   void start() {
-    const conditions picked = conditions_of(result_.starts++);
-    if (order_.trace) world_.note("START: " + to_string(picked));
-    const std::shared_ptr<job_setup> setup = set_up(picked);
-    faults_before_start_ = faults_.struck().size();
     try {
-      resume_point point = find_resume_point(*setup, durable_.job(), durable_.latest(), {});
-      throw_if_refused(point.changes);
-      over_ = point.finished;
-      if (over_) return;
-      process_ = &world_.start_process(0);
-      if (cluster_) cluster_->admit_workers(*process_, setup, simulated_job_id);
-      start_job(*process_, setup, *store_,
-                {.job_id = simulated_job_id,
-                 .parallelism = picked.parallelism,
-                 .checkpoint_every = picked.checkpoint_every,
-                 .checkpoint_timeout = picked.checkpoint_timeout,
-                 .unaligned = picked.checkpoints == checkpoint_mode::unaligned,
-                 .resume_from = std::move(point.from),
-                 .cluster = cluster_ ? std::optional{cluster_->needs()} : std::nullopt},
-                *this);
-      if (cluster_) process_->deliver(link_address, weir::start{});
-      if (satisfied_) world_.on_stop(*process_);
+      lead(world_.start_process(0), 0, *store_, nullptr);
     } catch (const std::exception& cause) {
       world_.complain(fmt::format("the job refuses to start: {}", cause.what()));
     }
   }
 
-  void after_crash(fault_kind kind) {
+  void take_over(const standbys::leader& next) {
+    if (over_) return;
+    lead(next.runs_in, next.machine, next.store,
+         [this, &role = next.role] { return role.leads(world_.clock().now()); });
+  }
+
+  /// Does what `execution` does for a real process.
+  void lead(process& home, std::size_t machine, checkpoint_store& store,
+            std::function<bool()> leads) {
+    const conditions picked = conditions_of(result_.starts++);
+    if (order_.trace) world_.note("START: " + to_string(picked));
+    const std::shared_ptr<job_setup> setup = set_up(picked, machine);
+    setup->leads = std::move(leads);
+    faults_before_start_ = standbys_ ? 0 : faults_.struck().size();
+    const job_record job = store.job();
+    resume_point point = find_resume_point(*setup, job, store.latest(), {});
+    throw_if_refused(point.changes);
+    over_ = over_ || point.finished;
+    if (over_) return;
+    if (process_ == nullptr || job.attempt >= term_) {
+      process_ = &home;
+      term_ = job.attempt;
+    }
+    if (cluster_)
+      cluster_->admit_workers(home, machine, setup, {simulated_job_id, job.attempt + 1});
+    start_job(home, setup, store,
+              {.job_id = simulated_job_id,
+               .parallelism = picked.parallelism,
+               .checkpoint_every = picked.checkpoint_every,
+               .checkpoint_timeout = picked.checkpoint_timeout,
+               .unaligned = picked.checkpoints == checkpoint_mode::unaligned,
+               .resume_from = std::move(point.from),
+               .cluster = cluster_ ? std::optional{cluster_->needs()} : std::nullopt},
+              *this);
+    if (cluster_) home.deliver(link_address, weir::start{});
+    if (satisfied_) stop(home);
+  }
+
+  void stop(process& asked) {
+    if (asked.node() == any_worker) return asked.deliver(link_address, stop_wanted{});
+    asked.deliver(coordinator_address, stop_wanted{});
+  }
+
+  void strike(process& victim, const fault& which) {
+    std::optional<std::size_t> machine = standbys_ ? standbys_->machine_of(victim) : std::nullopt;
+    if (!machine) machine = cluster_ ? cluster_->machine_of(victim) : 0;
+    if (standbys_ && !standbys_->strike(victim, *machine, which)) return;
+    if (cluster_) cluster_->strike(victim, *machine, which);
+  }
+
+  void after_crash(process& victim, fault_kind kind) {
+    if (cluster_ && victim.node() == any_worker) return cluster_->after_crash(victim, kind);
     look(false);
-    if (kind == fault_kind::power_cut || kind == fault_kind::node_loss) {
+    // A leader that lives would not know that the sinks' disk has lost its writes.
+    if (&victim == process_ && (kind == fault_kind::power_cut || kind == fault_kind::node_loss)) {
       for (sink_watch& each : sinks_) each.cut_power(disk_random_.next());
       look(false);
     }
-    start();
+    standbys_ ? standbys_->after_crash(victim, kind) : start();
   }
 
+  /// The process of the coordinator that calls.
+  process& caller() { return *world_.clock().current()->home; }
+
   void on_status(const job_status& status) override {
-    if (process_->alive()) result_.status = status;
+    if (!caller().alive()) return;
+    if (&caller() == process_) result_.status = status;
+    if (standbys_ && cluster_) standbys_->note_workers(caller(), status.workers);
   }
 
   void on_published(checkpoint_id /*id*/, std::uint64_t /*ticket*/) override {
@@ -154,16 +186,21 @@ private:
   }
 
   void on_end(const job_status& status, const std::optional<error>& failure) override {
-    if (!process_->alive()) return;
-    result_.status = status;
-    process_->die();
+    process& ended = caller();
+    if (!ended.alive()) return;
+    on_status(status);
+    ended.die();
+    const bool deposed = standbys_ && standbys_->end(ended);
     const bool provoked = faults_.struck().size() > faults_before_start_;
-    if (failure && !(provoked && is_injectable(failure->code())))
+    if (failure && !deposed && !(provoked && is_injectable(failure->code())))
       return world_.complain(fmt::format("the job has failed: {}", failure->what()));
     if (failure) world_.note(fmt::format("the job has failed: {}", failure->what()));
-    world_.clock().after(duration{0}, [this, phase = status.phase] {
-      over_ = phase == job_phase::finished || (phase == job_phase::stopped && satisfied_);
-      if (!over_) after_crash(fault_kind::stop);
+    world_.clock().after(duration{0}, [this, deposed, phase = status.phase] {
+      over_ = over_ || phase == job_phase::finished ||
+              (phase == job_phase::stopped && satisfied_ && !deposed);
+      if (over_) return;
+      look(false);
+      if (!standbys_) start();
     });
   }
 
@@ -176,7 +213,7 @@ private:
     }
     if (!satisfied_ && subject_.until && subject_.until(result_.published)) {
       satisfied_ = true;
-      world_.on_stop(*process_);
+      if (process_ != nullptr) stop(*process_);
     }
   }
 
@@ -184,6 +221,7 @@ private:
     // A job that has said that it is done must not lose its output to a power cut.
     for (sink_watch& each : sinks_) each.cut_power(disk_random_.next());
     look(true);
+    if (standbys_) standbys_->audit();
     if (!options_.state_empties || result_.status.phase != job_phase::finished) return;
     for (const stage_status& each : result_.status.stages) {
       std::uint64_t rows = 0;
@@ -195,7 +233,7 @@ private:
 
   void report_stuck() {
     // Tasks that are stuck still answer for themselves.
-    process_->deliver(coordinator_address, report_wanted{});
+    if (process_ != nullptr) process_->deliver(coordinator_address, report_wanted{});
     const std::uint64_t until = world_.clock().turns() + 1000;
     while (!over_ && world_.clock().turns() < until && world_.clock().step()) {
     }
@@ -237,10 +275,15 @@ private:
   std::unique_ptr<checkpoint_store> store_;
   std::deque<sink_watch> sinks_;
 
+  std::optional<standbys> standbys_;
   std::optional<cluster> cluster_;
 
   run_result result_;
+
+  /// The newest leader, and the attempt that it found.
   process* process_ = nullptr;
+  std::uint32_t term_ = 0;
+
   std::size_t faults_before_start_ = 0;
   bool satisfied_ = false;
   bool over_ = false;
@@ -262,13 +305,15 @@ std::vector<std::string> sorted_text(const std::vector<std::string>& rows) {
 run_result run_subject(const subject& job, const simulation_options& options,
                        const run_order& order, std::optional<std::vector<fault>> script) {
   for (const fault& each : script.value_or(std::vector<fault>{})) {
-    if (options.cluster || std::ranges::count(cluster_fault_kinds, each.kind) == 0) continue;
+    if (options.cluster || options.standbys ||
+        std::ranges::count(cluster_fault_kinds, each.kind) == 0)
+      continue;
     throw error{errc::invalid_job,
                 fmt::format("a {} needs workers; set the simulator's option 'cluster'",
                             to_string(each.kind))};
   }
   std::vector<fault_kind> kinds = options.kinds;
-  if (options.cluster && !kinds.empty())
+  if ((options.cluster || options.standbys) && !kinds.empty())
     kinds.insert(kinds.end(), cluster_fault_kinds.begin(), cluster_fault_kinds.end());
   fault_injector faults = script ? fault_injector{std::move(*script)}
                                  : fault_injector{order.seed, order.against->size.rows, kinds};

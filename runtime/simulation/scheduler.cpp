@@ -7,6 +7,7 @@
 #include <caf/scheduler/test_coordinator.hpp>
 
 #include <map>
+#include <set>
 
 namespace weir::simulation {
 namespace {
@@ -59,7 +60,8 @@ struct scheduler::parts {
   std::vector<runnable>::iterator pick() {
     const duration time = now();
     const auto weight = [&](const runnable& each) {
-      return each.actor->stalled_until <= time ? each.actor->weight : 0;
+      const bool waits = each.actor->stalled_until > time || paused.contains(each.actor->who.home);
+      return waits ? 0 : each.actor->weight;
     };
     std::uint64_t total = 0;
     for (const runnable& each : ready) total += weight(each);
@@ -113,6 +115,11 @@ struct scheduler::parts {
   std::map<std::uint64_t, known_actor> actors;
   std::vector<runnable> ready;
   std::multimap<duration, std::function<void()>> actions;
+  std::map<const process*, duration> frozen_until;
+
+  /// Each has an actor in the middle of a turn, further up the stack.
+  std::set<const process*> paused;
+
   known_actor* current = nullptr;
   std::uint64_t turns = 0;
 };
@@ -166,10 +173,42 @@ void scheduler::stall(duration length) {
 }
 
 void scheduler::stall(const process& frozen, duration length) {
+  parts_->frozen_until[&frozen] = now() + length;
   for (auto& [id, each] : parts_->actors) {
     if (each.who.home == &frozen) each.stalled_until = now() + length;
   }
   after(length, [] {});
+}
+
+void scheduler::pause(duration length) {
+  const process* frozen = current()->home;
+  const duration until = now() + length;
+  after(length, [] {});
+  parts_->paused.insert(frozen);
+  act_as(nullptr, [&] {
+    while (now() < until && step()) {
+    }
+  });
+  parts_->paused.erase(frozen);
+}
+
+bool scheduler::is_frozen(const process& which) const {
+  const auto found = parts_->frozen_until.find(&which);
+  return parts_->paused.contains(&which) ||
+         (found != parts_->frozen_until.end() && now() < found->second);
+}
+
+void scheduler::act_as(const simulated_actor* actor, const std::function<void()>& action) {
+  parts::known_actor acting{actor == nullptr ? simulated_actor{} : *actor};
+  parts::known_actor* const before =
+      std::exchange(parts_->current, actor == nullptr ? nullptr : &acting);
+  try {
+    action();
+  } catch (...) {
+    parts_->current = before;
+    throw;
+  }
+  parts_->current = before;
 }
 
 const simulated_actor* scheduler::current() const {

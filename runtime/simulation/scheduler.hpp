@@ -49,6 +49,15 @@ public:
   /// The same for every actor of a process.
   void stall(const process& frozen, duration length);
 
+  /// The same for the current actor's process, but in the middle of the turn: the rest of the world
+  /// goes on, and only then does this call return.
+  void pause(duration length);
+
+  [[nodiscard]] bool is_frozen(const process& which) const;
+
+  /// Runs `action` as a turn of `actor`, which need not be a real one, or as nobody's.
+  void act_as(const simulated_actor* actor, const std::function<void()>& action);
+
   /// Whose turn it is; null between turns.
   [[nodiscard]] const simulated_actor* current() const;
 

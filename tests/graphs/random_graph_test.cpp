@@ -83,6 +83,11 @@ public:
   [[nodiscard]] simulation::simulator simulator() const {
     return simulation::simulator{job(), options_};
   }
+
+  void add_standbys(bool workers) {
+    options_.standbys = true;
+    options_.cluster = workers;
+  }
   [[nodiscard]] const std::string& text() const { return text_; }
 
 private:
@@ -416,6 +421,15 @@ BOOST_AUTO_TEST_CASE(many_give_the_models_rows_without_faults) {
 
 BOOST_AUTO_TEST_CASE(they_give_the_same_rows_whatever_fails) {
   check_seeds([](std::uint64_t number) { return random_graph{number}.simulator(); }, 300);
+}
+
+BOOST_AUTO_TEST_CASE(they_give_the_same_rows_whichever_coordinator_fails) {
+  const auto make = [](std::uint64_t number) {
+    random_graph made{number};
+    made.add_standbys(number % 3 != 0);
+    return made.simulator();
+  };
+  check_seeds(make, 150);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

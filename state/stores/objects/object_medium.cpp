@@ -83,23 +83,25 @@ public:
     put(name, head);
     claim_->require(*objects_);
     const std::string before = std::exchange(own_head_, name);
-    if (!before.empty()) objects_->remove(object_of(before));
-    for (const auto& entry : dropped) objects_->remove(object_of(entry.first));
+    std::vector<std::string> unneeded;
+    if (!before.empty()) unneeded.push_back(object_of(before));
+    for (const auto& entry : dropped) unneeded.push_back(object_of(entry.first));
+    objects_->remove_all(unneeded);
   }
 
   void sweep(const entry_sizes& kept) override {
-    const std::vector<std::string> names = objects_->list(std::string{mirror_object_prefix});
+    std::vector<std::string> names = objects_->list(std::string{mirror_object_prefix});
     // Only now is it known that the listing has nothing of a later run.
     claim_->require(*objects_);
     const std::string own_claim = numbered_object("claim", claim_->number());
     const std::string own_lease = numbered_object("lease", claim_->number());
-    for (const std::string& name : names) {
+    std::erase_if(names, [&](const std::string& name) {
       const std::string entry = name.substr(mirror_object_prefix.size());
       // The lease's draft, in a folder, starts with its name.
-      if (name != own_claim && !name.starts_with(own_lease) && entry != own_head_ &&
-          !kept.contains(entry))
-        objects_->remove(name);
-    }
+      return name == own_claim || name.starts_with(own_lease) || entry == own_head_ ||
+             kept.contains(entry);
+    });
+    objects_->remove_all(names);
   }
 
 private:

@@ -51,8 +51,10 @@ public:
       found.settled = true;
     }
     seen_ = found;
-    return (found.lease == released_lease || now - found.since >= term) &&
-           claim_->take_after(*objects_, found.claim);
+    // One that has just resigned sees only the release, and so lets the others go first.
+    const bool handed_over =
+        before && before->claim == found.claim && !found.settled && found.lease == released_lease;
+    return (handed_over || now - found.since >= term) && claim_->take_after(*objects_, found.claim);
   }
 
   bool renew() override {
