@@ -41,9 +41,9 @@ BOOST_AUTO_TEST_CASE(a_short_freeze_costs_no_rollback_and_a_long_one_does) {
 BOOST_AUTO_TEST_CASE(a_checkpoint_that_times_out_makes_way_for_the_next) {
   simulator job = on_workers(1, [](conditions& picked) { picked.checkpoint_timeout = 2s; });
   std::string warning;
-  const run_result run = job.run({on_a_worker(fault_kind::stall, 3s)}, 0, [&](const auto& line) {
-    if (line.find("warning") != std::string::npos) warning = line;
-  });
+  const run_result run = job.run({on_a_worker(fault_kind::stall, 3s)}, 0, {[&](const auto& line) {
+                                   if (line.find("warning") != std::string::npos) warning = line;
+                                 }});
   BOOST_TEST(run.problem == "");
   BOOST_TEST(run.status.checkpoints.timed_out == 1U);
   BOOST_TEST(run.status.recoveries == 0U);
