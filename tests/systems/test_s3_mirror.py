@@ -15,11 +15,11 @@ CREATE MATERIALIZED VIEW firsts WITH (path = 'out') AS SELECT DISTINCT n, pad FR
 """
 
 
-def run(folder: Path, settings: str, environment: dict[str, str], *flags: str) -> tuple[int, str]:
+def run(folder: Path, settings: str, environment: dict[str, str]) -> tuple[int, str]:
     """Starts without a state folder."""
     shutil.rmtree(folder / "job.state", ignore_errors=True)
     (folder / "job.sql").write_text(settings + QUERY)
-    command = [WEIR, "run", "job.sql", "--once", *flags]
+    command = [WEIR, "run", "job.sql", "--once"]
     done = subprocess.run(command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True, timeout=120)
     return done.returncode, done.stderr
 
@@ -44,6 +44,22 @@ def a_lost_state_folder_comes_back(folder: Path, environment: dict[str, str]) ->
         assert sorted(int(line.removeprefix("+,").split(",")[0]) for line in lines) == list(range(step * 30_000))
 
 
+def more_than_a_page_of_leftovers_is_swept(folder: Path, environment: dict[str, str]) -> None:
+    def curl(path: str, *flags: str) -> str:
+        login = f"user = {environment['AWS_ACCESS_KEY_ID']}:{environment['AWS_SECRET_ACCESS_KEY']}"
+        signing = ["--aws-sigv4", "aws:amz:eu-north-1:s3", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "-K-"]
+        url = f"{environment['AWS_ENDPOINT_URL']}/weir/{path}"
+        command = ["curl", "-sSf", "--cacert", environment["AWS_CA_BUNDLE"], *signing, *flags, url]
+        return subprocess.run(command, input=login, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    for name in "weir-mirror-left-[1-1100]", "foreign":
+        curl(f"swept/{name}", "-XPUT", "--data", "x")
+    assert "<IsTruncated>true" in curl("?list-type=2&prefix=swept%2F")
+    status, said = run(folder, "SET checkpoint.mirror = 's3://weir/swept';", environment)
+    listing = curl("?list-type=2&prefix=swept%2F")
+    assert status == 0 and "-left-" not in listing and "swept/foreign" in listing, said + listing[:2000]
+
+
 def mistakes_get_their_remedy(folder: Path, environment: dict[str, str]) -> None:
     mistakes: list[tuple[str, dict[str, str], str]] = [
         ("absent", {}, "no such bucket"),
@@ -62,7 +78,7 @@ def mistakes_get_their_remedy(folder: Path, environment: dict[str, str]) -> None
 
 
 with minio(tls=True, region="eu-north-1") as store:
-    for case in a_lost_state_folder_comes_back, mistakes_get_their_remedy:
+    for case in a_lost_state_folder_comes_back, more_than_a_page_of_leftovers_is_swept, mistakes_get_their_remedy:
         with tempfile.TemporaryDirectory() as name:
             Path(name, "seen.csv").write_text("n,pad\n")
             case(Path(name), store)

@@ -48,5 +48,6 @@ LONG_SUITES: dict[str, Suite] = {
     "budget": budget.measure,
     "full": full.measure,
     "page_cache": page_cache.measure,
+    "takeover": cluster.takeover,
     "latency": latency.measure,
 }

@@ -1,5 +1,8 @@
-"""The standard join on workers, the cost of losing one, and checkpoints behind a slow sink."""
+"""The standard join on workers, the cost of losing one or the leader, and checkpoints behind a slow sink."""
 
+import hashlib
+import secrets
+import shutil
 import socket
 import time
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from .. import weir
-from ..bench import Bench, Failure, Usage
+from ..bench import MIB, ROOT, Bench, Command, Failure, Usage, output_of, scratch_folder
 from ..data import QUERIES, STANDARD, expected, folder_with, require_result, result_in
 from ..process import Process
 from ..race import Contender
@@ -19,14 +22,28 @@ PACED_SECONDS = 4
 SLOW_SINK_ROWS_PER_SECOND = 50_000
 CHECKPOINTS_TIMED = 3
 
+# The join keeps every item, and each probe needs one of them.
+ITEMS = 1_000_000
+ITEM_BYTES = 1024
+LARGE_STATE = """
+CREATE TABLE items (id bigint, content text) WITH (path = 'items.csv', follow = true, shared = true);
+CREATE TABLE probes (n bigint, item bigint) WITH (path = 'probes.csv', follow = true);
+CREATE MATERIALIZED VIEW found WITH (path = 'out', format = 'csv') AS
+  SELECT n, content FROM probes JOIN items ON id = item;
+"""
+
+
+def free_address() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
 
 class Cluster(ExitStack):
     """A coordinator, two workers and perhaps spares, on loopback."""
 
     def __init__(self, bench: Bench, job: weir.Job, folder: Path, spares: int = 0) -> None:
         super().__init__()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        address = free_address()
         program = bench.program("weir")
         self.coordinator = self.enter_context(
             weir.start(bench, job, folder, "--listen", address, "--workers", "2")
@@ -83,6 +100,94 @@ def failover(bench: Bench) -> Iterator[Figure]:
     bench.series["failover_seconds"] = gaps
     name = "From a killed worker to the next commit, with a spare"
     yield Figure(name, median(gaps), " s", f"at most {number(max(gaps))} s", at_most=1)
+
+
+def content_of(item: int) -> str:
+    return hashlib.shake_128(str(item).encode()).hexdigest(ITEM_BYTES // 2)
+
+
+def bucket_settings(folder: Path, running: ExitStack) -> str:
+    """Starts MinIO. The job waits until that answers."""
+    server = ROOT / "tests/support/minio_server"
+    output_of([server])
+    address, key = free_address(), secrets.token_hex(8)
+    keys = [f"AWS_ACCESS_KEY_ID={key}", f"AWS_SECRET_ACCESS_KEY={key}"]
+    running.enter_context(Process(["env", *keys, server, folder / "minio", address], folder))
+    settings = {"url": "s3://weir/job", "endpoint": f"http://{address}"}
+    settings |= {"access_key_id": key, "secret_access_key": key}
+    return "".join(f"SET checkpoint.mirror.s3.{k} = '{v}';" for k, v in settings.items())
+
+
+def await_probe(leader: Process, folder: Path, rows: list[str], item: int) -> None:
+    """Asks for an item, and requires that the output then has all `rows` and that one."""
+    with (folder / "probes.csv").open("a") as probes:
+        print(f"{len(rows)},{item}", file=probes)
+    rows.append(f"{len(rows)},{content_of(item)}")
+    while True:
+        found = [row for part in folder.glob("out/part-*") for row in part.read_text().split()[1:]]
+        if len(found) >= len(rows):
+            break
+        if not leader.outlasts(0.02):
+            leader.finish()
+            raise Failure("the job ended while a commit was awaited")
+    if sorted(found) != sorted(rows):
+        raise Failure("a takeover has changed the job's output")
+
+
+def await_copy(standby: Process, disk: Path) -> None:
+    """Until the standby has fetched what it fetches ahead of a takeover."""
+    sizes: list[int] = []
+    while len(sizes) < 4 or sizes[-1] - sizes[-4] > MIB:
+        if not standby.outlasts(1):
+            standby.finish()
+            raise Failure("a standby has ended")
+        sizes.append(sum(file.stat().st_blocks * 512 for file in disk.glob("*.mdb")))
+
+
+def takeover_seconds(bench: Bench, items: int, on_workers: bool) -> list[float]:
+    program: Command = ["env", "no_proxy=*", bench.program("weir")]
+    addresses = [free_address(), free_address()]
+    with scratch_folder() as folder, ExitStack() as running:
+        with (folder / "items.csv").open("w") as file:
+            print("id,content", file=file)
+            file.writelines(f"{item},{content_of(item)}\n" for item in range(items))
+        (folder / "probes.csv").write_text("n,item\n")
+        mirror = bucket_settings(folder, running) if on_workers else "SET checkpoint.mirror = 'mirror';"
+        (folder / "job.sql").write_text(mirror + LARGE_STATE)
+
+        def start(*words: str) -> Process:
+            return running.enter_context(Process([*program, *words], folder))
+
+        def coordinator(turn: int) -> Process:
+            cluster = ["--listen", addresses[turn % 2], "--workers", "2"] if on_workers else []
+            return start("run", "job.sql", "--standby", "--state-dir", f"disk{turn}", *cluster)
+
+        leader = coordinator(0)
+        for _ in range(2 if on_workers else 0):
+            start("worker", "--join", ",".join(addresses))
+        rows: list[str] = []
+        await_probe(leader, folder, rows, items - 1)
+        gaps = []
+        for turn in range(1, bench.runs + 1):
+            standby = coordinator(turn)
+            await_copy(standby, folder / f"disk{turn}")
+            killed_at = time.perf_counter()
+            leader.kill()
+            leader = standby
+            await_probe(leader, folder, rows, items * turn // (bench.runs + 1))
+            gaps.append(time.perf_counter() - killed_at)
+            shutil.rmtree(folder / f"disk{turn - 1}")
+    return gaps
+
+
+def takeover(bench: Bench) -> Iterator[Figure]:
+    for on_workers, setup in (False, "one process and a folder"), (True, "two workers and MinIO"):
+        for items in bench.scaled(ITEMS // 1000), bench.scaled(ITEMS):
+            gaps = takeover_seconds(bench, items, on_workers)
+            state = f"{number(items * ITEM_BYTES / MIB)} MiB of state"
+            bench.series[f"takeover_seconds, {setup}, {state}"] = gaps
+            name = f"From a killed leader to the next commit: {setup}, {state}"
+            yield Figure(name, median(gaps), " s", f"at most {number(max(gaps))} s", at_most=10)
 
 
 def checkpoint_seconds(bench: Bench, mode: str) -> float:
