@@ -11,8 +11,12 @@ invocation::invocation(std::string program, arguments values, console& messages,
     : program_{std::move(program)}, values_{std::move(values)}, messages_{&messages},
       built_in_{std::move(built_in)}, readers_{readers} {}
 
-void invocation::wait_for_inputs() {
-  on_outage_ = wait_for_outages([to = messages_](const std::string& text) { to->warn(text); }, {});
+void invocation::wait_for_inputs(std::function<void(const std::string&)> on_outage) {
+  const auto warn = [to = messages_, tell = std::move(on_outage)](const std::string& text) {
+    to->warn(text);
+    tell(outage_in(text).value_or(text));
+  };
+  on_outage_ = wait_for_outages(warn, {});
 }
 
 job_definition invocation::job() {

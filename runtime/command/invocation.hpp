@@ -20,8 +20,8 @@ public:
   console& messages() { return *messages_; }
   [[nodiscard]] bool job_is_built_in() const { return built_in_ != nullptr; }
 
-  /// From now on, loading a job waits for inputs that are down.
-  void wait_for_inputs();
+  /// From now on, loading a job waits for inputs that are down, and tells `on_outage` why.
+  void wait_for_inputs(std::function<void(const std::string&)> on_outage);
 
   /// Loads the job, applies the `state_flags`, shows its warnings, and directs its log here.
   job_definition job();

@@ -1,15 +1,11 @@
 #include <weir/runtime/command/cluster_commands.hpp>
 #include <weir/runtime/command/invocation.hpp>
+#include <weir/runtime/command/run_monitor.hpp>
 #include <weir/runtime/command/signals.hpp>
 #include <weir/runtime/execution/execution.hpp>
 #include <weir/runtime/execution/lease_keeper.hpp>
-#include <weir/runtime/monitor/job_watch.hpp>
 #include <weir/runtime/monitor/report.hpp>
 #include <weir/serialization/base/error.hpp>
-
-#if WEIR_WITH_HTTP
-#include <weir/runtime/monitor/http/status_server.hpp>
-#endif
 
 #include <fstream>
 #include <system_error>
@@ -45,6 +41,8 @@ void attend(execution& running, job_watch& watch, console& messages,
   constexpr duration tick = 100ms;
   const unsigned ticks_per_look = messages.shows_progress() ? 2 : 5;
   bool stopping = false;
+  // What the sources had counted before this run is not recent.
+  watch.observe(running.status());
   for (unsigned ticks = 0; !running.wait_for(tick); ++ticks) {
     if (!stopping && stop_signals::received()) {
       stopping = true;
@@ -53,37 +51,30 @@ void attend(execution& running, job_watch& watch, console& messages,
     }
     if (ticks % ticks_per_look != 0) continue;
     if (const auto complaint = watch.observe(running.status())) log(log_level::warning, *complaint);
-    if (messages.shows_progress()) messages.progress(progress_line(*watch.view()));
+    if (messages.shows_progress())
+      messages.progress(progress_line(*watch.view(clearance::figures)));
   }
   messages.progress("");
 }
 
 /// Leaves the last figures in `outcome`, also when it throws.
-void run_to_end(invocation& call, job_definition& job, job_status& outcome) {
+void run_to_end(invocation& call, job_definition& job, run_monitor& monitor, job_status& outcome) {
   const arguments& values = call.values();
   job.options.fresh = job.options.fresh || values.has("--fresh");
   job.options.once = job.options.once || values.has("--once");
   job.options.parallelism =
       values.number("--parallelism", 1, key_groups).value_or(job.options.parallelism);
   coordinate_if_asked(call, job);
-
-  job_watch watch{job.name, facts_of(job.graph),
-                  [&job](const std::string& text) { return job.variables.conceal(text); }};
-#if WEIR_WITH_HTTP
-  std::optional<status_server> server;
-  if (auto address = values.address("--http")) {
-    address->port = server.emplace(address->host, address->port, watch).port();
-    call.messages().figures("Dashboard at http://" + address->text() + "/");
-  }
-#endif
+  monitor.attach(job);
 
   const stop_signals signals;
   job.options.interrupted = stop_signals::received;
   job.options.standby = job.options.standby || values.has("--standby");
   for (;;) {
+    if (job.options.standby) monitor.watch().stand_by();
     try {
       execution running{job.graph, job.options};
-      attend(running, watch, call.messages(), job.options.log);
+      attend(running, monitor.watch(), call.messages(), job.options.log);
       outcome = running.status();
       outcome = running.wait();
       return;
@@ -99,10 +90,12 @@ int run_job(invocation& call) {
   const report_file report{call.values().text("--report")};
   job_definition job;
   job_status outcome;
+  std::optional<run_monitor> monitor;
   try {
-    call.wait_for_inputs();
+    job_watch& watch = monitor.emplace(call).watch();
+    call.wait_for_inputs([&watch](const std::string& reason) { watch.note_outage(reason); });
     job = call.job();
-    run_to_end(call, job, outcome);
+    run_to_end(call, job, *monitor, outcome);
   } catch (const std::exception& failure) {
     outcome.phase = job_phase::failed;
     outcome.last_failure = job.variables.conceal(failure.what());
@@ -112,26 +105,26 @@ int run_job(invocation& call) {
     } catch (const error& lesser) {
       call.messages().warn(lesser.what());
     }
+    if (monitor) monitor->show_end(outcome);
     throw;
   }
   call.messages().figures(run_summary(outcome));
   report.write(outcome);
+  monitor->show_end(outcome);
   return 0;
 }
 
 } // namespace
 
 command run_command() {
-  std::vector<parameter> flags {
-    {"--parallelism", "N", "Instances of each operator (default: one for each core)"},
-        {"--fresh", "", "Discard this job's state and its own earlier output first"},
-        {"--once", "", "Take what endless sources hold now, commit, and exit with windows open"},
-        {"--standby", "", "Wait, and take over from the mirror when the run that leads is gone"},
-        {"--report", "FILE", "Write the run's figures there as JSON, also if it fails"},
-#if WEIR_WITH_HTTP
-        {"--http", "HOST:PORT", "Serve the dashboard, /metrics, /api/status and /healthz"},
-#endif
+  std::vector<parameter> flags{
+      {"--parallelism", "N", "Instances of each operator (default: one for each core)"},
+      {"--fresh", "", "Discard this job's state and its own earlier output first"},
+      {"--once", "", "Take what endless sources hold now, commit, and exit with windows open"},
+      {"--standby", "", "Wait, and take over from the mirror when the run that leads is gone"},
+      {"--report", "FILE", "Write the run's figures there as JSON, also if it fails"},
   };
+  for (parameter& flag : monitor_flags()) flags.push_back(std::move(flag));
   for (parameter& flag : coordinator_flags()) flags.push_back(std::move(flag));
   for (parameter& flag : state_flags()) flags.push_back(std::move(flag));
   return {.name = "run",

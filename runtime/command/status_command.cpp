@@ -10,7 +10,8 @@ namespace {
 int print_status(invocation& call) {
   const host_port job = call.values().address("ADDRESS").value();
   const char* page = call.values().has("--json") ? "/api/status" : "/status";
-  print_result(printable(fetch_status_page(job.host, job.port, page)));
+  print_result(
+      printable(fetch_status_page(job.host, job.port, page, environment_variable(token_variable))));
   return 0;
 }
 

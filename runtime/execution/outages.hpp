@@ -5,6 +5,8 @@
 #include <weir/serialization/base/error.hpp>
 
 #include <functional>
+#include <optional>
+#include <string>
 
 namespace weir {
 
@@ -15,6 +17,9 @@ using outage_handler = std::function<void(const error& cause, std::size_t failur
 /// Warns of the first failure, and backs off. It gives up once `interrupted`, which may be null.
 outage_handler wait_for_outages(std::function<void(const std::string&)> warn,
                                 std::function<bool()> interrupted);
+
+/// The cause, if the message is such a warning.
+std::optional<std::string> outage_in(const std::string& message);
 
 /// Repeats `work` until it returns. Without a handler, it is tried once.
 template <class Work>

@@ -34,7 +34,8 @@ std::string advice_on_lost_rows(const stage_status& stage) {
     advice += fmt::format(
         "Source '{0}' had {1} ({2}%), which a sink can read from \"{0}.late\".\n  {3}\n",
         source.name, counted(late, "late row"),
-        percent < 0.1 ? "under 0.1" : fmt::format("{:.1f}", percent), remedy_for_late_rows(stage));
+        percent < 0.1 ? "under 0.1" : fmt::format("{:.1f}", percent),
+        remedy_for_late_rows(stage, source.delays));
   }
   if (const std::uint64_t bad = source.counter("bad"); bad > 0) {
     advice += fmt::format("Source '{0}' skipped {1}, which a sink can read from \"{0}.bad\" with "
@@ -65,7 +66,8 @@ std::string advice_on_held_results(const job_status& status, std::size_t stage) 
       }
     }
   }
-  if (slowest == nullptr || slowest->state != partition_state::waiting ||
+  if (slowest == nullptr ||
+      (slowest->state != partition_state::waiting && slowest->state != partition_state::absent) ||
       furthest <= shifted(slowest->watermark, notable_lag)) {
     return "";
   }
@@ -79,8 +81,7 @@ std::string advice_on_held_results(const job_status& status, std::size_t stage) 
 
 } // namespace
 
-std::string remedy_for_late_rows(const stage_status& source) {
-  const delay_histogram delays = total_of(source).delays;
+std::string remedy_for_late_rows(const stage_status& source, const delay_histogram& delays) {
   const duration most = delays.covering(0.999);
   const duration all = delays.covering(1);
   if (all == duration::zero())
@@ -94,6 +95,10 @@ std::string remedy_for_late_rows(const stage_status& source) {
         "Some trail by a year or more, and the watermark has reached {}. If that "
         "time is wrong, run once with --rewind-watermark {}=TIME, the last right one.",
         watermark_text(highest_watermark_of(source)), source.name);
+  }
+  if (rounded_up_setting(most) == rounded_up_setting(all)) {
+    return fmt::format(R"(max_delay = "{}" would have kept all of them; with --fresh, these too.)",
+                       rounded_up_setting(all));
   }
   return fmt::format(R"(max_delay = "{}" would have kept 99.9% of its rows, and "{}" all of them; )"
                      "with --fresh, these too.",

@@ -3,11 +3,28 @@
 #include <weir/serialization/text/time_text.hpp>
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 
 namespace weir {
+namespace {
+
+/// In a terminal's columns, of which a Japanese character takes two.
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    utf8proc_int32_t character = 0;
+    const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                       static_cast<utf8proc_ssize_t>(text.size()), &character);
+    width += size < 0 ? 1 : static_cast<std::size_t>(utf8proc_charwidth(character));
+    text.remove_prefix(size < 0 ? 1 : static_cast<std::size_t>(size));
+  }
+  return width;
+}
+
+} // namespace
 
 std::string with_commas(std::uint64_t count) {
   std::string digits = std::to_string(count);
@@ -76,11 +93,6 @@ std::string printable(std::string_view text) {
 }
 
 std::string aligned_table(const std::vector<std::vector<std::string>>& rows) {
-  const auto width_of = [](const std::string& text) {
-    // Every byte of UTF-8 starts a character, unless it continues one.
-    return static_cast<std::size_t>(
-        std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-  };
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

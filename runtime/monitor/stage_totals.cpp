@@ -79,6 +79,10 @@ std::vector<worker_status> workers_of(const job_status& status) {
   return {self};
 }
 
+std::string_view state_of(const worker_status& worker) {
+  return worker.connected ? "connected" : worker.left ? "left" : "lost";
+}
+
 std::string_view name_of(job_phase phase) {
   constexpr std::array names{"starting", "running", "recovering", "stopped", "finished", "failed"};
   return names.at(static_cast<std::size_t>(phase));

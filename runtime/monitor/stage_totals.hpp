@@ -48,6 +48,9 @@ std::vector<bool> upstream_of(const job_status& status, std::size_t last);
 /// Outside a cluster, the one process is the one worker.
 std::vector<worker_status> workers_of(const job_status& status);
 
+/// `connected`, `left` or `lost`.
+std::string_view state_of(const worker_status& worker);
+
 std::string_view name_of(job_phase phase);
 std::string_view name_of(partition_state state);
 

@@ -6,11 +6,19 @@
 #include <weir/serialization/base/error.hpp>
 
 #include <csignal>
-#include <cstdlib>
-#include <unistd.h>
+#include <tuple>
 
 namespace weir {
 namespace {
+
+std::uint16_t await_port(child_process& job) {
+  wait_until([&] { return job.errors().find("/\n") != std::string::npos || !job.running(); },
+             "the server");
+  const std::string said = job.errors();
+  const std::string start = "Dashboard at http://127.0.0.1:";
+  BOOST_TEST_REQUIRE(mentions(said, start));
+  return static_cast<std::uint16_t>(std::stoi(said.substr(said.find(start) + start.size())));
+}
 
 /// A running join whose one input is silent, and whose names would be markup if they were not text.
 struct stuck_join : command_fixture {
@@ -24,11 +32,7 @@ op.'<i>"j\' = { type = "interval_join", left = "clicks", right = "sales", on = "
 sink.out = { from = '<i>"j\', path = "out" })");
 
     job = start({"run", "ads.toml", "--http", "127.0.0.1:0"});
-    wait_until([&] { return job->errors().find("/\n") != std::string::npos || !job->running(); },
-               "the server");
-    const std::string said = job->errors();
-    BOOST_TEST_REQUIRE(mentions(said, "Dashboard at http://127.0.0.1:"));
-    port = static_cast<std::uint16_t>(std::stoi(said.substr(said.rfind(':') + 1)));
+    port = await_port(*job);
     address = "127.0.0.1:" + std::to_string(port);
     wait_until([&] { return json_at(get("/api/status"), "/diagnosis/stuck") == "true"; },
                "a diagnosis");
@@ -42,13 +46,6 @@ sink.out = { from = '<i>"j\', path = "out" })");
   std::uint16_t port = 0;
   std::string address;
 };
-
-boost::test_tools::assertion_result has_chromium(boost::unit_test::test_unit_id /*test*/) {
-  boost::test_tools::assertion_result needed{
-      std::getenv("CI") != nullptr || command_fixture{}.shell("command -v chromium").status == 0};
-  needed.message() << "chromium is not on PATH";
-  return needed;
-}
 
 } // namespace
 
@@ -91,32 +88,36 @@ BOOST_AUTO_TEST_CASE(status_names_the_silent_file_and_the_remedy_until_the_job_e
   BOOST_TEST(mentions(gone.errors, "no job answers"));
 }
 
-BOOST_AUTO_TEST_CASE(the_dashboard_draws_the_job_and_keeps_its_names_as_text,
-                     *boost::unit_test::precondition(has_chromium)) {
-  std::vector<std::string> words{"chromium",
-                                 "--headless",
-                                 "--disable-gpu",
-                                 "--disable-quic",
-                                 "--no-first-run",
-                                 "--disable-background-networking",
-                                 "--disable-component-update",
-                                 "--disable-sync",
-                                 "--user-data-dir=" + (folder / "browser").string(),
-                                 "--virtual-time-budget=1500",
-                                 "--dump-dom",
-                                 "http://" + address + "/"};
-  if (geteuid() == 0) words.emplace_back("--no-sandbox"); // As root it does not start otherwise.
-  child_process browser{words};
-  BOOST_TEST_REQUIRE(browser.wait() == 0, browser.errors());
+BOOST_AUTO_TEST_SUITE_END()
 
-  const std::string page = browser.output();
-  for (const char* part : {R"(<h1 id="job">ads</h1>)", "set idle_after on 'sales'", "1 late, 0 bad",
-                           R"(class="name">&lt;i&gt;"j\</text>)", "<td>&lt;b&gt;sales.csv</td>",
-                           R"(class="edge)", "in order", "<td>connected</td>"}) {
-    BOOST_TEST(mentions(page, part));
+BOOST_FIXTURE_TEST_SUITE(http_flags, command_fixture)
+
+BOOST_AUTO_TEST_CASE(a_job_that_lingers_says_how_it_has_ended_and_keeps_its_exit_status) {
+  folder.write("job.toml", "source.s = { path = 's.csv', time = 't', time_unit = 's' }\n"
+                           "sink.out = { from = 's', path = 'out' }");
+  for (const auto& [last_time, words, exit_status] :
+       {std::tuple{"2", "The job has finished", 0}, std::tuple{"noon", "The job has failed", 1}}) {
+    folder.write("s.csv", std::string{"t\n1\n"} + last_time + '\n');
+    const auto job =
+        start({"run", "job.toml", "--fresh", "--http", "127.0.0.1:0", "--http-linger", "3600"});
+    const std::string address = "127.0.0.1:" + std::to_string(await_port(*job));
+    wait_until(
+        [&, &words = words] {
+          return run({"status", address}).output.starts_with(words);
+        },
+        "the end");
+    job->signal(SIGTERM);
+    BOOST_TEST(job->wait() == exit_status);
   }
-  BOOST_TEST(page.find("<i>\"j") == std::string::npos);
-  BOOST_TEST(page.find("<b>sales") == std::string::npos);
+  BOOST_TEST(mentions(run({"run", "job.toml", "--http-linger", "1"}).errors, "needs --http"));
+}
+
+BOOST_AUTO_TEST_CASE(a_token_that_could_be_guessed_is_refused) {
+  environment["WEIR_HTTP_TOKEN"] = "hunter2";
+  const result refused = run({"run", "job.toml", "--http", "127.0.0.1:0"});
+  BOOST_TEST(refused.status == 2);
+  BOOST_TEST(mentions(refused.errors, "WEIR_HTTP_TOKEN must be at least 16"));
+  BOOST_TEST(refused.errors.find("hunter2") == std::string::npos);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

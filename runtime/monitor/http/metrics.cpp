@@ -94,7 +94,7 @@ void measure_source(const stage_totals& source, const metric_labels& labels, met
                      .histogram);
 }
 
-void measure_stage(const stage_status& stage, metric_set& set) {
+void add_stage_metrics(const stage_status& stage, const stage_load& load, metric_set& set) {
   const stage_totals total = total_of(stage);
   const metric_labels labels{{"stage", stage.name}, {"type", stage.type}};
   duration busy{0};
@@ -110,6 +110,8 @@ void measure_stage(const stage_status& stage, metric_set& set) {
               to_seconds(busy));
   set.counter("weir_stage_blocked_seconds_total",
               "Time that its instances spent under backpressure", labels, to_seconds(blocked));
+  set.gauge("weir_stage_hot_key_share", "The share of its input that one key has, if that is large",
+            labels, load.hot_key_share);
   set.gauge("weir_stage_state_rows", "Unexpired rows or keys held", labels, total.state_rows);
   set.gauge("weir_stage_state_bytes", "Size of the state", labels, total.state_bytes);
   if (total.watermark != start_of_time && total.watermark != end_of_time) {
@@ -124,6 +126,8 @@ void measure_stage(const stage_status& stage, metric_set& set) {
                 total.written);
     set.counter("weir_sink_rows_bad_total", "Rows that the destination rejected in the job's life",
                 labels, total.rejected);
+    set.counter("weir_sink_commit_seconds_total", "Time that its commits took in this run", labels,
+                to_seconds(stage.commit_time));
     set.gauge("weir_sink_rows_pending", "Rows of durable checkpoints that wait for their commit",
               labels, static_cast<double>(total.pending));
   } else {
@@ -141,11 +145,18 @@ std::string metrics_text(const job_view& job) {
   const checkpoint_status& checkpoints = status.checkpoints;
   metric_set set;
   set.gauge("weir_job_info", "Always 1; the labels name the job, its phase and its diagnosis",
-            {{"name", job.name},
-             {"phase", std::string{name_of(status.phase)}},
-             {"cause", job.verdict.cause}},
+            {{"name", job.facts->name},
+             {"phase", std::string{job.phase()}},
+             {"cause", job.diagnoses.front().cause}},
             1);
-  set.gauge("weir_job_stuck", "1 while results are held up", {}, job.verdict.stuck);
+  set.gauge("weir_job_stuck", "1 while results are held up", {}, job.is_stuck());
+  for (const diagnosis& each : job.diagnoses) {
+    set.gauge("weir_job_diagnosis", "1 for each cause that is diagnosed now",
+              {{"cause", each.cause},
+               {"stage", each.stage ? status.stages[*each.stage].name : ""},
+               {"type", each.stage ? status.stages[*each.stage].type : ""}},
+              1);
+  }
   set.gauge("weir_job_uptime_seconds", "Time since this run started", {},
             to_seconds(status.elapsed));
   set.counter("weir_recoveries_total", "Rollbacks in this run", {}, status.recoveries);
@@ -159,7 +170,8 @@ std::string metrics_text(const job_view& job) {
             to_seconds(checkpoints.pending_for));
   set.gauge("weir_workers_connected", "Nodes that run the job", {},
             std::ranges::count_if(workers_of(status), &worker_status::connected));
-  for (const stage_status& stage : status.stages) measure_stage(stage, set);
+  for (std::size_t index = 0; index < status.stages.size(); ++index)
+    add_stage_metrics(status.stages[index], job.loads[index], set);
   return set.text();
 }
 
