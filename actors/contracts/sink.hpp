@@ -6,6 +6,14 @@
 //
 // A destination may reject a row. A `row_check` says so before the checkpoint, and a committer
 // after it, by `rows_rejected`. The runtime then names the row and ends the job, or sets it aside.
+//
+// With standbys or workers, a writer or committer of an earlier attempt may stall at any
+// instruction and wake after later attempts have committed much more. The runtime cannot stop a
+// call that is under way, and no check before an act can. What holds is this: a committer only ever
+// gets the transaction of a durable checkpoint, and its successor recovers that one or a later one.
+// So a sink is safe if publishing is idempotent at the destination itself, names what it stages by
+// `connector_context::attempt`, and never removes what a later attempt has staged. Better, the
+// destination records the attempt in `recover` and refuses earlier ones, which throw `taken_over`.
 
 #include <weir/actors/contracts/context.hpp>
 #include <weir/serialization/base/error.hpp>
@@ -98,7 +106,8 @@ public:
   virtual void commit(const sink_transaction& transaction) = 0;
 
   /// Comes first in every attempt, before any writer opens. Completes the commit of the restored
-  /// checkpoint, which may have been done wholly or in part, and discards what was staged later.
+  /// checkpoint, which may have been done wholly or in part, and discards what this or earlier
+  /// attempts staged after it.
   virtual void recover(const sink_transaction& restored) {
     if (restored.id != 0 && !restored.published) commit(restored);
   }
