@@ -51,6 +51,10 @@ struct connector_context {
 
   /// The bytes that one instance of a source may hold to read its partitions.
   std::size_t memory = std::size_t{128} << 20;
+
+  /// Set for a `discard` after which the job goes on. Throws if another run has taken over, so what
+  /// was seen before it returns is no successor's.
+  std::function<void()> confirm_ownership;
 };
 
 } // namespace weir

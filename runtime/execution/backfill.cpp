@@ -329,7 +329,9 @@ std::shared_ptr<const checkpoint> backfill(const job_setup& setup, checkpoint_st
   // Until the notes are gone, every run starts by doing this again.
   for (const std::size_t index : point.replaced) {
     const sink_connector& sink = *std::get<sink_spec>(setup.job.stages()[index].spec).connector;
-    const connector_context context = context_before_start(setup, index, store.job());
+    connector_context context = context_before_start(setup, index, store.job());
+    // A mirror takes no write from a run that has lost it.
+    context.confirm_ownership = [&] { store.set_job(store.job()); };
     sink.discard(context);
     sink.verify(context, transaction_of(from, setup.job, index));
   }

@@ -1,5 +1,6 @@
 // An attempt that stalls at any file operation, and wakes at any of its successor's.
 
+#include <weir/actors/contracts/fencing.hpp>
 #include <weir/runtime/connectors/files/file_sink.hpp>
 #include <weir/tests/files/reading.hpp>
 #include <weir/tests/support/overlap.hpp>
@@ -215,6 +216,30 @@ BOOST_AUTO_TEST_CASE(a_stalled_writer_adds_nothing_and_its_files_go_when_the_job
     second.commit();
     out.require_rows(second.rows());
     BOOST_TEST_REQUIRE(out.files.list("out").empty());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_stalled_rebuild_discards_nothing_that_its_successor_has_written) {
+  for_each_overlap(true, [](overlap& order, destination& out, sink_attempt& first) {
+    first.commit();
+    int owner = 1;
+    const auto discard_as = [&](int run) {
+      connector_context context = first.context;
+      context.confirm_ownership = [&, run] {
+        order.step();
+        if (owner != run) throw taken_over("the mirror");
+      };
+      out.sink->discard(context);
+    };
+    sink_attempt second{out, 2, {.id = first.durable.id}};
+    order.run([&] { discard_as(1); },
+              [&] {
+                discard_as(++owner);
+                second.succeed();
+                second.prepare(true);
+                second.commit();
+              });
+    out.require_rows(second.rows());
   });
 }
 

@@ -298,13 +298,10 @@ public:
   }
 
   void discard(const connector_context& context) const override {
-    const std::vector<std::string> names = context.files->list(folder_);
-    for (const std::string& name : names) {
+    area(context).discard(context, [&](const std::string& name) {
       const std::optional<part_name> part = part_name::read(name);
-      if (part && has_job_mark(context, part->sink)) context.files->remove(folder_ / name);
-    }
-    area(context).discard(context);
-    if (!names.empty()) context.files->sync_folder(folder_);
+      return part && has_job_mark(context, part->sink);
+    });
   }
 
   [[nodiscard]] std::unique_ptr<sink_writer>

@@ -1,5 +1,5 @@
-// Each piece has its place in the file, which is never cut or replaced. So an earlier attempt that
-// is still appending can only write the bytes that its successor writes there too.
+// Each piece has its place in the file, which no commit cuts or replaces. So an earlier attempt
+// that is still appending can only write the bytes that its successor writes there too.
 
 #include <weir/runtime/connectors/files/single_file_sink.hpp>
 
@@ -157,7 +157,7 @@ public:
   void discard(const connector_context& context) const override {
     area(context).discard(context);
     if (context.job_id.empty() || !context.files->status(file_)) return;
-    context.files->remove(file_);
+    context.confirm_ownership ? area(context).empty(context, file_) : context.files->remove(file_);
     context.files->sync_folder(file_.parent_path());
   }
 

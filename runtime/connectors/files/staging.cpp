@@ -182,10 +182,31 @@ void staging_area::clear(std::string_view kept) const {
   }
 }
 
-void staging_area::discard(const connector_context& context) const {
-  for (const std::string& name : files_->list(folder_)) {
-    if (name.starts_with(stem_) && has_job_mark(context, name.substr(stem_.size()))) {
+void staging_area::discard(const connector_context& context,
+                           const std::function<bool(const std::string&)>& is_output) const {
+  const std::vector<std::string> names = files_->list(folder_);
+  if (context.confirm_ownership) context.confirm_ownership();
+  for (const std::string& name : names) {
+    if (name.starts_with(stem_) ? has_job_mark(context, name.substr(stem_.size()))
+                                : is_output && is_output(name)) {
       files_->remove(folder_ / name);
+    }
+  }
+  if (!names.empty()) files_->sync_folder(folder_);
+}
+
+// A successor removes the draft before it writes. Until then it uses the same name for its own.
+void staging_area::empty(const connector_context& context, const std::filesystem::path& file) {
+  for (;;) {
+    const std::filesystem::path draft = folder_ / new_name().append(draft_ending);
+    files_->open(draft, open_mode::write);
+    context.confirm_ownership();
+    try {
+      return files_->rename(draft, file);
+    } catch (const error&) {
+      if (!files_->status(draft)) continue;
+      context.confirm_ownership();
+      throw;
     }
   }
 }

@@ -95,8 +95,13 @@ public:
   /// Removes the files of this and earlier attempts, but for the owner's marker and `kept`.
   void clear(std::string_view kept = {}) const;
 
-  /// Removes those of all of the job's sinks.
-  void discard(const connector_context& context) const;
+  /// Removes those of all of the job's sinks, and the other files whose names are `is_output`.
+  void discard(const connector_context& context,
+               const std::function<bool(const std::string&)>& is_output = nullptr) const;
+
+  /// Puts an empty file in the place of `file`, unless another run takes over first. To remove it
+  /// instead could hit the successor's file of that name.
+  void empty(const connector_context& context, const std::filesystem::path& file);
 
 private:
   struct hidden_file {
