@@ -274,9 +274,19 @@ private:
       sample.time = late.records[index].time;
       sample.delay = sifted_.late_by[index];
     }
+    if (spec_.connector->endless() && !std::exchange(told_of_late_, true))
+      warn_of_late(label, late.records.front());
     sifted_.late_by.clear();
     totals_.late += late.records.size();
     send(source_spec::late_port, std::move(late));
+  }
+
+  /// A job that never ends never prints its summary, so this may be all that its user sees.
+  void warn_of_late(const std::string& label, const record& first) {
+    core_.place().setup->warn(
+        fmt::format("{}:{}: the row is late, and goes to '{}.late' only; a longer max_delay would "
+                    "keep such rows. Later ones are only counted",
+                    label, first.rank & position_mask, name()));
   }
 
   void send_bad(const open_partition& from) {
@@ -377,6 +387,7 @@ private:
   std::map<checkpoint_id, std::vector<stored_partition>> unpublished_;
   std::optional<source_progress> announced_;
   bool told_of_stray_ = false;
+  bool told_of_late_ = false;
   bool drained_ = false;
   bool stopped_ = false;
 

@@ -93,6 +93,12 @@ std::vector<std::string> free_servers(const job_setup& setup, const job_record& 
 }
 
 void start_afresh(const job_setup& setup, checkpoint_store& store) {
+  try {
+    // A run that is still alive must stop before its slots and its output go.
+    store.take_over();
+  } catch (const error& failure) {
+    if (failure.code() != errc::damaged_state) throw;
+  }
   const std::vector<job_record> owners = output_owners(setup, store);
   // Only the state knows the names of its replication slots.
   for (const std::string& name : free_servers(setup, store.job())) setup.inform("dropped " + name);
@@ -228,7 +234,7 @@ struct execution::parts final : job_observer {
   /// Keeps the mirror's lease from now on, if it has one, and has `options` name the leased mirror.
   void keep_lease(run_options& options, job_setup& setup) {
     if (auto lease = options.mirror ? options.mirror->open_lease() : nullptr) {
-      keeper.emplace(std::move(lease), setup.limits, [this] { abandon(deposed{}); });
+      keeper.emplace(std::move(lease), setup, [this] { abandon(deposed{}); });
       options.mirror = keeper->mirror();
       setup.leads = [this] { return keeper->leads(); };
     }
@@ -241,9 +247,11 @@ struct execution::parts final : job_observer {
     const auto stand_by = [&](const std::function<void()>& follow) {
       if (!waits) return true;
       setup.inform("standing by for the run that has the mirror");
-      waits = !keeper->stand_by(follow, options.interrupted, setup.warn);
-      if (!waits) setup.warn("no other run holds the mirror's lease; taking over");
-      return !waits;
+      waits = !keeper->stand_by(follow, options.interrupted);
+      if (waits) return false;
+      follow();
+      setup.warn("no other run holds the mirror's lease; taking over");
+      return true;
     };
     store = through_outages(wait, [&] { return open_store_to_run(options, setup.warn, stand_by); });
   }
@@ -263,7 +271,7 @@ struct execution::parts final : job_observer {
       actors.reset();
       store.reset();
       // Whatever a run fails with once it is deposed, that is the cause.
-      if (failure && keeper && keeper->finds_deposed()) was_deposed = true;
+      was_deposed = failure && keeper && keeper->finds_deposed();
       keeper.reset();
     });
   }
@@ -319,7 +327,8 @@ void execution::parts::start(const std::shared_ptr<const job_setup>& setup,
   const std::string job_id =
       record.id.empty() ? to_string(boost::uuids::random_generator{}()) : record.id;
   const std::shared_ptr<const cluster_role>& cluster = options.cluster;
-  actors = cluster ? cluster->open(setup, job_id, record.attempt + 1, options)
+  if (cluster && keeper) through_outages(wait, [&] { begin_term(*store, job_id); });
+  actors = cluster ? cluster->open(setup, job_id, store->job().attempt + 1, options)
                    : make_dispatcher(usable_cores());
   start_job(*actors, setup, *store,
             {.job_id = job_id,
@@ -393,6 +402,14 @@ std::vector<std::string> discard_sources(const plan& job, const run_options& opt
   if (open_store_to_check(options)->job().id.empty()) return {};
   // Its lock keeps a running job from losing its slot.
   const auto store = open_store_to_run(options, setup->warn);
+  // And the lease keeps one that runs elsewhere from it.
+  std::optional<lease_keeper> keeper;
+  if (auto lease = options.mirror ? options.mirror->open_lease() : nullptr) {
+    const auto deadline = std::chrono::steady_clock::now() + 2 * setup->limits.silence_limit;
+    const auto is_late = [&] { return std::chrono::steady_clock::now() > deadline; };
+    if (!keeper.emplace(std::move(lease), *setup, [] {}).stand_by([] {}, is_late))
+      throw error{errc::invalid_job, "the job runs elsewhere; stop it and its standbys first"};
+  }
   return free_servers(*setup, store->job());
 }
 

@@ -58,13 +58,11 @@ open_store_to_run(const run_options& options, const store_notice& tell, const st
   require_local_folder(options.state_dir);
   auto store = open_lmdb_store(options.state_dir, store_access::run);
   if (!options.mirror) return std::make_unique<folder_alone>(std::move(store), true);
-  const auto follow = [&] {
-    return restore_from_mirror(*store, *options.mirror, mirror_part_for(options));
-  };
-  if (wait && !wait(follow)) return nullptr;
+  const mirror_part wanted = mirror_part_for(options);
+  if (wait && !wait([&] { follow_mirror(*store, *options.mirror, wanted); })) return nullptr;
   try {
     // Also before a fresh start, which must know the job whose output it discards.
-    if (follow() && !options.fresh)
+    if (restore_from_mirror(*store, *options.mirror, wanted) && !options.fresh)
       tell("restored " + options.state_dir.string() + " from its mirror");
   } catch (const error& cause) {
     if (!options.fresh || cause.code() != errc::damaged_state) throw;

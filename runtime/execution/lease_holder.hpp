@@ -2,6 +2,7 @@
 
 #include <weir/actors/contracts/tuning.hpp>
 #include <weir/actors/status/job_status.hpp>
+#include <weir/state/checkpoints/checkpoint_store.hpp>
 #include <weir/state/stores/mirror/checkpoint_mirror.hpp>
 
 #include <algorithm>
@@ -27,14 +28,12 @@ public:
   /// For a standby: whether it has now taken over.
   bool seek(duration now) { return lease_->seek(now, term_); }
 
-  /// Does nothing until the mirror is claimed.
-  void renew(duration now) {
-    if (!lease_->claimed() || deposed_) return;
-    if (now < resigns_at_.load() && lease_->renew()) {
-      sure_until_ = now + term_;
-    } else {
-      deposed_ = true;
-    }
+  /// Returns whether it has. It does nothing until the mirror is claimed.
+  bool renew(duration now) {
+    if (!lease_->claimed() || deposed_) return false;
+    deposed_ = now >= resigns_at_.load() || !lease_->renew();
+    sure_until_ = now + term_;
+    return !deposed_;
   }
 
   /// For a standby that leads a cluster. If it has no workers, they may still reach another, so it
@@ -64,5 +63,13 @@ private:
   std::atomic<duration> sure_until_{};
   std::atomic<bool> deposed_ = false;
 };
+
+/// Uses up an attempt's number before workers hear of a leader, so that no two have the same term.
+inline void begin_term(checkpoint_store& store, const std::string& job_id) {
+  job_record record = store.job();
+  record.id = job_id;
+  ++record.attempt;
+  store.set_job(record);
+}
 
 } // namespace weir

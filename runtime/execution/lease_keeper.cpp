@@ -7,28 +7,17 @@ duration lease_clock() {
   return std::chrono::duration_cast<duration>(std::chrono::steady_clock::now().time_since_epoch());
 }
 
-/// A lease that cannot be written runs out, which is safe. The job's own writes say what is wrong.
-template <class Write>
-bool try_lease(const Write& write) {
-  try {
-    write();
-    return true;
-  } catch (const error&) {
-    return false;
-  }
-}
-
 } // namespace
 
-lease_keeper::lease_keeper(std::unique_ptr<mirror_lease> lease, const tuning& limits,
+lease_keeper::lease_keeper(std::unique_ptr<mirror_lease> lease, const job_setup& setup,
                            std::function<void()> on_deposed)
-    : role_{std::move(lease), limits}, thread_{[this, tell = std::move(on_deposed)](
-                                                   const std::stop_token& stop) {
+    : role_{std::move(lease), setup.limits}, warn_{setup.warn},
+      thread_{[this, tell = std::move(on_deposed)](const std::stop_token& stop) {
         std::unique_lock lock{mutex_};
         while (!role_.deposed()) {
           never_.wait_for(lock, stop, role_.renew_every(), [] { return false; });
           if (stop.stop_requested()) return;
-          try_lease([&] { role_.renew(lease_clock()); });
+          try_to_renew();
         }
         lock.unlock();
         tell();
@@ -37,24 +26,40 @@ lease_keeper::lease_keeper(std::unique_ptr<mirror_lease> lease, const tuning& li
 lease_keeper::~lease_keeper() {
   thread_.request_stop();
   thread_.join();
-  try_lease([&] { role_.release(); });
+  try {
+    role_.release();
+  } catch (const error&) {
+    // It runs out by itself.
+    return;
+  }
+}
+
+void lease_keeper::try_to_renew() {
+  try {
+    if (role_.renew(lease_clock())) in_trouble_ = false;
+  } catch (const error& cause) {
+    note_trouble(cause);
+  }
+}
+
+void lease_keeper::note_trouble(const error& cause) {
+  if (!in_trouble_.exchange(true))
+    warn_(std::string{"the mirror's lease: "} + cause.what() + "; retrying");
 }
 
 bool lease_keeper::stand_by(const std::function<void()>& follow,
-                            const std::function<bool()>& interrupted,
-                            const std::function<void(const std::string&)>& warn) {
+                            const std::function<bool()>& interrupted) {
   constexpr duration tick = std::chrono::milliseconds{20};
-  bool in_trouble = false;
   for (std::size_t looks = 0;; ++looks) {
     try {
       // First of all, so that a standby with the wrong job or keys is refused before it deposes.
       if (looks % 2 == 0) follow();
       const std::lock_guard lock{mutex_};
       if (role_.seek(lease_clock())) return true;
-      in_trouble = false;
+      in_trouble_ = false;
     } catch (const error& cause) {
       if (cause.code() != errc::unavailable && (cause.code() != errc::io || looks == 0)) throw;
-      if (!std::exchange(in_trouble, true)) warn(std::string{cause.what()} + "; retrying");
+      note_trouble(cause);
     }
     for (duration left = role_.seek_every(); left > duration::zero(); left -= tick) {
       if (interrupted && interrupted()) return false;
@@ -65,7 +70,7 @@ bool lease_keeper::stand_by(const std::function<void()>& follow,
 
 bool lease_keeper::finds_deposed() {
   const std::lock_guard lock{mutex_};
-  try_lease([&] { role_.renew(lease_clock()); });
+  try_to_renew();
   return role_.deposed();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weir/actors/plan/job_setup.hpp>
 #include <weir/runtime/execution/lease_holder.hpp>
 #include <weir/serialization/base/error.hpp>
 
@@ -21,7 +22,7 @@ public:
 class lease_keeper {
 public:
   /// `on_deposed` is called at most once, on that thread.
-  lease_keeper(std::unique_ptr<mirror_lease> lease, const tuning& limits,
+  lease_keeper(std::unique_ptr<mirror_lease> lease, const job_setup& setup,
                std::function<void()> on_deposed);
 
   /// Releases the lease, so whatever publishes must have ended.
@@ -34,8 +35,7 @@ public:
 
   /// Waits until this run has taken over, and calls `follow` now and then meanwhile. Returns false
   /// if it is interrupted first.
-  bool stand_by(const std::function<void()>& follow, const std::function<bool()>& interrupted,
-                const std::function<void(const std::string&)>& warn);
+  bool stand_by(const std::function<void()>& follow, const std::function<bool()>& interrupted);
 
   /// Renews the lease at once, if it can. Returns whether another run has taken over.
   bool finds_deposed();
@@ -44,7 +44,13 @@ public:
   [[nodiscard]] bool leads() const;
 
 private:
+  /// Requires the mutex. A lease that cannot be renewed runs out, which is safe.
+  void try_to_renew();
+  void note_trouble(const error& cause);
+
   lease_holder role_;
+  std::function<void(const std::string&)> warn_;
+  std::atomic<bool> in_trouble_ = false;
 
   /// Held while the lease is in use.
   std::mutex mutex_;

@@ -130,12 +130,13 @@ private:
     throw_if_refused(point.changes);
     over_ = over_ || point.finished;
     if (over_) return;
+    if (standbys_ && cluster_) begin_term(store, simulated_job_id);
     if (process_ == nullptr || job.attempt >= term_) {
       process_ = &home;
       term_ = job.attempt;
     }
     if (cluster_)
-      cluster_->admit_workers(home, machine, setup, {simulated_job_id, job.attempt + 1});
+      cluster_->admit_workers(home, machine, setup, {simulated_job_id, store.job().attempt + 1});
     start_job(home, setup, store,
               {.job_id = simulated_job_id,
                .parallelism = picked.parallelism,

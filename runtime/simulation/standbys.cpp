@@ -60,7 +60,7 @@ private:
     bool starting = false;
     try {
       if (is_waiting()) {
-        restore_from_mirror(*with_faults(world_, *disk_), *role_->mirror(), owner_.kept_);
+        follow_mirror(*with_faults(world_, *disk_), *role_->mirror(), owner_.kept_);
         if (!role_->seek(world_.clock().now())) return;
         starting = true;
         take_over();

@@ -62,6 +62,21 @@ BOOST_AUTO_TEST_CASE(help_manual_and_completion_know_every_command_and_flag) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_job_that_never_ends_says_when_a_row_is_late) {
+  folder.write("s.csv", "id,t\na,100\nlate,40\n");
+  folder.write("job.toml", "sink.out = { from = 's', path = 'out' }\n[source.s]\npath = 's.csv'\n"
+                           "time = 't'\ntime_unit = 's'\nmax_delay = '5s'\nfollow = true\n");
+  BOOST_TEST(mentions(run({"run", "job.toml", "--once"}).errors, "s.csv:3: the row is late"));
+}
+
+BOOST_AUTO_TEST_CASE(the_cell_that_makes_a_column_of_numbers_text_is_named) {
+  folder.write("a.csv", "amount,name\n10,a\nN/A,b\n9,7\n100,c\n");
+  const result answer = run({"sql", "SELECT max(amount) FROM \"a.csv\""});
+  BOOST_TEST(mentions(answer.errors, "'amount' is text"));
+  BOOST_TEST(mentions(answer.errors, "a.csv:3"));
+  BOOST_TEST(!mentions(answer.errors, "'name'"));
+}
+
 BOOST_AUTO_TEST_CASE(a_run_accounts_for_every_row_in_its_summary_and_report) {
   folder.write("s.csv", "id,t\na,100\nlate,40\nbad,soon\nb,101\n");
   folder.write("job.toml", "sink.out = { from = 's', path = 'out' }\n[source.s]\npath = 's.csv'\n"

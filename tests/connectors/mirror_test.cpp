@@ -198,6 +198,7 @@ BOOST_AUTO_TEST_CASE(damage_to_any_file_is_noticed) {
   run_on(*mirror)->save(checkpoint_numbered(1));
   std::vector<std::string> names = real_file_system().list(folder.path());
   std::erase(names, "weir-mirror-claim-1");
+  BOOST_TEST(std::erase(names, "weir-mirror-head") == 1U);
   BOOST_TEST(names.size() == 3U);
   for (const std::string& name : names) {
     const std::string intact = folder.read(name);

@@ -41,6 +41,10 @@ class Commands(InFolder):
         query = 'SELECT sum(x), min(code) FROM "a.csv"'
         self.assertEqual(self.weir("sql", query), "sum,min\n1231.5,12E3\n")
 
+    def test_an_exponent_does_not_round_the_long_numbers_beside_it(self) -> None:
+        self.write("a.csv", "v\n9007199254740993\n9007199254740992\n1e-7\n0.1\n")
+        self.assertEqual(self.weir("sql", 'SELECT count(DISTINCT v) FROM "a.csv"'), "count\n4\n")
+
     def test_json_keeps_its_strings_and_a_field_that_comes_late(self) -> None:
         rows = '{"code": "12", "n": 1, "more": {"a": 2}}\n' * 3000
         self.write("a.jsonl", rows + '{"code": "9", "n": 2.5, "rare": 4}\n')

@@ -97,7 +97,7 @@ BOOST_FIXTURE_TEST_CASE(a_standby_waits_for_as_long_as_the_lease_is_renewed,
     BOOST_REQUIRE(leader->renew());
     BOOST_REQUIRE(!standby->seek(now, 4s) && !rival->seek(now, 4s));
   }
-  for (; now < 34s; now += 1s) BOOST_REQUIRE(!standby->seek(now, 4s) && !rival->seek(now, 4s));
+  for (; now < 33s; now += 1s) BOOST_REQUIRE(!standby->seek(now, 4s) && !rival->seek(now, 4s));
   BOOST_TEST(standby->seek(now, 4s));
   BOOST_TEST(!rival->seek(now, 4s));
   BOOST_TEST(!leader->renew());
@@ -112,6 +112,7 @@ BOOST_FIXTURE_TEST_CASE(a_standby_that_stalls_across_a_clean_up_does_not_lead,
                         object_mirror_fixture) {
   run()->save(growing(1));
   const auto stalled = mirror->open_lease();
+  BOOST_TEST(!stalled->seek(0s, 0s));
   objects.before_write = [&](const std::string& name, std::string_view) {
     objects.before_write = nullptr;
     run()->save(growing(2));
@@ -121,6 +122,29 @@ BOOST_FIXTURE_TEST_CASE(a_standby_that_stalls_across_a_clean_up_does_not_lead,
   BOOST_TEST(!stalled->seek(0s, 0s));
   BOOST_TEST(!stalled->claimed());
   BOOST_TEST(restored() == 3U);
+}
+
+BOOST_FIXTURE_TEST_CASE(an_outage_of_the_store_deposes_nobody, object_mirror_fixture) {
+  const auto leader = mirror->open_lease();
+  const auto standby = mirror->open_lease();
+  leader->mirror()->open()->claim();
+  for (const duration now : {0s, 60s, 61s}) BOOST_TEST(!standby->seek(now, 4s));
+  BOOST_TEST(leader->renew());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_standby_learns_what_is_published_and_what_is_discarded,
+                        object_mirror_fixture) {
+  const auto store = run();
+  store->save(growing(1));
+  memory_store follower;
+  follow_mirror(follower, *mirror, mirror_part::all);
+  store->set_job({.id = "job", .attempt = 1, .published = 1});
+  follow_mirror(follower, *mirror, mirror_part::all);
+  BOOST_TEST(follower.job().published == 1U);
+
+  store->clear();
+  follow_mirror(follower, *mirror, mirror_part::all);
+  BOOST_TEST(!follower.latest());
 }
 
 BOOST_FIXTURE_TEST_CASE(writes_that_arrive_late_do_not_turn_the_mirror_back,

@@ -4,8 +4,11 @@
 #include <weir/serialization/json/json_decoder.hpp>
 #include <weir/serialization/text/value_parser.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace weir {
 namespace {
@@ -22,9 +25,13 @@ enum value_form : unsigned {
   form_instant = 128,
   form_json = 256,
   form_text = 512,
+
+  /// Beside another form: it has more digits than a double keeps.
+  form_long = 1024,
 };
 
 constexpr unsigned number_forms = form_integer | form_decimal | form_exponent;
+constexpr std::ptrdiff_t digits_of_double = 15;
 constexpr unsigned time_forms = form_date | form_local_time | form_instant;
 
 std::size_t leading_digits(std::string_view text) {
@@ -75,7 +82,13 @@ public:
     const auto spells = [&](std::string_view word) {
       return std::ranges::equal(text, word, {}, [](char letter) { return letter | 0x20; });
     };
-    return spells("true") || spells("false") ? form_boolean : form_of_number(text);
+    if (spells("true") || spells("false")) return form_boolean;
+    const value_form form = form_of_number(text);
+    // A fraction of 17 digits is how doubles are printed, but so long a whole part is an id.
+    const bool is_long =
+        form != form_text && std::ssize(text) > digits_of_double &&
+        std::cmp_greater(leading_digits(text.substr(text[0] == '-' ? 1 : 0)), digits_of_double);
+    return is_long ? static_cast<value_form>(form | form_long) : form;
   }
 
 private:
@@ -93,13 +106,30 @@ private:
   std::string reason_;
 };
 
+/// What the values of one column have looked like.
+struct column_forms {
+  unsigned seen = 0;
+  std::size_t texts = 0;
+  std::size_t others = 0;
+
+  /// The first text, and where it is.
+  std::string stray;
+
+  /// Further values can change neither its type nor what is said of it.
+  [[nodiscard]] bool is_decided(bool is_json) const {
+    return is_json ? (seen & form_json) != 0 : texts > others + 100;
+  }
+};
+
 column_type type_for(unsigned forms, bool is_json) {
+  const column_type inexact = (forms & form_long) != 0 ? column_type::numeric : column_type::real;
+  forms &= ~form_long;
   const auto only = [forms](unsigned allowed) { return forms != 0 && (forms & ~allowed) == 0; };
   if ((forms & form_json) != 0) return column_type::jsonb;
   if (only(form_integer)) return column_type::integer;
   if (only(form_integer | form_decimal | form_decimal_comma)) return column_type::numeric;
   // On their own, `12E3` and the like are more likely codes.
-  if (only(number_forms) && (is_json || (forms & form_decimal) != 0)) return column_type::real;
+  if (only(number_forms) && (is_json || (forms & form_decimal) != 0)) return inexact;
   if (only(form_boolean)) return column_type::boolean;
   if (only(form_date)) return column_type::date;
   if (only(form_date | form_local_time)) return column_type::timestamp;
@@ -108,17 +138,18 @@ column_type type_for(unsigned forms, bool is_json) {
 
 } // namespace
 
-schema infer_types(const row_format& format, const source_input& input, file_system& files) {
+schema infer_types(const row_format& format, const source_input& input, file_system& files,
+                   const std::function<void(std::string)>& warn) {
   const auto connector = input.connector(format);
   const std::size_t most_rows = connector->endless() ? 1'000'000 : SIZE_MAX;
-  std::vector<unsigned> forms(format.columns.size());
+  std::vector<column_forms> forms(format.columns.size());
   form_finder form_of{input.open_ended};
   json_sampler late_fields{
       input.change_events && input.brings_time ? json_dialect::debezium : json_dialect::plain, {}};
   std::size_t rows_seen = 0;
   std::size_t bad_rows = 0;
   scan_source(*connector, format.columns, files, most_rows,
-              [&](const partition& /*from*/, const batch& rows, std::span<const bad_row> bad) {
+              [&](const partition& from, const batch& rows, std::span<const bad_row> bad) {
                 rows_seen += rows.records.size();
                 bad_rows += bad.size();
                 for (const bad_row& each : bad) {
@@ -126,11 +157,15 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
                 }
                 for (const record& each : rows.records) {
                   cell_reader cells = each.row().cells();
-                  for (unsigned& seen : forms) {
+                  for (column_forms& column : forms) {
                     const cell value = cells.next();
-                    const bool is_decided =
-                        (seen & (input.open_ended ? form_json : form_text)) != 0;
-                    if (value.is_textual() && !is_decided) seen |= form_of(value);
+                    if (!value.is_textual() || column.is_decided(input.open_ended)) continue;
+                    const value_form form = form_of(value);
+                    column.seen |= form;
+                    if (++(form == form_text ? column.texts : column.others) == 1 &&
+                        form == form_text)
+                      column.stray = fmt::format("'{:.40}' at {}:{}", value.bytes, from.name,
+                                                 each.rank & position_mask);
                   }
                 }
                 return true;
@@ -142,17 +177,24 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
   for (std::string& name : late_fields.columns()) {
     if (!find_column(format.columns, name)) wider.columns.push_back({std::move(name)});
   }
-  if (wider.columns.size() > format.columns.size()) return infer_types(wider, input, files);
+  if (wider.columns.size() > format.columns.size()) return infer_types(wider, input, files, warn);
   if (rows_seen == 0 && connector->endless()) return {};
 
   schema columns = format.columns;
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    data_type& type = columns[index].type = type_for(forms[index], input.open_ended);
+    data_type& type = columns[index].type = type_for(forms[index].seen, input.open_ended);
+    if (const column_forms& found = forms[index]; type == column_type::text &&
+                                                  format.time_column != index && found.texts > 0 &&
+                                                  found.others > 2 * found.texts) {
+      warn(fmt::format("column '{}' is text, and is compared as text, because of {}. If that marks "
+                       "a missing value, list it in the table's option `null`",
+                       columns[index].name, found.stray));
+    }
     if (format.time_column == index &&
         (type != column_type::timestamp || !format.times.timezone.empty())) {
       type = column_type::timestamptz;
     }
-    if (type != column_type::numeric || (forms[index] & form_decimal_comma) == 0) continue;
+    if (type != column_type::numeric || (forms[index].seen & form_decimal_comma) == 0) continue;
     // Only the reader knows whether this file may have decimal commas.
     row_format trial = format;
     trial.columns[index].type = type;

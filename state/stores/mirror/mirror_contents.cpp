@@ -75,6 +75,7 @@ mirror_contents mirror_contents::read_from(mirror_medium& medium,
   found.job = decode_job_record(fields.next().bytes);
   found.index_name = fields.next().bytes;
   take_numbers(fields, found.latest, found.index_bytes);
+  if (!fields.done()) found.discarded = fields.next().bytes;
   if (found.latest == 0) return found;
 
   read_verified(medium, {found.index_name}, [&](const std::string&, std::string_view index) {
@@ -99,6 +100,7 @@ std::string mirror_contents::encode_head() const {
   byte_buffer row;
   row_writer{row}.integer(mirror_version).text(encode_job_record(job)).text(index_name);
   put_numbers(row_writer{row}, latest, index_bytes);
+  row_writer{row}.text(discarded);
   return lmdb::with_checksum(std::string{row.view()});
 }
 

@@ -16,6 +16,9 @@ namespace weir {
 struct mirror_contents {
   job_record job;
 
+  /// The id of the job whose state a fresh start has discarded last, if any.
+  std::string discarded;
+
   /// 0 if there is none, and then there is no index either.
   checkpoint_id latest = 0;
   std::string index_name;

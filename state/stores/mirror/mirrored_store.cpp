@@ -16,7 +16,8 @@ void require_one_job(const job_record& own, const job_record& mirrored,
   if (own.id.empty() || mirrored.id.empty() || own.id == mirrored.id) return;
   throw error{errc::incompatible_state,
               fmt::format("the mirror in {} belongs to another job than the state folder does; "
-                          "give each job a mirror of its own",
+                          "give each job a mirror of its own, or remove the state folder if the "
+                          "job has since been started with --fresh elsewhere",
                           medium.label())};
 }
 
@@ -57,6 +58,7 @@ bool is_behind(const job_record& own, const checkpoint* latest, const mirror_con
   if (found.job.attempt > own.attempt) return true;
   if (latest == nullptr) return found.latest > 0;
   if (found.latest != latest->id) return found.latest > latest->id;
+  if (found.job.published > own.published) return true;
   // A migration or a backfill replaces a checkpoint under its own number.
   return encode_checkpoint(*latest) != encode_checkpoint(decode_checkpoint(found.manifest));
 }
@@ -185,7 +187,8 @@ public:
     }
     require_one_job(own_->job(), old.job, *medium_);
     claim_ = medium_->claim();
-    medium_->commit(mirror_contents{}.encode_head(), old.entries());
+    const mirror_contents empty{.discarded = old.job.id.empty() ? old.discarded : old.job.id};
+    medium_->commit(empty.encode_head(), old.entries());
     medium_->sweep({});
     own_->clear();
   }
@@ -338,6 +341,18 @@ bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirro
   const auto medium = mirror.open();
   held_blocks stored;
   return with_steady_contents(*medium, [&](mirror_contents found) {
+    return catch_up(store, std::move(found), wanted, *medium, stored);
+  });
+}
+
+void follow_mirror(checkpoint_store& store, const checkpoint_mirror& mirror, mirror_part wanted) {
+  const auto medium = mirror.open();
+  held_blocks stored;
+  with_steady_contents(*medium, [&](mirror_contents found) {
+    if (!found.discarded.empty() && found.discarded == store.job().id) {
+      stored.clear();
+      store.clear();
+    }
     return catch_up(store, std::move(found), wanted, *medium, stored);
   });
 }

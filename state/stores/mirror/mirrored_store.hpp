@@ -22,6 +22,9 @@ bool is_behind_mirror(checkpoint_store& store, const checkpoint_mirror& mirror);
 bool restore_from_mirror(checkpoint_store& store, const checkpoint_mirror& mirror,
                          mirror_part wanted = mirror_part::all);
 
+/// The same for a standby's store, which also drops a job that the mirror has discarded.
+void follow_mirror(checkpoint_store& store, const checkpoint_mirror& mirror, mirror_part wanted);
+
 /// A store whose calls return only once the mirror has the change too.
 std::unique_ptr<checkpoint_store> with_mirror(std::unique_ptr<checkpoint_store> store,
                                               const checkpoint_mirror& mirror,

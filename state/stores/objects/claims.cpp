@@ -49,7 +49,11 @@ bool mirror_claim::take_after(object_store& objects, std::uint64_t predecessor) 
 
 bool mirror_claim::holds(object_store& objects) const {
   const std::uint64_t newest = newest_claim(objects);
-  if (newest < number_) throw error{errc::io, "the mirror in " + objects.label() + " is gone"};
+  if (newest < number_) {
+    throw error{errc::io, "the mirror in " + objects.label() +
+                              " is gone; mount or restore it, or start the job again to fill it "
+                              "from the state folder"};
+  }
   return newest == number_;
 }
 

@@ -6,6 +6,8 @@
 #include <weir/state/stores/objects/object_medium.hpp>
 
 #include <weir/serialization/base/error.hpp>
+#include <weir/serialization/rows/row.hpp>
+#include <weir/state/stores/lmdb/checksums.hpp>
 
 #include <fmt/core.h>
 
@@ -18,6 +20,14 @@ namespace {
 
 std::string object_of(std::string_view entry) {
   return fmt::format("{}{}", mirror_object_prefix, entry);
+}
+
+/// Release 1.0 reads only the object `head`, and would take a mirror without one for empty. With
+/// this there, it finds a newer version.
+std::string notice_to_older_releases() {
+  byte_buffer row;
+  row_writer{row}.integer(2);
+  return lmdb::with_checksum(std::string{row.view()});
 }
 
 struct head_object {
@@ -93,13 +103,14 @@ public:
     std::vector<std::string> names = objects_->list(std::string{mirror_object_prefix});
     // Only now is it known that the listing has nothing of a later run.
     claim_->require(*objects_);
+    put(mirror_head, notice_to_older_releases());
     const std::string own_claim = numbered_object("claim", claim_->number());
     const std::string own_lease = numbered_object("lease", claim_->number());
     std::erase_if(names, [&](const std::string& name) {
       const std::string entry = name.substr(mirror_object_prefix.size());
       // The lease's draft, in a folder, starts with its name.
-      return name == own_claim || name.starts_with(own_lease) || entry == own_head_ ||
-             kept.contains(entry);
+      return name == own_claim || name.starts_with(own_lease) || entry == mirror_head ||
+             entry == own_head_ || kept.contains(entry);
     });
     objects_->remove_all(names);
   }
@@ -110,7 +121,7 @@ private:
     for (std::optional<head_object> missed;;) {
       head_object listed = newest_head(*objects_);
       auto content = objects_->get(listed.name.empty() ? object_of(mirror_head) : listed.name);
-      if (!content && missed != listed) {
+      if ((!content || content == notice_to_older_releases()) && missed != listed) {
         missed = std::move(listed);
         continue;
       }

@@ -5,6 +5,7 @@
 
 #include <weir/state/stores/objects/object_medium.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace weir {
@@ -41,20 +42,19 @@ public:
   [[nodiscard]] bool claimed() const override { return claim_->number() != 0; }
 
   bool seek(duration now, duration term) override {
-    // Forgotten if this look fails: the leader may not have reached the store either.
-    const std::optional<sighting> before = std::exchange(seen_, std::nullopt);
-    sighting found{.claim = newest_claim(*objects_), .since = now};
+    sighting found{.claim = newest_claim(*objects_), .at = now};
     found.lease = objects_->get(numbered_object("lease", found.claim));
-    if (before && before->claim == found.claim && before->lease == found.lease) {
-      // A look may take long, so the time runs from the one after that which saw the change.
-      found.since = before->settled ? before->since : now;
-      found.settled = true;
+    const std::optional<sighting> before = std::exchange(seen_, found);
+    if (!before || before->claim != found.claim) return false;
+    if (before->lease == found.lease) {
+      // A long time between looks may have been an outage, in which the leader could not write.
+      seen_->quiet = before->quiet + std::min(now - before->at, term / 4);
+      if (seen_->quiet < term) return false;
+    } else if (found.lease != released_lease) {
+      return false;
     }
-    seen_ = found;
-    // One that has just resigned sees only the release, and so lets the others go first.
-    const bool handed_over =
-        before && before->claim == found.claim && !found.settled && found.lease == released_lease;
-    return (handed_over || now - found.since >= term) && claim_->take_after(*objects_, found.claim);
+    // One that has just resigned never sees the release happen, and so lets the others go first.
+    return claim_->take_after(*objects_, found.claim);
   }
 
   bool renew() override {
@@ -72,8 +72,10 @@ private:
   struct sighting {
     std::uint64_t claim = 0;
     std::optional<std::string> lease;
-    duration since{0};
-    bool settled = false;
+    duration at{0};
+
+    /// For how long it has been seen not to change.
+    duration quiet{0};
   };
 
   std::unique_ptr<object_store> objects_;
