@@ -27,6 +27,10 @@ public:
 
   block_pool& pool() { return pool_; }
 
+  /// Another pool on its store, for blocks that are only passing through. It starts with those of
+  /// `ids` that are here.
+  [[nodiscard]] block_pool pool_with(const std::set<block_id>& ids, std::size_t heap_budget) const;
+
 private:
   void load();
   void save(checkpoint_id id);

@@ -64,6 +64,17 @@ row_sample value_of(wire::RowSample::Reader from) {
   return sample;
 }
 
+std::uint64_t value_of(std::uint64_t number) { return number; }
+
+std::shared_ptr<const block_pack> value_of(wire::Pack::Reader from) {
+  block_pack made{.name = string_of(from.getName()), .stored_bytes = from.getStoredBytes()};
+  for (const auto each : from.getBlocks()) {
+    made.blocks.emplace_back(block_id{each.getAttempt(), each.getTask(), each.getSerial()},
+                             each.getBytes());
+  }
+  return std::make_shared<const block_pack>(std::move(made));
+}
+
 /// The traversal limit counts every element, so a false length cannot make this allocate much.
 template <class List>
 auto values_of(List from) {
@@ -123,7 +134,9 @@ deploy value_of(wire::Deploy::Reader from) {
   deploy order{.attempt = from.getAttempt(),
                .job_id = string_of(from.getJobId()),
                .tasks = layout_of(from.getStages()),
-               .peers = values_of(from.getPeers())};
+               .peers = values_of(from.getPeers()),
+               .uses_mirror = from.getUsesMirror(),
+               .packs = values_of(from.getPacks())};
   if (const std::string_view manifest = view_of(from.getRestored()); !manifest.empty())
     order.restored = std::make_shared<const checkpoint>(decode_checkpoint(manifest));
   return order;
@@ -171,7 +184,8 @@ message contents_of(wire::Mail::Reader mail, shared_bytes body) {
   case wire::Mail::SNAPSHOT_TAKEN: {
     const auto from = mail.getSnapshotTaken();
     return snapshot_taken{value_of(from.getFrom()), from.getId(),
-                          decode_snapshot(view_of(from.getState())), value_of(from.getStatus())};
+                          decode_snapshot(view_of(from.getState())), value_of(from.getStatus()),
+                          values_of(from.getPacks())};
   }
   case wire::Mail::CHECKPOINT_ENDED: {
     const auto from = mail.getCheckpointEnded();
@@ -206,6 +220,25 @@ message contents_of(wire::Mail::Reader mail, shared_bytes body) {
     const auto from = mail.getPeerUnreachable();
     return peer_unreachable{from.getAttempt(), from.getFrom(), from.getPeer(),
                             string_of(from.getReason())};
+  }
+  case wire::Mail::COMMIT_SINK: {
+    const auto from = mail.getCommitSink();
+    return commit_sink{.attempt = from.getAttempt(),
+                       .stage = from.getStage(),
+                       .job_id = string_of(from.getJobId()),
+                       .recovering = from.getRecovering(),
+                       .published = from.getPublished(),
+                       .transaction = decode_snapshot(view_of(from.getTransaction())),
+                       .packs = values_of(from.getPacks())};
+  }
+  case wire::Mail::SINK_COMMITTED: {
+    const auto from = mail.getSinkCommitted();
+    return sink_committed{from.getAttempt(), from.getStage(), from.getWritten()};
+  }
+  case wire::Mail::COMMIT_DELAYED: {
+    const auto from = mail.getCommitDelayed();
+    return commit_delayed{from.getAttempt(), from.getStage(), string_of(from.getReason()),
+                          values_of(from.getRejected()), rows_in_body(std::move(body))};
   }
   case wire::Mail::BLOCKS_WANTED: {
     const auto from = mail.getBlocksWanted();

@@ -89,6 +89,19 @@ void fill(wire::RowSample::Builder to, const row_sample& from) {
   to.setReason(text_of(from.reason));
 }
 
+void fill(wire::Pack::Builder to, const std::shared_ptr<const block_pack>& from) {
+  to.setName(text_of(from->name));
+  to.setStoredBytes(from->stored_bytes);
+  auto blocks = to.initBlocks(length_of(from->blocks));
+  for (unsigned index = 0; index < blocks.size(); ++index) {
+    const auto& [id, bytes] = from->blocks[index];
+    blocks[index].setAttempt(id.attempt);
+    blocks[index].setTask(id.task);
+    blocks[index].setSerial(id.serial);
+    blocks[index].setBytes(bytes);
+  }
+}
+
 template <class List, class Range>
 void fill_list(List to, const Range& from) {
   unsigned index = 0;
@@ -171,6 +184,7 @@ void put(mail_builder mail, const snapshot_taken& from) {
   fill(to.initFrom(), from.from);
   to.setId(from.id);
   to.setState(data_of(encode_snapshot(from.state)));
+  fill_list(to.initPacks(length_of(from.packs)), from.packs);
   fill(to.initStatus(), from.status);
 }
 
@@ -212,6 +226,8 @@ void put(mail_builder mail, const deploy& from) {
   }
   if (from.restored) to.setRestored(data_of(encode_checkpoint(*from.restored)));
   fill_list(to.initPeers(length_of(from.peers)), from.peers);
+  to.setUsesMirror(from.uses_mirror);
+  fill_list(to.initPacks(length_of(from.packs)), from.packs);
 }
 
 void put(mail_builder mail, const deployed& from) {
@@ -253,6 +269,32 @@ void put(mail_builder mail, const block_sent& from) {
   to.setFrom(from.from);
   fill(to.initId(), from.contents.id);
   to.setEndsAnswer(from.ends_answer);
+}
+
+void put(mail_builder mail, const commit_sink& from) {
+  auto to = mail.initCommitSink();
+  to.setAttempt(from.attempt);
+  to.setStage(from.stage);
+  to.setJobId(text_of(from.job_id));
+  to.setRecovering(from.recovering);
+  to.setPublished(from.published);
+  to.setTransaction(data_of(encode_snapshot(from.transaction)));
+  fill_list(to.initPacks(length_of(from.packs)), from.packs);
+}
+
+void put(mail_builder mail, const sink_committed& from) {
+  auto to = mail.initSinkCommitted();
+  to.setAttempt(from.attempt);
+  to.setStage(from.stage);
+  to.setWritten(from.written);
+}
+
+void put(mail_builder mail, const commit_delayed& from) {
+  auto to = mail.initCommitDelayed();
+  to.setAttempt(from.attempt);
+  to.setStage(from.stage);
+  to.setReason(text_of(from.reason));
+  to.setRejected({from.rejected.data(), from.rejected.size()});
 }
 
 template <class Message>
@@ -322,6 +364,7 @@ shared_bytes body_of(const message& mail) {
   const batch* rows = nullptr;
   if (const auto* next = std::get_if<frame>(&mail)) rows = next->rows.get();
   if (const auto* back = std::get_if<feedback>(&mail)) rows = back->rows.get();
+  if (const auto* news = std::get_if<commit_delayed>(&mail)) rows = news->bad_rows.get();
   return rows == nullptr ? shared_bytes{} : encode_batch(rows->records);
 }
 

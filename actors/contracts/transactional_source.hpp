@@ -25,6 +25,10 @@ public:
   /// Given all of a job's sources of its kind, itself among them: what to run in their places.
   [[nodiscard]] virtual group joined(const group& all) const { return all; }
 
+  /// Equal for the sources that share one reader of a log, and so must run in one process. They
+  /// leave the coordinator's only if the workers use the mirror, and it is not `local`.
+  [[nodiscard]] virtual const void* shared_log() const { return this; }
+
   /// Before every run and check, altering nothing: throws `invalid_job` if the server is not set
   /// up for it.
   virtual void check(const connector_context& /*context*/) const {}

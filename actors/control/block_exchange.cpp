@@ -45,9 +45,7 @@ void block_exchange::on(block_sent arrived) {
 void block_exchange::pass_on_complete(supplier& from) {
   while (!from.offers.empty() && from.fetch.done()) {
     pool_.spill_overflow();
-    for (state_part& part : from.offers.front().state.parts) {
-      for (block& named : part.blocks) named = pool_.at(named.id);
-    }
+    pool_.fill(from.offers.front().state);
     actors_.send(coordinator_address, std::move(from.offers.front()));
     from.offers.pop_front();
     if (!from.offers.empty()) from.fetch.begin(block_ids_of(from.offers.front().state), pool_);

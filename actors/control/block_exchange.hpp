@@ -4,8 +4,9 @@
 
 namespace weir {
 
-/// The part of the coordinator's store actor that deals with workers. It hands out the restored
-/// checkpoint's blocks, and passes a worker's snapshot on once it has every block that is new.
+/// The part of the coordinator's store actor that deals with workers that have no mirror. It hands
+/// out the restored checkpoint's blocks, and passes a worker's snapshot on once it has every block
+/// that is new.
 class block_exchange {
 public:
   block_exchange(dispatcher& actors, checkpoint_store& store, const tuning& limits);

@@ -1,5 +1,7 @@
 #include <weir/actors/control/block_transfer.hpp>
 
+#include <weir/state/checkpoints/manifest.hpp>
+
 #include <algorithm>
 
 namespace weir {
@@ -16,6 +18,12 @@ const block& block_pool::at(const block_id& id) const {
   const auto found = blocks_.find(id);
   WEIR_ASSERT(found != blocks_.end());
   return found->second;
+}
+
+void block_pool::fill(snapshot& state) const {
+  for (state_part& part : state.parts) {
+    for (block& named : part.blocks) named = at(named.id);
+  }
 }
 
 void block_pool::receive(block arrived) {
@@ -78,6 +86,12 @@ std::set<block_id> block_ids_of(const snapshot& state) {
   for (const state_part& part : state.parts) {
     for (const block& named : part.blocks) ids.insert(named.id);
   }
+  return ids;
+}
+
+std::set<block_id> block_ids_of(const checkpoint& state) {
+  std::set<block_id> ids;
+  for_each_block(state, [&](const block& named) { ids.insert(named.id); });
   return ids;
 }
 

@@ -20,6 +20,9 @@ public:
   [[nodiscard]] bool has(const block_id& id) const { return blocks_.contains(id); }
   [[nodiscard]] const block& at(const block_id& id) const;
 
+  /// Gives every block of `state` its bytes.
+  void fill(snapshot& state) const;
+
   /// Keeps a block that something else accounts for.
   void hold(const block& known) { blocks_.insert_or_assign(known.id, known); }
 
@@ -70,5 +73,6 @@ void answer_request(dispatcher& actors, node_id self, const blocks_wanted& reque
                     const block_pool& pool, std::size_t most_bytes);
 
 std::set<block_id> block_ids_of(const snapshot& state);
+std::set<block_id> block_ids_of(const checkpoint& state);
 
 } // namespace weir

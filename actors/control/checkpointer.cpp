@@ -1,6 +1,7 @@
 #include <weir/actors/control/checkpointer.hpp>
 
 #include <weir/actors/channels/in_flight.hpp>
+#include <weir/actors/control/placement.hpp>
 
 #include <fmt/format.h>
 
@@ -61,17 +62,18 @@ void checkpointer::tell_tasks(const Message& mail) {
   }
 }
 
-void checkpointer::recover_sinks(job_record job,
-                                 const std::shared_ptr<const checkpoint>& restored) {
-  job_ = std::move(job);
-  if (restored) {
+void checkpointer::recover_sinks(const attempt_begun& attempt) {
+  job_ = attempt.job;
+  if (const checkpoint* restored = attempt.restored.get()) {
     durable_ = published_ = restored->id;
     next_id_ = std::max(next_id_, restored->id + 1);
     board_.status().checkpoints.restored_from = board_.status().checkpoints.latest = restored->id;
   }
   for (std::size_t stage = 0; stage < setup_.job.stages().size(); ++stage) {
     if (!std::holds_alternative<sink_spec>(setup_.job.stages()[stage].spec)) continue;
-    sinks_.emplace_back(actors_, setup_, stage, job_, restored.get(),
+    const bool beside_tasks =
+        options_.uses_mirror(setup_) && commits_beside_tasks(setup_.job.stages()[stage]);
+    sinks_.emplace_back(actors_, setup_, stage, attempt, beside_tasks,
                         board_.status().stages[stage]);
   }
   recovering_ = true;
@@ -80,6 +82,7 @@ void checkpointer::recover_sinks(job_record job,
 
 void checkpointer::start(const layout& tasks, duration first_after) {
   tasks_ = &tasks;
+  for (sink_ledger& sink : sinks_) sink.start(tasks);
   for (task_id task = 0; task < tasks.tasks(); ++task) {
     if (setup_.job.stages()[tasks.stage_of(task)].inputs.empty()) undrained_.insert(task);
   }

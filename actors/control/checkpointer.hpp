@@ -30,8 +30,9 @@ public:
   checkpointer(dispatcher& actors, const job_setup& setup, const coordinator_options& options,
                status_board& board, listener& owner);
 
-  /// Begins an attempt: has the sinks finish publishing `restored`, which may be null.
-  void recover_sinks(job_record job, const std::shared_ptr<const checkpoint>& restored);
+  /// Begins an attempt: has the sinks finish publishing the restored checkpoint. Those whose
+  /// committers run beside their tasks do so only from `start` on.
+  void recover_sinks(const attempt_begun& attempt);
 
   /// The tasks run. `tasks` must stay as it is until `halt`.
   void start(const layout& tasks, duration first_after);

@@ -2,21 +2,27 @@
 
 #include <weir/actors/messaging/backoff.hpp>
 #include <weir/actors/plan/rejected_rows.hpp>
+#include <weir/actors/tasks/sink_state.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace weir {
 namespace {
 
 class committer final : public committer_mailbox {
 public:
-  committer(dispatcher& actors, std::shared_ptr<const job_setup> setup, std::size_t stage)
-      : actors_{actors}, setup_{std::move(setup)}, self_{committer_address(stage)} {}
+  committer(dispatcher& actors, std::shared_ptr<const job_setup> setup, recipient<wake> at)
+      : actors_{actors}, setup_{std::move(setup)}, self_{at} {}
 
   void on(commit_sink order) override {
     if (std::exchange(attempt_, order.attempt) != order.attempt) logic_.reset();
-    if (order.recovering && order.transaction.id == committed_) order.transaction.published = true;
-    order_ = std::move(order);
+    const plan& job = setup_->job;
+    const schema& columns = job.stream(job.stages()[self_.index].inputs[0].from).columns;
+    sink_transaction wanted =
+        sink_state::read(std::move(order.transaction), columns).first(columns);
+    wanted.published = order.published || (order.recovering && wanted.id == committed_);
+    order_ = {std::move(order.job_id), order.recovering, std::move(wanted)};
     failures_ = 0;
     try_commit();
   }
@@ -34,6 +40,12 @@ public:
   }
 
 private:
+  struct commit_order {
+    std::string job_id;
+    bool recovering = false;
+    sink_transaction transaction;
+  };
+
   void try_commit() {
     ++retry_token_;
     const sink_transaction& transaction = order_->transaction;
@@ -65,10 +77,8 @@ private:
   void report(const rows_rejected& refusal) {
     const sink_transaction transaction = std::exchange(order_, std::nullopt).value().transaction;
     const rejection_writer words{setup_->job, self_.index};
-    if (words.skips() && !connector().has_writers()) {
-      return actors_.send(coordinator_address,
-                          commit_delayed{attempt_, self_.index, refusal.what(), refusal.rows()});
-    }
+    if (words.skips() && !connector().has_writers())
+      return actors_.send(coordinator_address, set_aside(transaction, refusal.rows(), words));
     const rejection& first = *std::ranges::min_element(refusal.rows(), {}, &rejection::place);
     std::uint64_t before = 0;
     transaction.for_each_batch([&](std::span<const record> rows) {
@@ -77,6 +87,34 @@ private:
       before += rows.size();
     });
     throw error{refusal};
+  }
+
+  /// Only here are the rows at hand, so the ledger gets their numbers and their words.
+  [[nodiscard]] commit_delayed set_aside(const sink_transaction& transaction,
+                                         const std::vector<rejection>& rejected,
+                                         const rejection_writer& words) const {
+    std::map<std::uint64_t, std::string> reasons;
+    for (const rejection& each : rejected) reasons.emplace(each.place, each.reason);
+    const bool are_read = rejected_source_of(setup_->job, self_.index).has_value();
+
+    commit_delayed news{attempt_, self_.index};
+    batch_builder bad_rows;
+    std::uint64_t place = 0;
+    std::uint64_t next = transaction.first_row;
+    transaction.for_each_batch([&](std::span<const record> rows) {
+      for (const record& row : rows) {
+        while (std::ranges::binary_search(transaction.skipped, next)) ++next;
+        const std::uint64_t number = next++;
+        const auto reason = reasons.find(place++);
+        if (reason == reasons.end()) continue;
+        if (news.rejected.empty()) news.reason = words.warning(row, reason->second);
+        if (are_read) words.add(row, reason->second, bad_rows);
+        news.rejected.push_back(number);
+      }
+    });
+    WEIR_ASSERT(news.rejected.size() == reasons.size());
+    if (are_read) news.bad_rows = std::make_shared<const batch>(bad_rows.take());
+    return news;
   }
 
   void open_logic() {
@@ -95,7 +133,7 @@ private:
   recipient<wake> self_;
   std::uint32_t attempt_ = 0;
   std::unique_ptr<sink_committer> logic_;
-  std::optional<commit_sink> order_;
+  std::optional<commit_order> order_;
 
   /// The last transaction that this run has seen through.
   checkpoint_id committed_ = 0;
@@ -105,9 +143,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<committer_mailbox>
-make_committer(dispatcher& actors, std::shared_ptr<const job_setup> setup, std::size_t stage) {
-  return std::make_unique<committer>(actors, std::move(setup), stage);
+std::unique_ptr<committer_mailbox> make_committer(dispatcher& actors,
+                                                  std::shared_ptr<const job_setup> setup,
+                                                  typed_address<committer_mailbox> at) {
+  return std::make_unique<committer>(actors, std::move(setup), at);
 }
 
 } // namespace weir

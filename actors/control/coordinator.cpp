@@ -79,12 +79,12 @@ public:
 
   void on(attempt_begun news) override {
     if (step_ != step::numbering) return;
-    job_ = std::move(news.job);
-    const std::shared_ptr<const checkpoint>& given = options_.resume_from;
-    restored_ = given && news.latest && given->id == news.latest->id ? given : news.latest;
+    job_ = news.job;
+    restored_ = news.restored;
+    packs_ = news.packs;
     board_.show_stored(setup_->job, restored_.get());
     step_ = step::recovering_sinks;
-    checkpoints_.recover_sinks(job_, restored_);
+    checkpoints_.recover_sinks(news);
   }
 
   void on(checkpoint_saved news) override {
@@ -226,7 +226,7 @@ private:
 
   void request_attempt() {
     step_ = step::numbering;
-    actors_.send(store_address(), begin_attempt{options_.job_id});
+    actors_.send(store_address(), begin_attempt{options_.job_id, options_.resume_from});
   }
 
   void on_sinks_recovered() override {
@@ -253,12 +253,18 @@ private:
     board_.begin_attempt(tasks_);
     board_.show_stored(setup_->job, restored_.get());
     step_ = step::deploying;
+    deploy plain{
+        job_.attempt, job_.id, tasks_, nullptr, membership_.peers(), options_.uses_mirror(*setup_)};
     for (const node_id node : tasks_.workers()) {
-      order(node,
-            deploy{job_.attempt, job_.id, tasks_,
-                   share_of(restored_.get(), setup_->job, tasks_, node), membership_.peers()});
+      deploy own = plain;
+      own.restored = share_of(restored_.get(), setup_->job, tasks_, node);
+      if (own.uses_mirror && own.restored)
+        own.packs = packs_->packs_with(block_ids_of(*own.restored));
+      order(node, std::move(own));
     }
-    order(0, deploy{job_.attempt, job_.id, tasks_, std::move(restored_)});
+    plain.restored = std::move(restored_);
+    order(0, std::move(plain));
+    packs_.reset();
   }
 
   void on_published(checkpoint_id id, std::uint64_t ticket) override {
@@ -365,6 +371,7 @@ private:
   job_record job_;
   layout tasks_;
   std::shared_ptr<const checkpoint> restored_;
+  std::shared_ptr<const pack_index> packs_;
   duration running_since_{0};
   std::set<task_id> reporting_;
 
@@ -379,13 +386,13 @@ private:
 
 void start_job(dispatcher& actors, const std::shared_ptr<const job_setup>& setup,
                checkpoint_store& store, coordinator_options options, job_observer& observer) {
-  auto exchange =
-      options.cluster ? std::make_unique<block_exchange>(actors, store, setup->limits) : nullptr;
-  actors.spawn(store_address(), make_store_actor(actors, store, std::move(exchange)),
-               threading::own);
-  for (std::size_t stage = 0; stage < setup->job.stages().size(); ++stage) {
-    if (!std::holds_alternative<sink_spec>(setup->job.stages()[stage].spec)) continue;
-    actors.spawn(committer_address(stage), make_committer(actors, setup, stage), threading::own);
+  actors.spawn(store_address(), make_store_actor(actors, store, setup, options), threading::own);
+  for (std::size_t index = 0; index < setup->job.stages().size(); ++index) {
+    const stage& each = setup->job.stages()[index];
+    if (!std::holds_alternative<sink_spec>(each.spec)) continue;
+    if (options.uses_mirror(*setup) && commits_beside_tasks(each)) continue;
+    const auto at = committer_address(index);
+    actors.spawn(at, make_committer(actors, setup, at), threading::own);
   }
   // These two have threads of their own so that busy operators cannot delay a barrier or a
   // rollback.

@@ -47,6 +47,11 @@ struct coordinator_options {
 
   /// Has workers run the tasks. The link actor must be there, and get `start` after `start_job`.
   std::optional<cluster_needs> cluster;
+
+  /// Workers write and fetch their own blocks.
+  [[nodiscard]] bool uses_mirror(const job_setup& setup) const {
+    return cluster && setup.workers_use_mirror();
+  }
 };
 
 /// Spawns the coordinator, with the store's actor, the committers and the node of its own process,

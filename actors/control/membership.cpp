@@ -1,6 +1,6 @@
 #include <weir/actors/control/membership.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -13,8 +13,17 @@ constexpr duration first_benching = std::chrono::minutes{1};
 /// The status forgets the oldest lost workers beyond this many.
 constexpr std::ptrdiff_t most_lost_shown = 64;
 
-bool has_label(const std::vector<std::string>& labels, const std::string& label) {
-  return label.empty() || std::find(labels.begin(), labels.end(), label) != labels.end();
+bool has_labels(const std::vector<std::string>& labels, const std::set<std::string>& wanted) {
+  return std::ranges::all_of(
+      wanted, [&](const std::string& each) { return std::ranges::count(labels, each) > 0; });
+}
+
+std::set<std::string> labels_for(const plan& job, std::size_t stage) {
+  std::set<std::string> labels;
+  for (const std::size_t each : stages_placed_with(job, stage))
+    labels.insert(job.stages()[each].label);
+  labels.erase("");
+  return labels;
 }
 
 } // namespace
@@ -95,27 +104,29 @@ void membership::set_timer() {
 
 /// Regular workers; then spares, up to the number that the job was started with; and failing both,
 /// one that others could not reach.
-std::vector<candidate> membership::candidates(const std::string& label) const {
+std::vector<candidate> membership::candidates(const std::set<std::string>& labels) const {
   std::vector<candidate> found;
   const auto gather = [&](std::size_t most, const auto& suits) {
     for (const auto& [node, each] : members_) {
-      if (found.size() < most && !each.leaving && has_label(each.profile.labels, label) &&
+      if (found.size() < most && !each.leaving && has_labels(each.profile.labels, labels) &&
           suits(each.profile.spare, each.benched_until > actors_.uptime()))
         found.push_back({node, each.profile.slots});
     }
   };
   gather(members_.size(), [](bool spare, bool benched) { return !spare && !benched; });
   const std::size_t wanted = !started_ ? 0 : std::max(options_.cluster->workers, strength_);
-  gather(label.empty() ? wanted : 1, [](bool spare, bool benched) { return spare && !benched; });
+  gather(labels.empty() ? wanted : 1, [](bool spare, bool benched) { return spare && !benched; });
   gather(1, [](bool /*spare*/, bool benched) { return benched; });
-  if (found.empty() && !label.empty() && has_label(options_.cluster->labels, label))
+  if (found.empty() && !labels.empty() && has_labels(options_.cluster->labels, labels))
     found.push_back({});
   return found;
 }
 
 std::optional<std::string> membership::unmet_label() const {
-  for (const stage& each : setup_.job.stages()) {
-    if (!is_bound_to_coordinator(each) && candidates(each.label).empty()) return each.label;
+  for (std::size_t index = 0; index < setup_.job.stages().size(); ++index) {
+    if (is_bound_to_coordinator(setup_, setup_.job.stages()[index])) continue;
+    if (const auto labels = labels_for(setup_.job, index); candidates(labels).empty())
+      return fmt::format("{}", fmt::join(labels, "' and '"));
   }
   return std::nullopt;
 }
@@ -124,7 +135,7 @@ std::string membership::shortage() const {
   const std::size_t wanted = !started_                           ? options_.cluster->workers
                              : actors_.uptime() < replace_until_ ? strength_
                                                                  : 1;
-  const std::size_t present = candidates("").size();
+  const std::size_t present = candidates({}).size();
   if (present < wanted) {
     return fmt::format("{} {}worker{}", wanted - present, present > 0 ? "more " : "",
                        wanted - present > 1 ? "s" : "");
@@ -144,7 +155,7 @@ bool membership::ready() {
 std::size_t membership::parallelism() const {
   if (!options_.cluster) return options_.parallelism;
   std::size_t cores = 0;
-  for (const candidate& each : candidates("")) cores += members_.at(each.node).profile.cores;
+  for (const candidate& each : candidates({})) cores += members_.at(each.node).profile.cores;
   const std::size_t wanted = options_.parallelism == 0
                                  ? cores
                                  : std::min(options_.parallelism, cores * instances_per_core);
@@ -153,8 +164,13 @@ std::size_t membership::parallelism() const {
 
 void membership::place(layout& tasks) const {
   for (std::size_t index = 0; index < setup_.job.stages().size(); ++index) {
-    const stage& each = setup_.job.stages()[index];
-    if (!is_bound_to_coordinator(each)) spread_stage(tasks, index, candidates(each.label));
+    if (is_bound_to_coordinator(setup_, setup_.job.stages()[index])) continue;
+    const std::size_t first = stages_placed_with(setup_.job, index).front();
+    if (first == index) {
+      spread_stage(tasks, index, candidates(labels_for(setup_.job, index)));
+    } else {
+      tasks.place(tasks.task(index, 0), tasks.node_of(tasks.task(first, 0)));
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <weir/actors/messaging/actor_timer.hpp>
 
 #include <map>
+#include <set>
 
 namespace weir {
 
@@ -55,7 +56,7 @@ private:
     duration benched_until{0};
   };
 
-  [[nodiscard]] std::vector<candidate> candidates(const std::string& label) const;
+  [[nodiscard]] std::vector<candidate> candidates(const std::set<std::string>& labels) const;
   [[nodiscard]] std::optional<std::string> unmet_label() const;
   [[nodiscard]] std::string shortage() const;
   void place(layout& tasks) const;

@@ -1,5 +1,6 @@
 #include <weir/actors/control/services.hpp>
 
+#include <weir/actors/control/placement.hpp>
 #include <weir/actors/event_time/aligner.hpp>
 #include <weir/actors/tasks/operator_host.hpp>
 #include <weir/actors/tasks/sink_host.hpp>
@@ -41,6 +42,12 @@ public:
       spawn(aligner_address(stage, attempt_),
             std::make_unique<watermark_aligner>(actors_, setup_->job, *tasks, stage, attempt_),
             threading::shared);
+    }
+    for (std::size_t stage = 0; order.uses_mirror && stage < stages.size(); ++stage) {
+      if (!commits_beside_tasks(stages[stage]) || committer_node(setup_->job, *tasks, stage) != id_)
+        continue;
+      const auto at = committer_address(stage, attempt_, id_);
+      spawn(at, make_committer(actors_, setup_, at), threading::own);
     }
     actors_.send(coordinator_address, deployed{attempt_, id_});
   }

@@ -1,13 +1,73 @@
 #include <weir/actors/control/placement.hpp>
 
+#include <weir/actors/contracts/transactional_source.hpp>
+#include <weir/actors/control/block_transfer.hpp>
+#include <weir/actors/tasks/sink_state.hpp>
+
 #include <algorithm>
 
 namespace weir {
+namespace {
 
-bool is_bound_to_coordinator(const stage& which) {
+const void* log_of(const stage& which) {
+  const auto* source = std::get_if<source_spec>(&which.spec);
+  const auto* table = source == nullptr ? nullptr : as_transactional(*source->connector);
+  return table == nullptr ? nullptr : table->shared_log();
+}
+
+} // namespace
+
+bool is_bound_to_coordinator(const job_setup& setup, const stage& which) {
+  if (log_of(which) != nullptr && !setup.workers_use_mirror()) return true;
   if (const auto* source = std::get_if<source_spec>(&which.spec)) return source->connector->local();
   if (const auto* sink = std::get_if<sink_spec>(&which.spec)) return sink->connector->local();
   return false;
+}
+
+std::vector<std::size_t> stages_placed_with(const plan& job, std::size_t stage) {
+  const void* log = log_of(job.stages()[stage]);
+  if (log == nullptr) return {stage};
+  std::vector<std::size_t> together;
+  for (std::size_t index = 0; index < job.stages().size(); ++index) {
+    if (log_of(job.stages()[index]) == log) together.push_back(index);
+  }
+  return together;
+}
+
+bool commits_beside_tasks(const stage& which) {
+  const auto* sink = std::get_if<sink_spec>(&which.spec);
+  return sink != nullptr && sink->connector->fences() && !sink->connector->local() &&
+         !sink->connector->has_writers();
+}
+
+node_id committer_node(const plan& job, const layout& tasks, std::size_t stage) {
+  const auto earlier = static_cast<std::size_t>(
+      std::ranges::count_if(std::span{job.stages()}.first(stage), commits_beside_tasks));
+  return tasks.node_of(tasks.task(stage, earlier % tasks.instances(stage)));
+}
+
+std::set<block_id> blocks_for_coordinator(const job_setup& setup,
+                                          const std::vector<std::string>& labels,
+                                          const checkpoint& restored) {
+  std::set<block_id> ids;
+  const auto add = [&](const std::vector<block>& blocks) {
+    for (const block& each : blocks) ids.insert(each.id);
+  };
+  for (const stage& each : setup.job.stages()) {
+    const stage_state* stored = stored_state_of(&restored, each);
+    if (stored == nullptr) continue;
+    if (is_bound_to_coordinator(setup, each) || std::ranges::count(labels, each.label) > 0) {
+      for (const snapshot& instance : stored->snapshots) ids.merge(block_ids_of(instance));
+    } else if (std::holds_alternative<sink_spec>(each.spec)) {
+      const sink_state state = sink_state::read(*stored, restored.id);
+      add(state.rejected.blocks);
+      if (commits_beside_tasks(each)) continue;
+      for (const pending_transaction& transaction : state.pending) {
+        for (const output_piece& piece : transaction.pieces) add(piece.blocks);
+      }
+    }
+  }
+  return ids;
 }
 
 void spread_stage(layout& tasks, std::size_t stage, std::span<const candidate> nodes) {

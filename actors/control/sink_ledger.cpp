@@ -1,6 +1,9 @@
 #include <weir/actors/control/sink_ledger.hpp>
 
+#include <weir/actors/control/block_transfer.hpp>
+#include <weir/actors/control/placement.hpp>
 #include <weir/serialization/wire/columns.hpp>
+#include <weir/state/checkpoints/manifest.hpp>
 
 #include <fmt/core.h>
 
@@ -16,19 +19,28 @@ constexpr std::size_t most_pending_blocks = 32'768;
 } // namespace
 
 sink_ledger::sink_ledger(dispatcher& actors, const job_setup& setup, std::size_t stage,
-                         job_record job, const checkpoint* restored, stage_status& shown)
-    : actors_{actors}, setup_{setup}, stage_{stage}, job_{std::move(job)}, shown_{shown},
+                         const attempt_begun& attempt, bool beside_tasks, stage_status& shown)
+    : actors_{actors}, setup_{setup}, stage_{stage}, job_{attempt.job}, shown_{shown},
       connector_{*std::get<sink_spec>(setup.job.stages()[stage].spec).connector},
       columns_{setup.job.stream(setup.job.stages()[stage].inputs[0].from).columns},
       words_{setup.job, stage}, rejected_source_{rejected_source_of(setup.job, stage)},
       has_writers_{connector_.has_writers()},
       is_only_sink_{std::ranges::count(setup.job.stages(), "sink", &weir::stage::type) == 1},
-      state_{sink_state::read(restored, setup.job, stage)} {
+      beside_tasks_{beside_tasks}, packs_{attempt.packs}, state_{sink_state::read(
+                                                              attempt.restored.get(), setup.job,
+                                                              stage)} {
   // What a writer stages must be in the first transaction, also if the sink had none before.
   while (state_.pending.size() > 1 && state_.pending.back().pieces.empty())
     state_.pending.pop_back();
-  order_commit();
+  close_first();
+  if (!beside_tasks_) send_order();
   show();
+}
+
+void sink_ledger::start(const layout& tasks) {
+  if (!beside_tasks_) return;
+  committer_node_ = committer_node(setup_.job, tasks, stage_);
+  send_order();
 }
 
 batch_ptr sink_ledger::take_rejected() {
@@ -45,6 +57,7 @@ bool sink_ledger::absorb(checkpoint& gathered, std::vector<block>& to_map) {
   stage_state& own = gathered.stages[stage_];
   sink_state added = sink_state::read(own, gathered.id);
   state_.rejected.rows += added.rejected.rows + sent_.size();
+  std::ranges::remove_copy_if(added.rejected.blocks, std::back_inserter(to_map), has_bytes);
   std::ranges::move(added.rejected.blocks, std::back_inserter(state_.rejected.blocks));
   if (!sent_.empty()) {
     std::vector<std::uint64_t>& skipped = state_.pending.front().skipped;
@@ -61,7 +74,9 @@ bool sink_ledger::absorb(checkpoint& gathered, std::vector<block>& to_map) {
   last.id = gathered.id;
   const bool has_staged = has_writers_ && added.pending.front().rows() > 0;
   for (output_piece& piece : added.pending.front().pieces) {
-    if (state_.pending.size() > 1) std::ranges::copy(piece.blocks, std::back_inserter(to_map));
+    std::ranges::copy_if(piece.blocks, std::back_inserter(to_map), [&](const block& each) {
+      return has_bytes(each) ? state_.pending.size() > 1 : !beside_tasks_;
+    });
     last.pieces.push_back(std::move(piece));
   }
   recorded_first_ = state_.pending.front().id;
@@ -72,23 +87,39 @@ bool sink_ledger::absorb(checkpoint& gathered, std::vector<block>& to_map) {
 void sink_ledger::on(const checkpoint_saved& news) {
   std::map<block_id, const block*> twins;
   for (const block& each : news.mapped) twins[each.id] = &each;
-  for (output_piece& piece : state_.pending.back().pieces) {
-    for (block& each : piece.blocks) {
+  const auto swap_in = [&](std::vector<block>& blocks) {
+    for (block& each : blocks) {
       if (const auto twin = twins.find(each.id); twin != twins.end()) each = *twin->second;
     }
+  };
+  for (output_piece& piece : state_.pending.back().pieces) swap_in(piece.blocks);
+  swap_in(state_.rejected.blocks);
+  packs_ = news.packs;
+  if (!committing_ && rejections_recorded_ && state_.pending.front().id == recorded_first_) {
+    close_first();
+    send_order();
   }
-  if (!committing_ && rejections_recorded_ && state_.pending.front().id == recorded_first_)
-    order_commit();
   show();
 }
 
-void sink_ledger::order_commit() {
-  sink_transaction transaction = state_.first(columns_);
-  transaction.published = recovering_ && transaction.id == job_.published;
+void sink_ledger::close_first() {
   last_is_open_ = last_is_open_ && state_.pending.size() > 1;
   committing_ = true;
-  actors_.send(committer_address(stage_),
-               commit_sink{job_.attempt, job_.id, recovering_, std::move(transaction)});
+}
+
+void sink_ledger::send_order() {
+  commit_sink order{.attempt = job_.attempt,
+                    .stage = static_cast<std::uint32_t>(stage_),
+                    .job_id = job_.id,
+                    .recovering = recovering_,
+                    .published = recovering_ && state_.pending.front().id == job_.published,
+                    .transaction = state_.first_alone(columns_)};
+  if (committer_node_ == 0) {
+    return actors_.send(committer_address(stage_, beside_tasks_ ? job_.attempt : 0),
+                        std::move(order));
+  }
+  order.packs = packs_->packs_with(block_ids_of(order.transaction));
+  actors_.send(cache_address(committer_node_), std::move(order));
 }
 
 void sink_ledger::on(sink_committed news) {
@@ -105,33 +136,19 @@ void sink_ledger::on(sink_committed news) {
 
 void sink_ledger::on(commit_delayed news) {
   delayed_ = news.rejected.empty();
-  if (!delayed_) return set_aside(std::move(news.rejected));
+  if (!delayed_) return set_aside(std::move(news));
   if (shown_.trouble.empty())
     setup_.warn(fmt::format("'{}': {}; retrying", shown_.name, news.reason));
   shown_.trouble = std::move(news.reason);
 }
 
-void sink_ledger::set_aside(std::vector<rejection> rejected) {
+void sink_ledger::set_aside(commit_delayed news) {
   committing_ = rejections_recorded_ = false;
   shown_.trouble.clear();
-  std::map<std::uint64_t, std::string> reasons;
-  for (rejection& each : rejected) reasons.emplace(each.place, std::move(each.reason));
-
-  const sink_transaction transaction = state_.first(columns_);
-  std::uint64_t place = 0;
-  std::uint64_t next = transaction.first_row;
-  transaction.for_each_batch([&](std::span<const record> rows) {
-    for (const record& row : rows) {
-      while (std::ranges::binary_search(transaction.skipped, next)) ++next;
-      const std::uint64_t number = next++;
-      const auto reason = reasons.find(place++);
-      if (reason == reasons.end()) continue;
-      if (!std::exchange(warned_, true)) setup_.warn(words_.warning(row, reason->second));
-      if (rejected_source_) words_.add(row, reason->second, rejected_rows_);
-      found_.push_back(number);
-    }
-  });
-  WEIR_ASSERT(found_.size() == reasons.size());
+  if (!std::exchange(warned_, true)) setup_.warn(news.reason);
+  found_ = std::move(news.rejected);
+  if (!news.bad_rows) return;
+  for (const record& row : news.bad_rows->records) rejected_rows_.add(row);
 }
 
 bool sink_ledger::has_work() const {
@@ -143,7 +160,10 @@ std::size_t sink_ledger::weight_of(const pending_transaction& transaction) const
   const std::size_t least = setup_.limits.sink_backlog_bytes / most_pending_blocks;
   std::size_t bytes = 0;
   for (const output_piece& piece : transaction.pieces) {
-    for (const block& each : piece.blocks) bytes += std::max(each.bytes.view.size(), least);
+    for (const block& each : piece.blocks) {
+      const pack_index::place* found = has_bytes(each) ? nullptr : packs_->find(each.id);
+      bytes += std::max(found != nullptr ? found->bytes : each.bytes.view.size(), least);
+    }
   }
   return bytes;
 }

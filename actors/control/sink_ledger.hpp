@@ -13,9 +13,12 @@ namespace weir {
 /// rows that it skips. So a recovery has exactly one to complete, however many are pending.
 class sink_ledger {
 public:
-  /// Orders the recovery. `restored` may be null. `shown` must outlive it.
-  sink_ledger(dispatcher& actors, const job_setup& setup, std::size_t stage, job_record job,
-              const checkpoint* restored, stage_status& shown);
+  /// Orders the recovery, unless the committer runs `beside_tasks`. `shown` must outlive it.
+  sink_ledger(dispatcher& actors, const job_setup& setup, std::size_t stage,
+              const attempt_begun& attempt, bool beside_tasks, stage_status& shown);
+
+  /// The tasks run, and so does a committer beside them.
+  void start(const layout& tasks);
 
   [[nodiscard]] std::size_t stage() const { return stage_; }
 
@@ -24,8 +27,9 @@ public:
   [[nodiscard]] std::optional<std::size_t> rejected_source() const { return rejected_source_; }
   batch_ptr take_rejected();
 
-  /// Takes over what the tasks have saved, and puts all that is pending in its place. Adds the
-  /// blocks that are not needed soon to `to_map`. Returns whether writers have staged new rows.
+  /// Takes over what the tasks have saved, and puts all that is pending in its place. Adds to
+  /// `to_map` the blocks that are not needed soon, and those that only the mirror has and this
+  /// process must read. Returns whether writers have staged new rows.
   bool absorb(checkpoint& gathered, std::vector<block>& to_map);
 
   /// That checkpoint is durable.
@@ -35,7 +39,9 @@ public:
   void on(commit_delayed news);
 
   /// The tasks cannot start yet.
-  [[nodiscard]] bool holds_start() const { return recovering_ && committing_ && !is_down(); }
+  [[nodiscard]] bool holds_start() const {
+    return recovering_ && committing_ && !is_down() && !beside_tasks_;
+  }
 
   /// The next checkpoint must wait.
   [[nodiscard]] bool holds_checkpoints() const { return committing_ && (has_writers_ || full()); }
@@ -67,8 +73,11 @@ public:
 private:
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] std::size_t weight_of(const pending_transaction& transaction) const;
-  void order_commit();
-  void set_aside(std::vector<rejection> rejected);
+
+  /// The first transaction is with the committer from now on, and takes no more rows.
+  void close_first();
+  void send_order();
+  void set_aside(commit_delayed news);
   void show();
 
   dispatcher& actors_;
@@ -82,6 +91,11 @@ private:
   std::optional<std::size_t> rejected_source_;
   bool has_writers_;
   bool is_only_sink_;
+  bool beside_tasks_;
+  node_id committer_node_ = 0;
+
+  /// Of the latest durable checkpoint. It has the sizes of the blocks that are not at hand.
+  std::shared_ptr<const pack_index> packs_;
 
   sink_state state_;
 

@@ -7,6 +7,7 @@
 #include <weir/actors/status/job_status.hpp>
 #include <weir/serialization/base/error.hpp>
 #include <weir/state/checkpoints/checkpoint_store.hpp>
+#include <weir/state/checkpoints/pack_index.hpp>
 
 #include <memory>
 #include <optional>
@@ -118,6 +119,9 @@ struct snapshot_taken {
   checkpoint_id id = 0;
   snapshot state;
   instance_status status;
+
+  /// What the worker has written to the mirror for it, and for the snapshots that follow.
+  pack_list packs = {};
 };
 
 /// Every task has taken its snapshot, so no barrier is on its way until this checkpoint has ended.
@@ -163,6 +167,10 @@ struct deploy {
 
   /// The workers that have tasks.
   std::vector<peer_address> peers;
+
+  /// Workers write their blocks to the mirror, and find the restored ones in these packs.
+  bool uses_mirror = false;
+  pack_list packs = {};
 };
 
 struct deployed {
@@ -190,18 +198,27 @@ struct actor_stopped {
 
 struct begin_attempt {
   std::string job_id;
+
+  /// As in `coordinator_options`.
+  std::shared_ptr<const checkpoint> resume_from = {};
 };
 
 struct attempt_begun {
   job_record job;
-  std::shared_ptr<const checkpoint> latest;
+
+  /// It has the bytes of those blocks that the coordinator's process may read.
+  std::shared_ptr<const checkpoint> restored;
+
+  /// Null without a mirror.
+  std::shared_ptr<const pack_index> packs = {};
 };
 
 struct save_checkpoint {
   std::uint32_t attempt = 0;
   std::shared_ptr<const checkpoint> complete;
 
-  /// Those of its blocks that are to be read from the store from now on.
+  /// Those of its blocks that are to be read from the store from now on, or fetched from the
+  /// mirror.
   std::vector<block> to_map = {};
 };
 
@@ -209,6 +226,9 @@ struct checkpoint_saved {
   std::uint32_t attempt = 0;
   std::uint64_t bytes = 0;
   std::vector<block> mapped = {};
+
+  /// Null without a mirror.
+  std::shared_ptr<const pack_index> packs = {};
 };
 
 struct mark_published {
@@ -233,11 +253,20 @@ struct spill_blocks {
 
 struct commit_sink {
   std::uint32_t attempt = 0;
+  std::uint32_t stage = 0;
   std::string job_id;
 
   /// The first of an attempt: the transaction is the restored checkpoint's.
   bool recovering = false;
-  sink_transaction transaction;
+
+  /// As in `sink_transaction`.
+  bool published = false;
+
+  /// A `sink_state` with only that transaction.
+  snapshot transaction;
+
+  /// For a worker: where the mirror has its blocks.
+  pack_list packs = {};
 };
 
 struct sink_committed {
@@ -251,8 +280,12 @@ struct commit_delayed {
   std::uint32_t stage = 0;
   std::string reason;
 
-  /// If there are any, the committer waits for a new order. Otherwise it tries again by itself.
-  std::vector<rejection> rejected = {};
+  /// The numbers of the rows that the destination has rejected. If there are any, `reason` warns of
+  /// the first, and the committer waits for a new order. Otherwise it tries again by itself.
+  std::vector<std::uint64_t> rejected = {};
+
+  /// Those rows for the sink's stream of bad rows; null if nothing reads that.
+  batch_ptr bad_rows = {};
 };
 
 // From the application, or from a sink that holds too much.

@@ -63,12 +63,13 @@ using store_mailbox = mailbox<
 
 /// A worker's store, which is only a cache.
 using cache_mailbox = mailbox<
-    // From the coordinator. Orders go on to the node, a deployment once its blocks are here.
-    deploy, tear_down, checkpoint_ended,
+    // From the coordinator. Orders go on to the node, or to a committer, once their blocks are
+    // here.
+    deploy, tear_down, commit_sink, checkpoint_ended,
     // From the worker's tasks.
     snapshot_taken, spill_blocks,
-    // From the coordinator's store.
-    blocks_wanted, block_sent>;
+    // From the coordinator's store, and from itself.
+    blocks_wanted, block_sent, wake>;
 
 /// Keeps a process's links to the others, and knows who is at their ends.
 using link_mailbox = mailbox<
@@ -127,9 +128,10 @@ inline auto node_address(node_id node) {
   return typed_address<node_mailbox>{address{.kind = role::node, .node = node}};
 }
 
-inline auto committer_address(std::size_t stage) {
+/// One that runs beside its sink's tasks lives for one attempt, as they do.
+inline auto committer_address(std::size_t stage, std::uint32_t attempt = 0, node_id node = 0) {
   return typed_address<committer_mailbox>{
-      address{.kind = role::committer, .index = static_cast<std::uint32_t>(stage)}};
+      address{role::committer, static_cast<std::uint32_t>(stage), attempt, node}};
 }
 
 inline auto aligner_address(std::size_t stage, std::uint32_t attempt) {

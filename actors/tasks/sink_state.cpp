@@ -3,6 +3,7 @@
 #include <weir/actors/operators/stateless/transform.hpp>
 #include <weir/actors/plan/job_setup.hpp>
 #include <weir/serialization/wire/columns.hpp>
+#include <weir/state/checkpoints/manifest.hpp>
 
 #include <algorithm>
 
@@ -103,6 +104,16 @@ sink_state sink_state::read(const checkpoint* from, const plan& job, std::size_t
   return read({.inputs = {job.stream(sink.inputs[0].from).columns}}, 0);
 }
 
+sink_state sink_state::read(snapshot alone, const schema& columns) {
+  return read({.inputs = {columns}, .snapshots = {std::move(alone)}}, 0);
+}
+
+snapshot sink_state::first_alone(const schema& columns) const {
+  stage_state holder{.inputs = {columns}, .snapshots = std::vector<snapshot>(1)};
+  sink_state{.first_row = first_row, .pending = {pending.front()}}.write(holder);
+  return std::move(holder.snapshots[0]);
+}
+
 void sink_state::write(stage_state& to) const {
   for (snapshot& instance : to.snapshots) {
     std::erase_if(instance.parts, [](const state_part& part) {
@@ -147,6 +158,10 @@ sink_transaction sink_state::first(const schema& columns) const {
                             const std::function<void(std::span<const record>)>& visit) mutable {
     std::uint64_t number = start;
     for (const block& each : blocks) {
+      if (!has_bytes(each)) {
+        throw error{errc::invalid_job, "the sink's rows are in the mirror, and only its committer "
+                                       "can read them; have `verify` go by their numbers"};
+      }
       batch rows = decode_batch(each.bytes);
       if (!skipped.empty()) {
         std::size_t kept = 0;

@@ -52,6 +52,12 @@ struct sink_state {
   /// The state of the sink at `stage` of `job` in a checkpoint, which may be null.
   static sink_state read(const checkpoint* from, const plan& job, std::size_t stage);
 
+  /// From what `first_alone` has made.
+  static sink_state read(snapshot alone, const schema& columns);
+
+  /// All that a committer needs of the first transaction. `columns` are those of the sink's input.
+  [[nodiscard]] snapshot first_alone(const schema& columns) const;
+
   /// Takes the place of all that `read` finds there.
   void write(stage_state& to) const;
 

@@ -61,6 +61,9 @@ struct worker_options {
 
   /// As in `run_options`.
   std::function<void(log_level, const std::string&)> log = {};
+
+  /// The coordinator's, if that is in S3: the worker writes and fetches its own state there.
+  std::shared_ptr<const checkpoint_mirror> mirror = {};
 };
 
 } // namespace weir

@@ -28,7 +28,7 @@ public:
   [[nodiscard]] std::unique_ptr<dispatcher> open(const std::shared_ptr<const job_setup>& setup,
                                                  const std::string& job_id, std::uint32_t term,
                                                  const run_options& run) const override {
-    check_labels(setup->job);
+    check_labels(*setup);
     std::unique_ptr<dispatcher> actors = make_linked_dispatcher(coordinator_address.node);
     std::unique_ptr<transport> network =
         make_caf_transport(*actors, options_.security, setup->limits);
@@ -50,9 +50,9 @@ public:
   }
 
 private:
-  void check_labels(const plan& job) const {
-    for (const stage& each : job.stages()) {
-      if (each.label.empty() || !is_bound_to_coordinator(each) ||
+  void check_labels(const job_setup& setup) const {
+    for (const stage& each : setup.job.stages()) {
+      if (each.label.empty() || !is_bound_to_coordinator(setup, each) ||
           std::ranges::count(options_.labels, each.label) > 0)
         continue;
       throw error{errc::invalid_job,

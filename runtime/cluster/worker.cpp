@@ -4,6 +4,7 @@
 #include <weir/actors/messaging/caf_dispatcher.hpp>
 #include <weir/runtime/cluster/caf_transport.hpp>
 #include <weir/runtime/cluster/sockets.hpp>
+#include <weir/runtime/cluster/worker_job.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/machine.hpp>
 #include <weir/runtime/frontends/cpp/declarations.hpp>
@@ -36,8 +37,10 @@ std::vector<std::string> addresses_in(const std::string& list) {
 struct worker::parts final : worker_host {
   std::shared_ptr<const job_setup> set_up(const job_offer& job) override {
     const std::size_t memory = options.memory != 0 ? options.memory : job.memory;
-    return make_setup(build(job.bundle), {.memory = memory, .once = job.once, .log = options.log},
-                      limits);
+    worker_job made = build(job.bundle);
+    run_options run{.memory = memory, .once = job.once, .log = options.log};
+    run.mirror = options.mirror ? options.mirror : made.mirror;
+    return make_setup(std::move(made.graph), run, limits);
   }
 
   std::string listen(transport& network, const std::string& local_host) override {
@@ -76,7 +79,7 @@ struct worker::parts final : worker_host {
     cache.emplace(*store, lasting);
   }
 
-  std::function<plan(const std::string&)> build;
+  std::function<worker_job(const std::string&)> build;
   worker_options options;
   tuning limits;
 
@@ -93,10 +96,10 @@ struct worker::parts final : worker_host {
 };
 
 worker::worker(const graph& job, worker_options options)
-    : worker{[made = plan_of(job)](const std::string& /*bundle*/) { return made; },
+    : worker{[made = worker_job{plan_of(job)}](const std::string& /*bundle*/) { return made; },
              std::move(options), tuning{}} {}
 
-worker::worker(std::function<plan(const std::string&)> build, worker_options options,
+worker::worker(std::function<worker_job(const std::string&)> build, worker_options options,
                const tuning& limits)
     : parts_{std::make_unique<parts>()} {
   std::vector<std::string> coordinators = addresses_in(options.join);

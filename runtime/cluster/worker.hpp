@@ -5,8 +5,8 @@
 namespace weir {
 
 class graph;
-class plan;
 struct tuning;
+struct worker_job;
 
 /// Runs a share of a coordinator's job, on threads of its own. It keeps trying to join, and joins
 /// again whenever it has lost its place. Any thread may call.
@@ -17,7 +17,7 @@ public:
 
   /// For weir's own commands. `build` gets the coordinator's bundle each time that the worker
   /// joins.
-  worker(std::function<plan(const std::string&)> build, worker_options options,
+  worker(std::function<worker_job(const std::string&)> build, worker_options options,
          const tuning& limits);
 
   /// Ends the worker at once if it still runs, as a crash would.

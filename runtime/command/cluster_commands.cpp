@@ -3,6 +3,7 @@
 #include <weir/runtime/cluster/certificates.hpp>
 #include <weir/runtime/cluster/coordination.hpp>
 #include <weir/runtime/cluster/worker.hpp>
+#include <weir/runtime/cluster/worker_job.hpp>
 #include <weir/runtime/command/signals.hpp>
 #include <weir/serialization/base/error.hpp>
 
@@ -44,8 +45,11 @@ int run_worker(invocation& call) {
                          }};
 
   const stop_signals signals;
-  worker running{[&](const std::string& bundle) { return call.job_from(bundle).graph; },
-                 std::move(options), tuning{}};
+  const auto build = [&](const std::string& bundle) {
+    job_definition job = call.job_from(bundle);
+    return worker_job{std::move(job.graph), std::move(job.options.mirror)};
+  };
+  worker running{build, std::move(options), tuning{}};
   for (bool leaving = false; !running.wait_for(100ms);) {
     if (leaving || !stop_signals::received()) continue;
     leaving = true;

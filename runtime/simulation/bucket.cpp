@@ -14,6 +14,7 @@ public:
     reach("get object");
     const auto found = owner_.objects_.find(name);
     auto content = found == owner_.objects_.end() ? std::nullopt : std::optional{found->second};
+    count("get", content ? content->size() : 0);
     reach("got object");
     return content;
   }
@@ -22,6 +23,7 @@ public:
     const bool is_head = name.find(mirror_head) != std::string::npos;
     change(is_head ? "put head" : "put object",
            [&all = owner_.objects_, name, content = std::string{bytes}] { all[name] = content; });
+    count("put", bytes.size());
     reach(is_head ? "has put head" : "has put object");
   }
 
@@ -57,6 +59,15 @@ public:
   }
 
 private:
+  void count(std::string_view call, std::size_t bytes) const {
+    const world& home = owner_.world_;
+    const simulated_actor* caller = owner_.world_.clock().current();
+    if (!home.meter || caller == nullptr) return;
+    const bool is_waiting = caller->name == "standby";
+    home.meter(
+        {is_waiting ? "a standby's look" : call, bytes, caller->home->node() == 0 && !is_waiting});
+  }
+
   void reach(std::string_view what) {
     world& home = owner_.world_;
     home.reach(fault_site::objects, what);

@@ -65,12 +65,19 @@ private:
 };
 
 cluster::cluster(world& home, std::uint64_t seed, const tuning& limits, std::size_t coordinators,
+                 std::optional<std::size_t> workers,
                  std::function<std::shared_ptr<job_setup>(network::machine)> set_up)
     : world_{home}, random_{seed, cluster_stream}, limits_{limits}, set_up_{std::move(set_up)},
-      network_{home, seed, limits}, wanted_{seed == 0 ? 2 : random_.between(1, 3)} {
-  world_.network = [](process& from, address to, message mail) {
-    if (auto packed = pack_mail(to, std::move(mail)))
-      from.deliver(link_address, std::move(*packed));
+      network_{home, seed, limits}, wanted_{
+                                        workers.value_or(seed == 0 ? 2 : random_.between(1, 3))} {
+  world_.network = [&home](process& from, address to, message mail) {
+    const std::string_view kind = world::kind_of(mail);
+    std::optional<outgoing> packed = pack_mail(to, std::move(mail));
+    if (!packed) return;
+    if (const parcel& sent = packed->contents; home.meter)
+      home.meter(
+          {kind, sent.envelope.size() + sent.body.view.size(), from.node() == 0 || to.node == 0});
+    from.deliver(link_address, std::move(*packed));
   };
   for (network::machine at = 0; at < coordinators; ++at) coordinators_.push_back(address_of(at));
   for (std::size_t count = 0; count < wanted_; ++count) add_worker(false);

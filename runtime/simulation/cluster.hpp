@@ -11,6 +11,7 @@ class cluster {
 public:
   /// `home` must be destroyed first. `set_up` makes the setup of a process on a machine.
   cluster(world& home, std::uint64_t seed, const tuning& limits, std::size_t coordinators,
+          std::optional<std::size_t> workers,
           std::function<std::shared_ptr<job_setup>(network::machine)> set_up);
   ~cluster();
   cluster(const cluster&) = delete;

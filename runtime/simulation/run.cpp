@@ -26,6 +26,7 @@ public:
         disk_random_{order.seed, disk_stream}, result_{.seed = order.seed},
         world_{job.job, order.seed, conditions_of(0).limits, faults, order.trace} {
     world_.tap = order.tap;
+    world_.meter = options.meter;
     if (order.date) world_.clock().set_date(*order.date);
     store_ = with_faults(world_, durable_);
     for (std::size_t stage = 0; stage < wired_.stages().size(); ++stage) wire_up(stage);
@@ -42,7 +43,7 @@ public:
     }
     if (!options.cluster) return;
     cluster_.emplace(
-        world_, order.seed, limits, standbys_ ? standbys::machines : 1,
+        world_, order.seed, limits, standbys_ ? standbys::machines : 1, options.workers,
         [this](std::size_t machine) { return set_up(conditions_of(result_.starts - 1), machine); });
   }
 

@@ -5,6 +5,7 @@
 #include <weir/actors/plan/plan.hpp>
 #include <weir/runtime/simulation/conditions.hpp>
 #include <weir/runtime/simulation/fault.hpp>
+#include <weir/runtime/simulation/transfer.hpp>
 #include <weir/state/files/memory_file_system.hpp>
 
 #include <map>
@@ -70,6 +71,12 @@ struct simulation_options {
 
   /// A job in which no row moves for this much virtual time is stuck.
   duration patience = std::chrono::seconds{20};
+
+  /// In a cluster, so many rather than what the seed picks.
+  std::optional<std::size_t> workers = {};
+
+  /// May be unset.
+  transfer_meter meter = {};
 };
 
 } // namespace weir::simulation

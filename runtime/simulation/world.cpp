@@ -54,6 +54,8 @@ world::~world() {
   for (process& each : processes_) each.die();
 }
 
+std::string_view world::kind_of(const message& mail) { return name_of_mail(mail, false); }
+
 process& world::start_process(node_id node) { return processes_.emplace_back(*this, node); }
 
 simulated_actor world::describe(process* home, address at) const {

@@ -5,6 +5,7 @@
 #include <weir/runtime/simulation/process.hpp>
 #include <weir/runtime/simulation/scheduler.hpp>
 #include <weir/runtime/simulation/tracer.hpp>
+#include <weir/runtime/simulation/transfer.hpp>
 
 #include <deque>
 
@@ -47,8 +48,12 @@ public:
   /// Takes mail for other nodes.
   std::function<void(process& from, address to, message)> network;
 
-  /// May be unset.
+  /// These may be unset.
   mail_tap tap;
+  transfer_meter meter;
+
+  /// What traces call a message.
+  static std::string_view kind_of(const message& mail);
 
   /// The result lasts as long as the world.
   process& start_process(node_id node);

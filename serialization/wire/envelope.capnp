@@ -94,6 +94,9 @@ struct Mail {
     peerUnreachable @20 :PeerUnreachable;
     blocksWanted @21 :BlocksWanted;
     blockSent @22 :BlockSent;
+    commitSink @23 :CommitSink;
+    sinkCommitted @24 :SinkCommitted;
+    commitDelayed @25 :CommitDelayed;
   }
 }
 
@@ -145,6 +148,7 @@ struct SnapshotTaken {
   id @1 :UInt64;
   state @2 :Data;  # A Snapshot of manifest.capnp.
   status @3 :InstanceStatus;
+  packs @4 :List(Pack);
 }
 
 struct CheckpointEnded {
@@ -174,6 +178,8 @@ struct Deploy {
   stages @2 :List(StagePlacement);
   restored @3 :Data;  # A Checkpoint of manifest.capnp, or empty.
   peers @4 :List(PeerAddress);
+  usesMirror @5 :Bool;
+  packs @6 :List(Pack);
 }
 
 struct StagePlacement {
@@ -220,6 +226,42 @@ struct BlockSent {
   from @1 :UInt32;
   id @2 :BlockId;
   endsAnswer @3 :Bool;
+}
+
+struct Pack {
+  name @0 :Text;
+  storedBytes @1 :UInt64;
+  blocks @2 :List(PackedBlock);
+}
+
+struct PackedBlock {
+  attempt @0 :UInt32;
+  task @1 :UInt32;
+  serial @2 :UInt64;
+  bytes @3 :UInt64;
+}
+
+struct CommitSink {
+  attempt @0 :UInt32;
+  stage @1 :UInt32;
+  jobId @2 :Text;
+  recovering @3 :Bool;
+  published @4 :Bool;
+  transaction @5 :Data;  # A Snapshot of manifest.capnp.
+  packs @6 :List(Pack);
+}
+
+struct SinkCommitted {
+  attempt @0 :UInt32;
+  stage @1 :UInt32;
+  written @2 :UInt64;
+}
+
+struct CommitDelayed {
+  attempt @0 :UInt32;
+  stage @1 :UInt32;
+  reason @2 :Text;
+  rejected @3 :List(UInt64);
 }
 
 struct InstanceStatus {

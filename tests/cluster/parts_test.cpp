@@ -28,6 +28,8 @@ std::vector<link_message> sample_messages() {
   tasks.set_unaligned(1);
   const snapshot state{{{.name = "log", .data = "x", .blocks = {{.id = {1, 2, 3}}}}}};
   const address to{role::task, 4, 2, 7};
+  const pack_list packs{
+      std::make_shared<block_pack>(block_pack{"1-2.pack", {{{1, 2, 3}, 16}}, 24})};
   return {
       welcome{3, "job", {"bundle", 5, true}, {{"a", 1, 2}}},
       worker_ready{{"host:1", {"gpu"}, 8, true, {{1, 2}}}},
@@ -60,8 +62,13 @@ std::vector<link_message> sample_messages() {
       remote_mail{to, peer_unreachable{1, 2, 3, "closed"}},
       remote_mail{to, blocks_wanted{1, 2, {{3, 4, 5}}}},
       remote_mail{to, block_sent{1, 2, {{3, 4, 5}, {"12345678", nullptr}}, true}},
-      remote_mail{to, snapshot_taken{to, 4, state, status}},
-      remote_mail{to, deploy{2, "job", tasks, std::make_shared<checkpoint>(), {{7, "host:1"}}}}};
+      remote_mail{to, snapshot_taken{to, 4, state, status, packs}},
+      remote_mail{to, commit_sink{1, 2, "job", true, true, state, packs}},
+      remote_mail{to, sink_committed{1, 2, 3}},
+      remote_mail{to, commit_delayed{1, 2, "too long", {3, 4}}},
+      remote_mail{
+          to,
+          deploy{2, "job", tasks, std::make_shared<checkpoint>(), {{7, "host:1"}}, true, packs}}};
 }
 
 } // namespace

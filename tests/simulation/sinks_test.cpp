@@ -40,6 +40,11 @@ struct depot {
   bool is_picky = true;
   id_lines rows;
   std::uint64_t written = 0;
+
+  /// It always refuses an earlier attempt, but its committer moves only if it says so.
+  bool says_it_fences = true;
+  std::uint32_t attempt = 0;
+
   std::function<void(const weir::sink_transaction&)> on_commit = [](const auto&) {};
 };
 
@@ -49,6 +54,7 @@ public:
 
   [[nodiscard]] bool local() const override { return false; }
   [[nodiscard]] bool has_writers() const override { return false; }
+  [[nodiscard]] bool fences() const override { return to_->says_it_fences; }
 
   [[nodiscard]] weir::row_check open_check(const weir::connector_context&) const override {
     if (!to_->is_picky) return nullptr;
@@ -60,18 +66,31 @@ public:
   }
 
   [[nodiscard]] std::unique_ptr<weir::sink_committer>
-  open_committer(const weir::connector_context&) const override {
-    return std::make_unique<committer>(*to_);
+  open_committer(const weir::connector_context& context) const override {
+    return std::make_unique<committer>(*to_, context.attempt);
   }
 
 private:
   struct committer final : weir::sink_committer {
-    explicit committer(depot& into) : to{into} {}
+    committer(depot& into, std::uint32_t own) : to{into}, attempt{own} {}
+
+    void fence() {
+      if (attempt < to.attempt) throw weir::error{weir::errc::incompatible_state, "taken over"};
+      to.attempt = attempt;
+    }
+
+    void recover(const weir::sink_transaction& restored) override {
+      fence();
+      sink_committer::recover(restored);
+    }
 
     void commit(const weir::sink_transaction& transaction) override {
+      fence();
       if (to.written == transaction.first_row + transaction.rows) return;
       WEIR_ASSERT(to.written == transaction.first_row);
       const std::vector<std::int64_t> ids = weir::records_of<std::int64_t>(transaction);
+      // Its process may have been frozen while it read them.
+      fence();
       std::vector<weir::rejection> rejected;
       // Only some at a time, so that one transaction takes several rounds.
       for (std::size_t place = 0; place < ids.size() && rejected.size() < 2; ++place) {
@@ -84,6 +103,7 @@ private:
     }
 
     depot& to;
+    std::uint32_t attempt;
   };
 
   std::shared_ptr<depot> to_;
@@ -97,9 +117,9 @@ std::string reason_and_id(const weir::rejected_record& each) {
   return each.reason + each.row.substr(each.row.find(':'));
 }
 
-sim::simulator picky_job(bool cluster, std::optional<bool> skips = true) {
+sim::simulator picky_job(sim::simulation_options options, std::optional<bool> skips = true,
+                         bool fences = true) {
   static constexpr int count = 30;
-  sim::simulation_options options{.cluster = cluster};
   for (int id = 0; id < count; ++id) {
     if (fails_check(id) || fails_commit(id)) {
       options.expected["bad"].push_back(
@@ -108,8 +128,8 @@ sim::simulator picky_job(bool cluster, std::optional<bool> skips = true) {
       options.expected["db"].push_back(std::to_string(id));
     }
   }
-  const auto make = [skips] {
-    const auto place = std::make_shared<depot>();
+  const auto make = [skips, fences] {
+    const auto place = std::make_shared<depot>(depot{.says_it_fences = fences});
     weir::graph job{"picky"};
     parcels(job, count)
         .map(id_in)
@@ -129,7 +149,8 @@ struct comeback {
   sim::run_result result;
 };
 
-comeback outage_with(std::vector<sim::fault> script, std::size_t backlog_bytes) {
+comeback outage_with(std::vector<sim::fault> script, std::size_t backlog_bytes,
+                     bool on_workers = false) {
   comeback seen;
   const auto make = [&seen] {
     seen = {};
@@ -157,7 +178,9 @@ comeback outage_with(std::vector<sim::fault> script, std::size_t backlog_bytes) 
   };
   script.push_back(
       {.kind = sim::fault_kind::outage, .who = "down", .what = "commit", .nth = 2, .length = 10s});
-  sim::run_result result = sim::simulator{make, {.adjust = adjust}}.run(std::move(script));
+  sim::run_result result =
+      sim::simulator{make, {.cluster = on_workers, .standbys = on_workers, .adjust = adjust}}.run(
+          std::move(script));
   seen.result = std::move(result);
   return seen;
 }
@@ -165,17 +188,22 @@ comeback outage_with(std::vector<sim::fault> script, std::size_t backlog_bytes) 
 } // namespace
 
 BOOST_AUTO_TEST_CASE(each_row_arrives_or_is_set_aside_once_whatever_fails) {
-  const sim::run_result plain = picky_job(false).fault_free();
+  const sim::run_result plain = picky_job({}).fault_free();
   BOOST_TEST_REQUIRE(plain.problem == "");
   const auto sink = std::ranges::find(plain.status.stages, "db", &weir::stage_status::name);
   BOOST_TEST(sink->written == 20U);
   BOOST_TEST(sink->rejected == 10U);
-  weir::test::check_seeds(picky_job(false), 400);
-  weir::test::check_seeds(picky_job(true), 100);
+  weir::test::check_seeds(picky_job({}), 400);
+  weir::test::check_seeds(picky_job({.cluster = true}), 100);
+}
+
+BOOST_AUTO_TEST_CASE(the_same_holds_when_only_the_bucket_has_the_rows) {
+  for (const bool fences : {true, false})
+    weir::test::check_seeds(picky_job({.cluster = true, .standbys = true}, true, fences), 60);
 }
 
 BOOST_AUTO_TEST_CASE(without_skipping_the_job_ends_and_names_the_row) {
-  const std::string problem = picky_job(false, std::nullopt).fault_free().problem;
+  const std::string problem = picky_job({}, std::nullopt).fault_free().problem;
   BOOST_TEST(mentions(problem, "} is rejected: early"));
 }
 
@@ -233,10 +261,12 @@ BOOST_AUTO_TEST_CASE(other_sinks_commit_while_one_is_down_also_across_crashes) {
 }
 
 BOOST_AUTO_TEST_CASE(what_waits_for_a_sink_has_a_bound) {
-  const comeback seen = outage_with({}, 4096);
-  BOOST_TEST(seen.result.problem == "");
-  BOOST_TEST(seen.rows_of_other > 40U);
-  BOOST_TEST(seen.rows_of_other < 250U);
+  for (const bool on_workers : {false, true}) {
+    const comeback seen = outage_with({}, 4096, on_workers);
+    BOOST_TEST(seen.result.problem == "");
+    BOOST_TEST(seen.rows_of_other > 40U);
+    BOOST_TEST(seen.rows_of_other < 250U);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_wait_for_a_slow_sink_is_followed_by_no_pause) {

@@ -195,6 +195,8 @@ public:
 
   [[nodiscard]] bool endless() const override { return true; }
   [[nodiscard]] bool wakes() const override { return true; }
+  [[nodiscard]] bool local() const override { return false; }
+  [[nodiscard]] const void* shared_log() const override { return database_.get(); }
 
   [[nodiscard]] group joined(const group& all) const override {
     const auto claims = std::make_shared<database_claims>();

@@ -1,14 +1,12 @@
 #include <weir/runtime/frontends/job_file/input_notes.hpp>
 
-#include <weir/actors/contracts/transactional_source.hpp>
 #include <weir/runtime/frontends/job_file/job_file.hpp>
 
 namespace weir {
 namespace {
 
 /// Stands in on a worker for a source that only the coordinator reads.
-template <class Kind>
-class distant_source final : public Kind {
+class distant_source final : public source_connector {
 public:
   explicit distant_source(bool endless) : endless_{endless} {}
 
@@ -113,7 +111,6 @@ source_input input_notes::noting(const std::string& source, source_input real) {
     std::shared_ptr<const source_connector> made = make(std::move(rows));
     (*seen)[{source, "local"}] = yes_or_no(made->local());
     (*seen)[{source, "endless"}] = yes_or_no(made->endless());
-    (*seen)[{source, "transactional"}] = yes_or_no(as_transactional(*made) != nullptr);
     return made;
   };
   return real;
@@ -142,10 +139,8 @@ source_input input_notes::recalling(job_table& table, const job_surroundings& ar
       return answer.empty() ? std::nullopt : std::optional{answer == yes_or_no(true)};
     };
   }
-  input.connector = [endless = holds("endless"), is_transactional = holds("transactional")](
-                        const row_format& /*rows*/) -> std::shared_ptr<const source_connector> {
-    if (is_transactional) return std::make_shared<distant_source<transactional_source>>(endless);
-    return std::make_shared<distant_source<source_connector>>(endless);
+  input.connector = [endless = holds("endless")](const row_format& /*rows*/) {
+    return std::make_shared<distant_source>(endless);
   };
   if (!holds("local")) input.connector = read_source_input(table, around).connector;
   return input;
