@@ -1,7 +1,5 @@
 #include <weir/actors/cluster/link_table.hpp>
 
-#include <weir/serialization/text/time_text.hpp>
-
 #include <algorithm>
 
 namespace weir {
@@ -16,12 +14,15 @@ constexpr std::size_t most_stranger_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_message_bytes = std::size_t{1} << 30;
 
 /// Starts every packet. A message is its envelope and then its body, over one packet or more.
+/// CAF drops what it cannot decode without a word, so packets are numbered. A burst is followed by
+/// an empty one, which shows whether its last is missing.
 struct packet_header {
   std::uint64_t sequence = 0;
   std::uint32_t envelope_bytes = 0;
   std::uint32_t ends_message = 0;
 };
-static_assert(sizeof(packet_header) == packet_header_bytes);
+
+constexpr std::size_t packet_header_bytes = sizeof(packet_header);
 
 [[noreturn]] void refuse_packet(const std::string& why) {
   throw error{errc::damaged_state, "a packet is damaged: " + why};
@@ -34,22 +35,20 @@ link_table::link_table(dispatcher& actors, std::unique_ptr<transport> network, c
     : network_{std::move(network)}, limits_{limits}, owner_{owner}, timer_{actors, link_address,
                                                                            1} {}
 
-link_table::link_state& link_table::add(link_id link) {
-  if (links_.empty()) timer_.set(duration{limits_.silence_limit} / ticks_of_silence);
-  link_state& added = links_[link];
-  added.ticks_left = ticks_of_silence;
-  return added;
+void link_table::keep_ticking() {
+  if (!std::exchange(ticking_, true))
+    timer_.set(duration{limits_.silence_limit} / ticks_of_silence);
 }
 
 link_id link_table::connect(const std::string& where) {
   const link_id link = network_->connect(where);
-  add(link).trusted = true;
+  links_[link].trusted = true;
   return link;
 }
 
 void link_table::trust(link_id link) {
   links_.at(link).trusted = true;
-  links_.at(link).ticks_left = ticks_of_silence;
+  links_.at(link).ticks_left.reset();
 }
 
 void link_table::be_patient(link_id link) {
@@ -63,27 +62,31 @@ void link_table::send(link_id link, const parcel& contents) {
   if (found == links_.end() || found->second.closing) return;
   std::string_view envelope = contents.envelope;
   std::string_view body = contents.body.view;
+  const std::size_t room = limits_.packet_bytes - packet_header_bytes;
   do {
-    const std::string_view of_envelope = envelope.substr(0, limits_.packet_bytes);
-    const std::string_view of_body = body.substr(0, limits_.packet_bytes - of_envelope.size());
+    const std::string_view of_envelope = envelope.substr(0, room);
+    const std::string_view of_body = body.substr(0, room - of_envelope.size());
     envelope.remove_prefix(of_envelope.size());
     body.remove_prefix(of_body.size());
-    std::string head(packet_header_bytes, '\0');
-    store(head.data(),
+    std::string packet;
+    packet.reserve(packet_header_bytes + of_envelope.size() + of_body.size());
+    packet.resize(packet_header_bytes);
+    store(packet.data(),
           packet_header{found->second.sent++, static_cast<std::uint32_t>(contents.envelope.size()),
                         envelope.empty() && body.empty() ? 1U : 0U});
-    head += of_envelope;
-    traffic_.sent += head.size() + of_body.size();
-    network_->send(link, std::move(head), {of_body, contents.body.owner});
+    packet.append(of_envelope).append(of_body);
+    network_->send(link, std::move(packet));
   } while (!envelope.empty() || !body.empty());
+  keep_ticking();
 }
 
 void link_table::close_gracefully(link_id link, farewell last_words) {
   send(link, std::move(last_words));
   const auto found = links_.find(link);
   if (found == links_.end()) return;
-  found->second.closing = true;
-  found->second.ticks_left = std::min(found->second.ticks_left, ticks_of_silence);
+  link_state& state = found->second;
+  state.closing = true;
+  state.ticks_left = std::min(state.ticks_left.value_or(ticks_of_silence), ticks_of_silence);
 }
 
 void link_table::close(link_id link) {
@@ -97,7 +100,8 @@ bool link_table::on(const link_opened& news) {
     network_->close(news.link);
     return false;
   }
-  add(news.link);
+  links_[news.link].ticks_left = ticks_of_silence;
+  keep_ticking();
   return true;
 }
 
@@ -125,8 +129,6 @@ void link_table::on(const packet_arrived& packet) {
   const auto found = links_.find(packet.link);
   if (found == links_.end()) return;
   link_state& state = found->second;
-  traffic_.received += packet.bytes.view.size();
-  if (state.trusted && !state.closing) state.ticks_left = ticks_of_silence;
   try {
     std::optional<link_message> said = assemble(state, packet.bytes);
     if (!said) return;
@@ -150,15 +152,17 @@ void link_table::on(const link_closed& loss) {
 }
 
 void link_table::on(wake timer) {
-  if (!timer_.rings(timer) || links_.empty()) return;
-  timer_.set(duration{limits_.silence_limit} / ticks_of_silence);
-  std::vector<link_id> silent;
+  if (!timer_.rings(timer)) return;
+  ticking_ = false;
+  std::vector<link_id> overdue;
   for (auto& [link, state] : links_) {
-    if (state.ticks_left-- == 0) silent.push_back(link);
-    send(link, parcel{});
+    if (state.sent != state.sent_by_tick) send(link, parcel{});
+    state.sent_by_tick = state.sent;
+    if (!state.ticks_left) continue;
+    if ((*state.ticks_left)-- == 0) overdue.push_back(link);
+    keep_ticking();
   }
-  for (const link_id link : silent)
-    on(link_closed{link, "it has been silent for " + format_duration(limits_.silence_limit)});
+  for (const link_id link : overdue) on(link_closed{link, "it has not answered in time"});
 }
 
 std::optional<outgoing> pack_mail(address to, message mail) {

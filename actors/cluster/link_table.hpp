@@ -8,15 +8,8 @@
 
 namespace weir {
 
-/// The bytes of all packets that a process has sent and received.
-struct link_traffic {
-  std::uint64_t sent = 0;
-  std::uint64_t received = 0;
-};
-
-/// The open links of a process. It cuts messages into packets and puts them together again, sends
-/// heartbeats, and ends links that fall silent or make no sense. Any packet counts as a sign of
-/// life, so heartbeats cannot be starved by what is queued before them.
+/// The open links of a process. It cuts messages into numbered packets and puts them together
+/// again, and ends links that skip a packet, make no sense, or do not say in time who they are.
 class link_table {
 public:
   class listener {
@@ -37,7 +30,6 @@ public:
   transport& network() { return *network_; }
   [[nodiscard]] bool contains(link_id link) const { return links_.contains(link); }
   [[nodiscard]] bool empty() const { return links_.empty(); }
-  [[nodiscard]] link_traffic traffic() const { return traffic_; }
 
   /// This end trusts a link that it has made itself.
   link_id connect(const std::string& where);
@@ -45,7 +37,7 @@ public:
   /// Lets a link that the other end has made carry large messages, and last.
   void trust(link_id link);
 
-  /// Lets the other end be silent until it is trusted, for as long as a worker may take to join.
+  /// Lets a link that is not trusted yet last for as long as a worker may take to join.
   void be_patient(link_id link);
 
   void send(link_id link, const parcel& contents);
@@ -68,25 +60,27 @@ private:
     bool trusted = false;
     bool closing = false;
 
-    /// Counted in ticks and not by the clock, so that a process that was frozen blames nobody.
-    std::size_t ticks_left = 0;
+    /// Until it must be trusted or closed. Counted in ticks and not by the clock, so that a process
+    /// that was frozen blames nobody.
+    std::optional<std::size_t> ticks_left;
 
-    /// Packets so far.
+    /// Packets so far, and how many had been sent at the last tick.
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
+    std::uint64_t sent_by_tick = 0;
 
     byte_buffer assembled;
   };
 
-  link_state& add(link_id link);
+  void keep_ticking();
   std::optional<link_message> assemble(link_state& state, const shared_bytes& packet) const;
 
   std::unique_ptr<transport> network_;
   tuning limits_;
   listener& owner_;
   actor_timer timer_;
+  bool ticking_ = false;
   std::map<link_id, link_state> links_;
-  link_traffic traffic_;
 };
 
 /// Mail for another node as the link actor takes it; nothing if it is of a kind that stays at home.

@@ -4,12 +4,10 @@
 
 namespace weir {
 
-/// What one packet may hold beyond `tuning::packet_bytes`.
-inline constexpr std::size_t packet_header_bytes = 16;
-
-/// Carries packets between processes, whole and in order for as long as a link lasts. It tells the
-/// process's link actor of `link_opened`, `packet_arrived` and `link_closed`. No call blocks on a
-/// peer, and nothing but `listen` throws.
+/// Carries packets between processes, in order for as long as a link lasts. It tells the process's
+/// link actor of `link_opened`, `packet_arrived` and `link_closed`, and closes a link whose other
+/// process has been silent for `tuning::silence_limit`. No call blocks on a peer, and nothing but
+/// `listen` throws.
 class transport {
 public:
   virtual ~transport() = default;
@@ -20,11 +18,17 @@ public:
   /// The link may be used at once.
   virtual link_id connect(const std::string& where) = 0;
 
-  /// The packet is `head` and then `body`.
-  virtual void send(link_id link, std::string head, shared_bytes body) = 0;
+  /// At most `tuning::packet_bytes`.
+  virtual void send(link_id link, std::string packet) = 0;
 
-  /// What has not been sent yet is lost.
+  /// What has not arrived yet may be lost.
   virtual void close(link_id link) = 0;
 };
+
+/// A packet as `packet_arrived` holds it. A string's own buffer is aligned enough.
+inline shared_bytes as_arrived(std::string packet) {
+  const auto owner = std::make_shared<const std::string>(std::move(packet));
+  return {*owner, owner};
+}
 
 } // namespace weir

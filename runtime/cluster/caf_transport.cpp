@@ -1,377 +1,290 @@
-// Links are event handlers on the multiplexer of caf::io, with caf::openssl's sessions for TLS.
-// They bypass CAF's remote actors and brokers, which copy every byte twice more, allocate whatever
-// length a header claims, and drop what they cannot decode. Here a packet is read straight into the
-// buffer that its rows or its block will stay in.
+// A link is a pair of typed actors, one on each node, which monitor each other. So the `down_msg`
+// of the other end reports alike a link that was closed, a process that has died, and a node whose
+// heartbeats have stopped.
+//
+// A process dials from one actor system and listens on another. BASP keeps one connection between
+// two nodes, and may close both if they dial each other at once, as workers do. No handle is ever
+// passed to a third node, so no route is indirect.
 
 #include <weir/runtime/cluster/caf_transport.hpp>
 
 #include <weir/actors/cluster/link_table.hpp>
 #include <weir/actors/messaging/caf_dispatcher.hpp>
-#include <weir/runtime/cluster/certificates.hpp>
-#include <weir/runtime/cluster/sockets.hpp>
+#include <weir/runtime/cluster/caf_node.hpp>
 #include <weir/runtime/execution/machine.hpp>
 
-#include <caf/actor_system_config.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/io/middleman.hpp>
-#include <caf/io/network/default_multiplexer.hpp>
-#include <caf/io/network/event_handler.hpp>
-#include <caf/logger.hpp>
-#include <caf/openssl/manager.hpp>
-#include <caf/openssl/session.hpp>
-#include <caf/policy/tcp.hpp>
-#include <openssl/err.h>
+#include <caf/io/typed_broker.hpp>
+#include <caf/send.hpp>
+#include <caf/typed_event_based_actor.hpp>
 
-#include <deque>
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <map>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 namespace weir {
 namespace {
 
-using caf::io::network::default_multiplexer;
-using caf::io::network::operation;
-using caf::io::network::rw_state;
-
-/// Precedes every packet.
-struct packet_prefix {
-  static constexpr std::uint32_t weir_mark = 0x72696577; // "weir"
-
-  std::uint32_t mark = weir_mark;
-  std::uint32_t size = 0;
+struct packet_to_send {
+  std::string bytes;
 };
 
-/// So that one busy link cannot keep the loop from the others.
-constexpr int most_calls_per_turn = 32;
+} // namespace
+} // namespace weir
 
-class socket_watcher : public caf::io::network::event_handler {
+// These never leave the process, and no other node can send them.
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weir::packet_to_send)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weir::remote_door)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weir::link_closed)
+
+namespace weir {
+namespace {
+
+/// Enough for any dial that is not stuck.
+constexpr std::chrono::milliseconds time_for_last_dials{200};
+
+using own_end_handle = link_end_handle::extend<
+    // From the link actor.
+    caf::reacts_to<packet_to_send>,
+    // From the thread that dials, and from the deadline for that.
+    caf::reacts_to<remote_door>, caf::reacts_to<link_closed>>;
+
+/// The ends that this process has, and their way to its link actor.
+class link_directory {
 public:
-  socket_watcher(default_multiplexer& loop, owned_socket socket)
-      : event_handler{loop, socket.release()} {
-    backend().add(operation::read, fd(), this);
+  explicit link_directory(dispatcher& actors) : actors_{actors} {}
+
+  link_id next_id() { return ++last_link_; }
+
+  template <class End, class... Arguments>
+  own_end_handle spawn(caf_node& node, link_id link, Arguments... arguments) {
+    const std::lock_guard lock{mutex_};
+    caf::actor_config setup{&node.system().middleman().backend()};
+    own_end_handle made = node.system().spawn_class<End, caf::no_spawn_options>(
+        setup, this, &node.config(), link, arguments...);
+    ends_.emplace(link, made);
+    ++running_;
+    if (closed_) dismiss(made);
+    return made;
   }
 
-  void removed_from_loop(operation /*unused*/) override {}
-
-  /// The loop forgets it at the end of its turn. Until then it must live on.
-  void graceful_shutdown() override {
-    state_.reading = false;
-    backend().del(operation::read, fd(), this);
-    backend().del(operation::write, fd(), this);
-  }
-};
-
-class link_socket final : public socket_watcher {
-public:
-  struct hooks {
-    std::function<void(shared_bytes)> on_packet;
-    std::function<void(std::string reason, bool hopeless)> on_end;
-  };
-
-  link_socket(default_multiplexer& loop, owned_socket socket, caf::openssl::session_ptr tls,
-              std::size_t most_bytes, hooks owner)
-      : socket_watcher{loop, std::move(socket)}, tls_{std::move(tls)},
-        most_bytes_{most_bytes}, owner_{std::move(owner)} {}
-
-  void send(std::deque<shared_bytes>& pieces) {
-    std::move(pieces.begin(), pieces.end(), std::back_inserter(unsent_));
-    pieces.clear();
-    if (!awaits_room_) write();
+  void send(link_id link, packet_to_send packet) {
+    const std::lock_guard lock{mutex_};
+    if (const auto found = ends_.find(link); found != ends_.end())
+      caf::anon_send(found->second, std::move(packet));
   }
 
-  void handle_event(operation what) override {
-    if (what != operation::write) read();
-    // A handshake that has got on may let waiting packets out.
-    if (what == operation::write || !awaits_room_) write();
-    if (what == operation::propagate_error && state_.reading) fail();
+  void close(link_id link) {
+    const std::lock_guard lock{mutex_};
+    if (const auto gone = ends_.extract(link)) dismiss(gone.mapped());
+  }
+
+  /// Waits for the ends to exit.
+  void close_all() {
+    std::unique_lock lock{mutex_};
+    closed_ = true;
+    for (const auto& [link, end] : std::exchange(ends_, {})) dismiss(end);
+    exited_.wait(lock, [&] { return running_ == 0; });
+  }
+
+  /// An end's last call. The link actor hears of it unless it has closed the link itself.
+  void note_exit(link_closed loss) {
+    const std::lock_guard lock{mutex_};
+    if (ends_.erase(loss.link) > 0) report(std::move(loss));
+    --running_;
+    exited_.notify_all();
+  }
+
+  template <class News>
+  void report(News news) {
+    actors_.send(link_address, std::move(news));
   }
 
 private:
-  void read() {
-    for (int calls = 0; state_.reading; ++calls) {
-      if (calls >= most_calls_per_turn && !(tls_ && tls_->must_read_more(fd(), 1))) return;
-      char* const to =
-          packet_ ? reinterpret_cast<char*>(packet_.get()) : reinterpret_cast<char*>(&prefix_);
-      const std::size_t wanted = packet_ ? prefix_.size : sizeof prefix_;
-      std::size_t got = 0;
-      clear_errors();
-      if ((tls_ ? tls_->read_some(got, fd(), to + filled_, wanted - filled_)
-                : caf::policy::tcp::read_some(got, fd(), to + filled_, wanted - filled_)) ==
-          rw_state::failure)
-        return fail();
-      if (got == 0) return;
-      flowing_ = true;
-      filled_ += got;
-      if (filled_ < wanted) continue;
-      filled_ = 0;
-      if (packet_) {
-        owner_.on_packet({{to, wanted}, std::exchange(packet_, {})});
-      } else if (prefix_.mark != packet_prefix::weir_mark) {
-        owner_.on_end("it does not speak weir's protocol, or only one end uses --tls", true);
-      } else if (prefix_.size == 0 || prefix_.size > most_bytes_) {
-        owner_.on_end("a packet is damaged: it has an impossible length", true);
-      } else {
-        packet_ = std::make_shared_for_overwrite<std::uint64_t[]>((prefix_.size + 7) / 8);
-      }
-    }
+  static void dismiss(const own_end_handle& end) {
+    caf::anon_send_exit(end, caf::exit_reason::user_shutdown);
   }
 
-  void write() {
-    for (int calls = 0; state_.reading && !unsent_.empty() && calls < most_calls_per_turn;
-         ++calls) {
-      std::string_view& rest = unsent_.front().view;
-      std::size_t sent = 0;
-      clear_errors();
-      if ((tls_ ? tls_->write_some(sent, fd(), rest.data(), rest.size())
-                : caf::policy::tcp::write_some(sent, fd(), rest.data(), rest.size())) ==
-          rw_state::failure)
-        return fail_to_write();
-      if (sent == 0) break;
-      flowing_ = true;
-      rest.remove_prefix(sent);
-      if (rest.empty()) unsent_.pop_front();
-    }
-    // During a handshake it is the other end that is awaited, not room in the socket.
-    const bool needs_room = !unsent_.empty() && (flowing_ || !tls_);
-    if (!state_.reading || std::exchange(awaits_room_, needs_room) == needs_room) return;
-    if (needs_room) {
-      backend().add(operation::write, fd(), this);
+  dispatcher& actors_;
+  std::atomic<link_id> last_link_ = 0;
+  std::mutex mutex_;
+  std::map<link_id, own_end_handle> ends_;
+  std::size_t running_ = 0;
+  std::condition_variable exited_;
+  bool closed_ = false;
+};
+
+/// It is a broker only so that it runs on the thread of the I/O loop, which spares every packet two
+/// changes of thread.
+class link_end final : public own_end_handle::broker_base {
+public:
+  /// Without `other`, this end dials.
+  link_end(caf::actor_config& setup, link_directory* links, const middleman_config* settings,
+           link_id link, std::string remote, link_end_handle other)
+      : own_end_handle::broker_base{setup}, links_{*links}, settings_{*settings}, link_{link},
+        remote_{std::move(remote)}, other_{std::move(other)} {}
+
+  behavior_type make_behavior() override {
+    set_down_handler([this](const caf::down_msg& news) {
+      if (!other_ || news.source == other_) end(settings_.loss_of(news.reason));
+    });
+    set_default_handler([this](caf::scheduled_actor* /*self*/, caf::message_view& /*mail*/) {
+      quit();
+      return caf::result<caf::message>{caf::message{}};
+    });
+    if (other_) {
+      links_.report(link_opened{link_, true, "", remote_});
+      monitor(other_);
     } else {
-      backend().del(operation::write, fd(), this);
+      delayed_anon_send(own_end_handle{this}, settings_.limits.silence_limit, settings_.silence());
     }
+    return {[this](std::string& packet) {
+              links_.report(packet_arrived{link_, as_arrived(std::move(packet))});
+            },
+            [this](packet_to_send& packet) {
+              if (other_) return send(other_, std::move(packet.bytes));
+              waiting_.push_back(std::move(packet.bytes));
+            },
+            [this](const remote_door& found) { knock(found); },
+            [this](const link_closed& failure) {
+              if (!other_) end(failure);
+            }};
   }
 
-  /// OpenSSL would take what another link has left in the thread's queue for an error of this one.
-  void clear_errors() const {
-    if (tls_) ERR_clear_error();
-    errno = 0;
-  }
-
-  /// What the other end said before it closed may tell why.
-  void fail_to_write() {
-    if (!tls_ || ERR_peek_error() == 0) read();
-    if (state_.reading) fail();
-  }
-
-  void fail() {
-    const int number = errno;
-    if (const std::optional<std::string> refusal = tls_ ? tls_refusal() : std::nullopt)
-      return owner_.on_end(*refusal, true);
-    const bool plain = number == 0 || number == ECONNRESET || number == EPIPE || number == EAGAIN;
-    std::string reason = plain ? "it has closed the link" : std::generic_category().message(number);
-    if (plain && !tls_ && prefix_.size == 0)
-      reason += " without a word; if it uses --tls, this end needs that too";
-    owner_.on_end(std::move(reason), false);
-  }
-
-  caf::openssl::session_ptr tls_;
-  std::size_t most_bytes_;
-  hooks owner_;
-  bool flowing_ = false;
-
-  packet_prefix prefix_;
-  std::shared_ptr<std::uint64_t[]> packet_;
-  std::size_t filled_ = 0;
-
-  std::deque<shared_bytes> unsent_;
-  bool awaits_room_ = false;
-};
-
-class door_socket final : public socket_watcher {
-public:
-  door_socket(default_multiplexer& loop, owned_socket socket,
-              std::function<void(owned_socket)> admit)
-      : socket_watcher{loop, std::move(socket)}, admit_{std::move(admit)} {}
-
-  void handle_event(operation /*unused*/) override {
-    if (std::optional<owned_socket> caller = accept_at(fd())) admit_(std::move(*caller));
+  void on_exit() override {
+    other_ = nullptr;
+    loss_.link = link_;
+    links_.note_exit(std::move(loss_));
   }
 
 private:
-  std::function<void(owned_socket)> admit_;
+  void knock(const remote_door& found) {
+    monitor(found.door);
+    request(found.door, caf::infinite, caf::open_atom::value, link_end_handle{own_end_handle{this}})
+        .then(
+            [this, door = found.door.address(),
+             local_host = found.local_host](const link_end_handle& other) {
+              if (!other) return quit();
+              demonitor(door);
+              other_ = other;
+              monitor(other_);
+              links_.report(link_opened{link_, false, local_host, remote_});
+              for (std::string& each : std::exchange(waiting_, {})) send(other_, std::move(each));
+            },
+            [this](const caf::error& cause) { end(settings_.loss_of(cause)); });
+  }
+
+  void end(link_closed loss) {
+    loss_ = std::move(loss);
+    quit();
+  }
+
+  link_directory& links_;
+  const middleman_config& settings_;
+  link_id link_;
+  std::string remote_;
+  link_end_handle other_;
+
+  /// Until the other end is known. Credit bounds it, as it does all that is on its way.
+  std::vector<std::string> waiting_;
+
+  link_closed loss_{0, "it has sent a message out of turn"};
 };
 
-caf::actor_system_config& with_networking(caf::actor_system_config& config,
-                                          const link_security& security) {
-  config.set("scheduler.policy", caf::atom("sharing"))
-      .set("scheduler.max-threads", 1)
-      .set("middleman.workers", 0)
-      .set("logger.verbosity", caf::atom("quiet"))
-      .load<caf::io::middleman>();
-  if (security.tls_dir.empty()) return config;
-  config.openssl_cafile = security.tls_dir / authority_file;
-  config.openssl_certificate = security.tls_dir / certificate_file;
-  config.openssl_key = security.tls_dir / key_file;
-  return config.load<caf::openssl::manager>();
+door_handle::behavior_type open_door(door_handle::pointer self, link_directory* links,
+                                     caf_node* node) {
+  // By default, CAF prints a message that it does not expect, and exits on an error.
+  self->set_default_handler(caf::drop);
+  self->set_error_handler([](caf::error& /*unused*/) {});
+  return {[=](caf::open_atom /*unused*/, const link_end_handle& caller) {
+    auto answer = self->make_response_promise<link_end_handle>();
+    if (!caller) return answer;
+    self->request(node->system().middleman().actor_handle(), caf::infinite, caf::get_atom::value,
+                  caller.node())
+        .then(
+            [=](const caf::node_id& /*node*/, const std::string& host, std::uint16_t port) mutable {
+              answer.deliver(link_end_handle{links->spawn<link_end>(
+                  *node, links->next_id(), host_port{host, port}.text(), caller)});
+            });
+    return answer;
+  }};
 }
 
 class caf_transport final : public transport {
 public:
   caf_transport(dispatcher& actors, link_security security, const tuning& limits)
-      : actors_{actors}, security_{std::move(security)}, limits_{limits},
-        system_{with_networking(config_, security_)}, loop_{dynamic_cast<default_multiplexer&>(
-                                                          system_.middleman().backend())} {
-    // The system's destructor waits for every thread that still holds its logger.
-    caf::logger::set_current_actor_system(nullptr);
-  }
+      : security_{std::move(security)}, limits_{limits}, links_{actors} {}
 
-  /// The loop runs for as long as it watches any socket, and the system waits for it.
+  /// A dial to an address that is cut off cannot be interrupted. Its thread then keeps the actor
+  /// system, with no link or connection left in it, and destroys it in the end.
   ~caf_transport() override {
-    const std::lock_guard lock{desk_->mutex};
-    desk_->owner = nullptr;
-    loop_.post([this] {
-      for (const auto& door : doors_) door->graceful_shutdown();
-      while (!links_.empty()) forget(links_.begin()->first);
-    });
+    if (door_) caf::anon_send_exit(std::exchange(door_, {}), caf::exit_reason::user_shutdown);
+    links_.close_all();
+    if (listening_) listening_->disconnect();
+    if (dialing_) dialing_->disconnect();
+    const auto deadline = std::chrono::steady_clock::now() + time_for_last_dials;
+    for (const std::future<void>& each : dials_) each.wait_until(deadline);
   }
 
   std::string listen(const std::string& where) override {
+    const logger_release release;
+    if (!listening_) {
+      listening_ = std::make_unique<caf_node>(
+          security_, limits_, std::bind_front(&caf_transport::report_refusal, this));
+      door_ = listening_->system().spawn(open_door, &links_, listening_.get());
+    }
     host_port bound = host_port::parse(where);
-    owned_socket socket = listen_on(bound, security_);
-    bound.port = local_end_of(socket.get()).port;
-    loop_.post([this, socket = std::move(socket)]() mutable {
-      doors_.push_back(
-          std::make_unique<door_socket>(loop_, std::move(socket), [this](owned_socket caller) {
-            const link_id link = ++last_link_;
-            links_[link];
-            open(link, std::move(caller), true);
-          }));
-    });
+    bound.port = listening_->publish(door_, bound);
     return bound.text();
   }
 
   link_id connect(const std::string& where) override {
-    const link_id link = ++last_link_;
-    loop_.post([this, link] { links_[link]; });
-    std::thread{dial, desk_, link, where, security_}.detach();
+    const logger_release release;
+    if (!dialing_)
+      dialing_ = std::make_shared<caf_node>(security_, limits_, [](auto&&... /*unused*/) {});
+    const link_id link = links_.next_id();
+    own_end_handle end = links_.spawn<link_end>(*dialing_, link, where, link_end_handle{});
+    std::erase_if(dials_, [](const std::future<void>& each) {
+      return each.wait_for(duration{0}) == std::future_status::ready;
+    });
+    std::promise<void> over;
+    dials_.push_back(over.get_future());
+    std::thread{dial, dialing_, where, std::move(end), std::move(over)}.detach();
     return link;
   }
 
-  void send(link_id link, std::string head, shared_bytes body) override {
-    auto first = std::make_shared<std::string>(sizeof(packet_prefix), '\0');
-    store(first->data(),
-          packet_prefix{.size = static_cast<std::uint32_t>(head.size() + body.view.size())});
-    *first += head;
-    loop_.post([this, link, first = std::move(first), body = std::move(body)]() mutable {
-      const auto found = links_.find(link);
-      if (found == links_.end()) return;
-      link_state& to = found->second;
-      to.waiting.push_back({*first, first});
-      if (!body.view.empty()) to.waiting.push_back(std::move(body));
-      if (to.socket) to.socket->send(to.waiting);
-    });
-  }
-
-  void close(link_id link) override {
-    loop_.post([this, link] { forget(link); });
-  }
+  void send(link_id link, std::string packet) override { links_.send(link, {std::move(packet)}); }
+  void close(link_id link) override { links_.close(link); }
 
 private:
-  struct link_state {
-    /// Null while it connects.
-    std::unique_ptr<link_socket> socket;
-    std::deque<shared_bytes> waiting;
-  };
-
-  /// Where a dialing thread hands in its result, unless the transport has gone meanwhile.
-  struct dial_desk {
-    explicit dial_desk(caf_transport* transport) : owner{transport} {}
-
-    std::mutex mutex;
-    caf_transport* owner;
-  };
-
-  /// Nothing waits for this thread, since CAF's connect has no deadline. A link that stays silent
-  /// is given up like any other.
-  static void dial(const std::shared_ptr<dial_desk>& desk, link_id link, const std::string& where,
-                   const link_security& security) {
-    const auto hand_in = [&](auto result) {
-      const std::lock_guard lock{desk->mutex};
-      if (desk->owner == nullptr) return;
-      desk->owner->loop_.post([self = desk->owner, link, result = std::move(result)]() mutable {
-        self->on_dialed(link, std::move(result));
-      });
-    };
-    try {
-      hand_in(connect_to(host_port::parse(where), security));
-    } catch (const error& cause) {
-      hand_in(cause);
-    }
+  /// Handles must go before their actor system, which this thread may be the last to hold.
+  static void dial(std::shared_ptr<caf_node> node, const std::string& where, own_end_handle end,
+                   std::promise<void> over) {
+    std::visit([&](auto outcome) { caf::anon_send(end, std::move(outcome)); },
+               node->remote_actor(where));
+    end = nullptr;
+    node.reset();
+    over.set_value();
   }
 
-  // The rest runs on the loop.
-
-  void on_dialed(link_id link, owned_socket made) {
-    if (links_.contains(link)) open(link, std::move(made), false);
+  void report_refusal(const std::string& caller, const std::string& reason) {
+    const link_id link = links_.next_id();
+    links_.report(link_opened{link, true, "", caller});
+    links_.report(link_closed{link, reason, true});
   }
 
-  void on_dialed(link_id link, const error& cause) {
-    end(link, cause.what(), cause.code() != errc::unavailable);
-  }
-
-  void open(link_id link, owned_socket socket, bool accepted) {
-    actors_.send(link_address, link_opened{link, accepted, local_end_of(socket.get()).host,
-                                           remote_end_of(socket.get()).text()});
-    caf::openssl::session_ptr tls;
-    if (!security_.tls_dir.empty()) {
-      try {
-        ERR_clear_error();
-        tls = caf::openssl::make_session(system_, socket.get(), accepted);
-      } catch (const std::exception& cause) {
-        // CAF reads the files anew for each link.
-        return end(link, "in " + security_.tls_dir.string() + ": " + cause.what(), true);
-      }
-      if (!tls) {
-        const std::optional<std::string> refusal = tls_refusal();
-        return end(link, refusal.value_or("it has closed the link"), refusal.has_value());
-      }
-    }
-    link_state& state = links_.at(link);
-    state.socket = std::make_unique<link_socket>(
-        loop_, std::move(socket), std::move(tls), limits_.packet_bytes + packet_header_bytes,
-        link_socket::hooks{[this, link](shared_bytes packet) {
-                             actors_.send(link_address, packet_arrived{link, std::move(packet)});
-                           },
-                           [this, link](std::string reason, bool hopeless) {
-                             end(link, std::move(reason), hopeless);
-                           }});
-    state.socket->send(state.waiting);
-  }
-
-  void end(link_id link, std::string reason, bool hopeless) {
-    if (forget(link)) actors_.send(link_address, link_closed{link, std::move(reason), hopeless});
-  }
-
-  bool forget(link_id link) {
-    auto gone = links_.extract(link);
-    if (!gone) return false;
-    if (std::unique_ptr<link_socket>& socket = gone.mapped().socket) {
-      socket->graceful_shutdown();
-      closed_.push_back(std::move(socket));
-      // What is posted runs in a later turn of the loop, unless the loop ends first.
-      loop_.post([this] {
-        loop_.handle_internal_events();
-        closed_.pop_front();
-      });
-    }
-    return true;
-  }
-
-  dispatcher& actors_;
   link_security security_;
   tuning limits_;
-  std::atomic<link_id> last_link_ = 0;
-  std::shared_ptr<dial_desk> desk_ = std::make_shared<dial_desk>(this);
-
-  // The loop's.
-  std::map<link_id, link_state> links_;
-  std::vector<std::unique_ptr<door_socket>> doors_;
-  std::deque<std::unique_ptr<link_socket>> closed_;
-
-  // Last, so that the loop ends before what it uses is destroyed.
-  caf::actor_system_config config_;
-  caf::actor_system system_;
-  default_multiplexer& loop_;
+  link_directory links_;
+  std::unique_ptr<caf_node> listening_;
+  door_handle door_;
+  std::shared_ptr<caf_node> dialing_;
+  std::vector<std::future<void>> dials_;
 };
 
 } // namespace

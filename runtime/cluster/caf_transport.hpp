@@ -5,8 +5,8 @@
 
 namespace weir {
 
-/// TCP or mutual TLS on CAF's I/O loop, on a thread of its own. It reports to the link actor of
-/// `actors`, which must outlive it. Any thread may call.
+/// Links between CAF's remote actors, over TCP or mutual TLS. It reports to the link actor of
+/// `actors`, which must outlive it. Only one thread may `listen`, and only one `connect`.
 std::unique_ptr<transport> make_caf_transport(dispatcher& actors, link_security security,
                                               const tuning& limits);
 

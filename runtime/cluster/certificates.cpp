@@ -217,8 +217,9 @@ void check_certificates(const fs::path& folder) {
   }
 }
 
-std::optional<std::string> tls_refusal() {
+std::optional<std::string> take_tls_refusal() {
   const unsigned long failure = ERR_peek_last_error();
+  ERR_clear_error();
   const int reason = ERR_GET_REASON(failure);
   if (ERR_GET_LIB(failure) != ERR_LIB_SSL || reason == SSL_R_UNEXPECTED_EOF_WHILE_READING)
     return std::nullopt;

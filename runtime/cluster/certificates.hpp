@@ -21,7 +21,8 @@ void make_certificates(const std::filesystem::path& folder, const std::vector<st
 /// Throws `invalid_job`, naming the file, unless a node could use this folder now.
 void check_certificates(const std::filesystem::path& folder);
 
-/// Right after a TLS call has failed on this thread: why, unless the link has merely ended.
-std::optional<std::string> tls_refusal();
+/// Right after a TLS call has failed on this thread: why, unless the link has merely ended. It
+/// empties the thread's queue of errors.
+std::optional<std::string> take_tls_refusal();
 
 } // namespace weir

@@ -2,8 +2,8 @@
 
 #include <weir/actors/cluster/coordinator_links.hpp>
 #include <weir/actors/control/placement.hpp>
+#include <weir/runtime/cluster/addresses.hpp>
 #include <weir/runtime/cluster/caf_transport.hpp>
-#include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 
 #include <algorithm>

@@ -2,8 +2,8 @@
 
 #include <weir/actors/cluster/worker_links.hpp>
 #include <weir/actors/messaging/caf_dispatcher.hpp>
+#include <weir/runtime/cluster/addresses.hpp>
 #include <weir/runtime/cluster/caf_transport.hpp>
-#include <weir/runtime/cluster/sockets.hpp>
 #include <weir/runtime/cluster/worker_job.hpp>
 #include <weir/runtime/execution/cluster_role.hpp>
 #include <weir/runtime/execution/machine.hpp>

@@ -1,11 +1,13 @@
 #include <weir/runtime/simulation/network.hpp>
 
 #include <weir/runtime/simulation/conditions.hpp>
+#include <weir/serialization/text/time_text.hpp>
 
 namespace weir::simulation {
 namespace {
 
 constexpr std::string_view machine_prefix = "machine";
+constexpr int heartbeats_per_silence = 10;
 
 network::machine machine_at(const std::string& where) {
   return std::stoul(where.substr(machine_prefix.size()));
@@ -35,11 +37,8 @@ public:
 
   link_id connect(const std::string& where) override { return net_.connect(user_, at_, where); }
 
-  void send(link_id link, std::string head, shared_bytes body) override {
-    byte_buffer packet;
-    packet.append(head);
-    packet.append(body.view);
-    if (user_.alive()) net_.send(link, packet.share());
+  void send(link_id link, std::string packet) override {
+    if (user_.alive()) net_.send(link, as_arrived(std::move(packet)));
   }
 
   void close(link_id link) override { net_.close(link); }
@@ -73,9 +72,34 @@ void network::carry(link_id from, std::function<void()> arrival) {
   world_.clock().after(end.last_arrival - now, std::move(arrival));
 }
 
+link_id network::add(link_end end) {
+  ends_.push_back(end);
+  await_heartbeat(ends_.size() - 1);
+  return ends_.size() - 1;
+}
+
+bool network::hears_heartbeat(const link_end& end) {
+  if (!end.other) return false;
+  const link_end& other = ends_[*end.other];
+  return other.open && other.user->alive() && !world_.clock().is_frozen(*other.user) &&
+         cut_until_[{end.other_at, end.at}] <= world_.clock().now();
+}
+
+void network::await_heartbeat(link_id which) {
+  world_.clock().after(silence_limit_ / heartbeats_per_silence, [this, which] {
+    link_end& end = ends_[which];
+    if (!end.open) return;
+    end.missed_heartbeats = hears_heartbeat(end) ? 0 : end.missed_heartbeats + 1;
+    if (end.missed_heartbeats <= heartbeats_per_silence || world_.clock().is_frozen(*end.user))
+      return await_heartbeat(which);
+    close(which);
+    end.user->deliver(link_address, link_closed{which, "it has been silent for " +
+                                                           format_duration(silence_limit_)});
+  });
+}
+
 link_id network::connect(process& user, machine at, const std::string& where) {
-  const link_id link = ends_.size();
-  ends_.push_back({.user = &user, .at = at, .other_at = machine_at(where)});
+  const link_id link = add({.user = &user, .at = at, .other_at = machine_at(where)});
   carry(link, [this, link, where] { accept(link, where); });
   return link;
 }
@@ -85,8 +109,7 @@ void network::accept(link_id caller, const std::string& where) {
   const auto found = doors_.find(where);
   if (found == doors_.end())
     return calling.user->deliver(link_address, link_closed{caller, "refused"});
-  calling.other = ends_.size();
-  ends_.push_back({found->second.user, found->second.at, caller, calling.at});
+  calling.other = add({found->second.user, found->second.at, caller, calling.at});
   found->second.user->deliver(link_address,
                               link_opened{*calling.other, true, "", address_of(calling.at)});
   calling.user->deliver(link_address, link_opened{caller, false, "", where});

@@ -6,7 +6,8 @@
 namespace weir::simulation {
 
 /// The links between simulated processes. As with TCP, a link delivers in order or not at all, and
-/// what a partition holds up arrives once it heals.
+/// what a partition holds up arrives once it heals. As with CAF's heartbeats, an end that has not
+/// heard of the other process for the silence limit is closed.
 class network {
 public:
   /// Outlives the processes that run on it, one after another.
@@ -35,6 +36,7 @@ private:
     machine other_at = 0;
     bool open = true;
     duration last_arrival{0};
+    int missed_heartbeats = 0;
   };
 
   struct door {
@@ -46,6 +48,12 @@ private:
   void accept(link_id caller, const std::string& where);
   void send(link_id from, shared_bytes packet);
   void close(link_id which);
+
+  link_id add(link_end end);
+  bool hears_heartbeat(const link_end& end);
+
+  /// Repeats for as long as that end is open.
+  void await_heartbeat(link_id which);
 
   /// Runs `arrival` when what that end sends now reaches the other machine.
   void carry(link_id from, std::function<void()> arrival);

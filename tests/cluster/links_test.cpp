@@ -33,11 +33,8 @@ public:
   std::string listen(const std::string& where) override { return where; }
   link_id connect(const std::string& where) override { return record_.open[where] = ++last_; }
 
-  void send(link_id /*link*/, std::string head, shared_bytes body) override {
-    byte_buffer packet;
-    packet.append(head);
-    packet.append(body.view);
-    record_.sent.push_back(packet.share());
+  void send(link_id /*link*/, std::string packet) override {
+    record_.sent.push_back(as_arrived(std::move(packet)));
   }
 
   void close(link_id link) override {
@@ -100,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_missing_packet_ends_its_link_even_if_it_was_the_last) {
   const link_id link = links.connect("a");
   links.send(link, peer_hello{std::string(1000, 'x'), 1});
   const std::size_t whole = network.sent.size();
-  BOOST_TEST(whole > 4U);
+  BOOST_TEST(network.sent[0].view.size() == limits.packet_bytes);
   links.send(link, hello{});
   pass(limits.silence_limit / 10);
 
@@ -111,7 +108,18 @@ BOOST_AUTO_TEST_CASE(a_missing_packet_ends_its_link_even_if_it_was_the_last) {
   BOOST_TEST(std::get<peer_hello>(heard[0]).job_id == std::string(1000, 'x'));
   BOOST_TEST(losses == std::vector<std::string>{"a packet is damaged: one before it is missing"});
   BOOST_TEST(network.open.empty());
-  BOOST_TEST(links.traffic().sent - links.traffic().received == network.sent[whole].view.size());
+}
+
+BOOST_AUTO_TEST_CASE(a_caller_must_say_in_time_who_it_is) {
+  links.on(link_opened{1, true});
+  links.on(link_opened{2, true});
+  links.on(link_opened{3, true});
+  links.be_patient(2);
+  links.trust(3);
+  pass(2 * limits.silence_limit);
+  BOOST_TEST((!links.contains(1) && links.contains(2)));
+  pass(limits.join_patience);
+  BOOST_TEST((!links.contains(2) && links.contains(3)));
 }
 
 BOOST_AUTO_TEST_CASE(only_a_higher_term_of_the_same_job_deposes_the_leader) {
