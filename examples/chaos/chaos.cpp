@@ -1,5 +1,5 @@
 // Two bugs that ordinary tests miss, because they show only after a crash, and the simulator
-// catching each. The full reports go to standard error.
+// naming the cause of each. The full reports go to standard error.
 
 #include <weir/testing.hpp>
 
@@ -70,7 +70,11 @@ testing::scenario charge_cards(bool skip_known_ids) {
 void try_out(const std::string& title, const std::function<testing::scenario()>& make) {
   const testing::verdict verdict = testing::simulator{make}.campaign(50);
   std::cerr << "== " << title << '\n' << verdict.report << "\n\n";
-  std::cout << title << (verdict.passed ? ": passes\n" : ": caught\n");
+  if (verdict.passed) {
+    std::cout << title << ": passes\n";
+  } else {
+    std::cout << title << ": " << to_string(verdict.cause) << ", in " << verdict.culprit << '\n';
+  }
 }
 
 int main() {

@@ -1,9 +1,11 @@
 #include <weir/runtime/command/invocation.hpp>
 
+#include <weir/actors/topology/spout.hpp>
+#include <weir/runtime/diagnosis/examiner.hpp>
 #include <weir/runtime/simulation/input_sample.hpp>
-#include <weir/runtime/simulation/simulator.hpp>
 #include <weir/serialization/base/error.hpp>
 
+#include <boost/core/demangle.hpp>
 #include <fmt/core.h>
 
 namespace weir {
@@ -68,6 +70,36 @@ std::set<std::string> unrepeatable_sinks(invocation& call, const plan& job) {
   return sinks;
 }
 
+/// weir's own sources are tested elsewhere, and some of them, such as a pipe, can be read only
+/// once.
+bool is_users_source(const stage& which) {
+  const auto* source = std::get_if<source_spec>(&which.spec);
+  if (source == nullptr) return false;
+  const source_connector& connector = *source->connector;
+  return spout_behind(connector) != nullptr ||
+         !boost::core::demangle(typeid(connector).name()).starts_with("weir::");
+}
+
+/// The seeds run on a copy of the input, so the sources of `real` are tried on their own. Returns
+/// the first that resumes wrongly, and adds a line to `untested` for each that could not be tried.
+std::optional<diagnostics::examination> check_sources(const plan& real, std::string& untested) {
+  for (const stage& each : real.stages()) {
+    if (!is_users_source(each)) continue;
+    diagnostics::resume_check check;
+    // A queue may hold back what it has handed out until that is acked.
+    if (!each.takes_feedback) check = diagnostics::check_resuming(each, real_file_system());
+    if (check.wrong) {
+      return diagnostics::examination{
+          .why = diagnostics::explanation{*check.wrong},
+          .headline =
+              fmt::format("source '{}' would lose or repeat rows in a recovery", each.name)};
+    }
+    if (!check.conclusive)
+      untested += fmt::format("\nNot tested: how source '{}' resumes; a copy was used.", each.name);
+  }
+  return std::nullopt;
+}
+
 int run_chaos(invocation& call) {
   const arguments& values = call.values();
   const std::optional<std::uint64_t> seed = values.number("--seed", 0, INT64_MAX);
@@ -80,15 +112,22 @@ int run_chaos(invocation& call) {
 
   job_definition job = call.job();
   drop_rates(job.graph);
+  const plan real = job.graph;
   take_sample(call, job.graph, rows);
+  std::string untested;
+  if (const auto failed = check_sources(real, untested)) {
+    print_result(job.variables.conceal(to_string(*failed)) + "\n");
+    return 1;
+  }
+
   const simulation::simulation_options options{.unrepeatable = unrepeatable_sinks(call, job.graph),
                                                .cluster = values.has("--cluster"),
                                                .standbys = values.has("--standbys")};
-  simulation::simulator runs{std::move(job.graph), options};
-  const auto& published = runs.fault_free().published;
-  if (runs.fault_free().passed() &&
-      std::all_of(published.begin(), published.end(),
-                  [](const auto& sink) { return sink.second.empty(); }))
+  diagnostics::examiner examiner{[&] { return diagnostics::with_sinks_under_test({job.graph}); },
+                                 options};
+  const simulation::run_result& calm = examiner.runs().fault_free();
+  if (calm.passed() && std::all_of(calm.published.begin(), calm.published.end(),
+                                   [](const auto& sink) { return sink.second.empty(); }))
     call.messages().warn("no row of this input reaches a sink, so a pass proves little");
 
   simulation::tracer trace{.every_event = values.has("--trace-all")};
@@ -96,20 +135,22 @@ int run_chaos(invocation& call) {
     trace.print = [&](const std::string& line) {
       print_result(job.variables.conceal(line) + "\n");
     };
-  simulation::campaign_result result;
-  for (std::uint64_t done = 0; done < seeds && result.passed(); ++done) {
-    call.messages().progress(fmt::format("seed {} of {}", done + 1, seeds));
-    result.merge(runs.campaign(seed.value_or(1) + done, 1, trace));
-  }
+  diagnostics::examination done =
+      examiner.campaign(seed.value_or(1), seeds, trace, [&](std::uint64_t before) {
+        call.messages().progress(fmt::format("seed {} of {}", before + 1, seeds));
+      });
   call.messages().progress({});
 
-  std::string replay;
-  if (result.failure) {
-    result.failure->problem = job.variables.conceal(result.failure->problem);
-    if (!result.fails_without_faults) replay = replay_command(call, result.failure->seed);
+  // First, since the report cuts long lines, and part of a secret would not be found.
+  for (std::size_t index = 0; done.why && index < done.why->found.exhibits.size(); ++index) {
+    for (std::string& line : done.why->found.exhibits[index].lines)
+      line = job.variables.conceal(line);
   }
-  print_result(to_string(result, replay) + "\n");
-  return result.passed() ? 0 : 1;
+  std::string report = job.variables.conceal(to_string(done)) + untested;
+  if (done.can_be_replayed())
+    report += "\nReplay it with: " + replay_command(call, done.result.failure.value().seed);
+  print_result(report + "\n");
+  return done.passed() ? 0 : 1;
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include <weir/serialization/rows/key.hpp>
 #include <weir/serialization/text/cell_text.hpp>
+#include <weir/serialization/text/strings.hpp>
 
 #include <fmt/core.h>
 
@@ -22,7 +23,7 @@ std::string list_surplus(const char* label, const row_counts& more, const row_co
   for (const auto& [row, count] : more) {
     const std::int64_t others = count_in(fewer, row);
     if (count <= others) continue;
-    lines.push_back(fmt::format("\n  {}: {}", label, encoded ? to_string(row_view{row}) : row));
+    lines.push_back(fmt::format("\n  {}: {}", label, encoded ? readable(row_view{row}) : row));
     if (count > 1) lines.back() += fmt::format("  ({} times against {})", count, others);
   }
   std::sort(lines.begin(), lines.end());
@@ -43,7 +44,40 @@ std::string without_column(row_view row, std::size_t column) {
   return std::string{kept.view()};
 }
 
+/// A container is a cell that holds a number and then a row for each element. No schema is at hand,
+/// but text hardly ever reads as that.
+std::optional<std::string> as_container(cell_reader elements) {
+  if (elements.next().kind != cell_kind::integer || elements.done()) return std::nullopt;
+  std::string text = "[";
+  while (!elements.done()) {
+    const cell element = elements.next();
+    if (element.kind != cell_kind::text || element.bytes.empty() || !is_valid_row(element.bytes))
+      return std::nullopt;
+    text += readable(row_view{element.bytes}) + (elements.done() ? "" : "; ");
+  }
+  return text + "]";
+}
+
+std::string readable_cell(cell value) {
+  if (value.kind != cell_kind::text || !is_valid_row(value.bytes)) return to_string(value);
+  if (auto text = as_container(cell_reader{value.bytes})) return std::move(*text);
+  // A join passes each side on as a row in one cell.
+  const auto is_control = [](char each) { return static_cast<unsigned char>(each) < '\t'; };
+  if (std::ranges::none_of(value.bytes, is_control) && is_utf8(value.bytes))
+    return to_string(value);
+  return "(" + readable(row_view{value.bytes}) + ")";
+}
+
 } // namespace
+
+std::string readable(row_view row) {
+  std::string text;
+  for (cell_reader cells = row.cells(); !cells.done();) {
+    text += readable_cell(cells.next());
+    if (!cells.done()) text += ',';
+  }
+  return text;
+}
 
 std::string describe_difference(const row_counts& found, const row_counts& wanted, bool encoded) {
   return list_surplus("extra", found, wanted, encoded) +

@@ -9,6 +9,9 @@ namespace weir::simulation {
 /// How often each row occurs.
 using row_counts = std::unordered_map<std::string, std::int64_t>;
 
+/// A row as text for a report, with the elements of a vector or map in brackets.
+std::string readable(row_view row);
+
 /// Lists a few rows that are `extra` in `found` and a few that are `missing`, or nothing if there
 /// are none. `encoded` rows are shown as text.
 std::string describe_difference(const row_counts& found, const row_counts& wanted, bool encoded);

@@ -50,7 +50,30 @@ std::string describe_failure(const campaign_result& result, const run_result& fa
   return text + again;
 }
 
+std::optional<std::vector<fault>> fail_with_fewer(const std::vector<fault>& faults,
+                                                  const script_trial& fails) {
+  std::vector<std::vector<fault>> scripts;
+  for (std::size_t index = 0; index < faults.size(); ++index) {
+    std::vector<fault>& fewer = scripts.emplace_back(faults);
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+  // A fault may be needed only because the work that it has repeated shifts another's moment. So
+  // each is also tried alone, at earlier moments of its sort.
+  for (fault alone : faults.size() > 1 ? faults : std::vector<fault>{}) {
+    for (; alone.nth > 0; alone.nth = alone.nth * 3 / 4) scripts.push_back({alone});
+  }
+  for (std::vector<fault>& script : scripts) {
+    if (auto struck = fails(std::move(script))) return struck;
+  }
+  return std::nullopt;
+}
+
 } // namespace
+
+std::vector<fault> fewest_faults(std::vector<fault> faults, const script_trial& fails) {
+  while (auto fewer = fail_with_fewer(faults, fails)) faults = std::move(*fewer);
+  return faults;
+}
 
 void campaign_result::merge(campaign_result other) {
   other.runs += runs;
@@ -73,10 +96,11 @@ simulator::simulator(std::function<subject()> make, simulation_options options)
 simulator::simulator(plan job, simulation_options options)
     : simulator{[job = std::move(job)] { return subject{job}; }, std::move(options)} {}
 
-const run_result& simulator::fault_free() {
+const run_result& simulator::fault_free(const mail_tap& tap) {
   if (fault_free_) return *fault_free_;
   const subject job = make_();
-  run_result result = run_subject(job, options_, {.found = &reference_}, std::vector<fault>{});
+  run_result result =
+      run_subject(job, options_, {.tap = tap, .found = &reference_}, std::vector<fault>{});
   for (const auto& entry : job.destinations) require_sink(entry.first, reference_);
   for (const auto& entry : options_.expected) require_sink(entry.first, reference_);
   for (const std::string& name : options_.unrepeatable) require_sink(name, reference_);
@@ -84,10 +108,12 @@ const run_result& simulator::fault_free() {
   return fault_free_.emplace(std::move(result));
 }
 
-std::uint64_t simulator::input_rows() {
+const reference& simulator::fault_free_reference() {
   fault_free();
-  return reference_.size.rows;
+  return reference_;
 }
+
+std::uint64_t simulator::input_rows() { return fault_free_reference().size.rows; }
 
 run_result simulator::run_with(run_order order, std::optional<std::vector<fault>> script) {
   if (!fault_free().passed()) return fault_free();
@@ -118,26 +144,13 @@ void simulator::tally(run_result run, campaign_result& into) {
   for (const fault& each : run.faults) ++into.faults_struck[each.kind];
   if (run.passed()) return;
   into.faults_before_shrinking = run.faults.size();
-  while (std::optional<run_result> shorter = fail_with_fewer(run)) run = std::move(*shorter);
+  fewest_faults(run.faults, [&](std::vector<fault> script) -> std::optional<std::vector<fault>> {
+    run_result shorter = run_with({.seed = run.seed}, std::move(script));
+    if (shorter.passed()) return std::nullopt;
+    run = std::move(shorter);
+    return run.faults;
+  });
   into.failure = std::move(run);
-}
-
-std::optional<run_result> simulator::fail_with_fewer(const run_result& failed) {
-  std::vector<std::vector<fault>> scripts;
-  for (std::size_t index = 0; index < failed.faults.size(); ++index) {
-    std::vector<fault>& fewer = scripts.emplace_back(failed.faults);
-    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
-  }
-  // A fault may be needed only because the work that it has repeated shifts another's moment. So
-  // each is also tried alone, at earlier moments of its sort.
-  for (fault alone : failed.faults.size() > 1 ? failed.faults : std::vector<fault>{}) {
-    for (; alone.nth > 0; alone.nth = alone.nth * 3 / 4) scripts.push_back({alone});
-  }
-  for (std::vector<fault>& script : scripts) {
-    run_result shorter = run_with({.seed = failed.seed}, std::move(script));
-    if (!shorter.passed()) return shorter;
-  }
-  return std::nullopt;
 }
 
 campaign_result simulator::campaign(std::uint64_t first, std::uint64_t count, const tracer& trace) {

@@ -42,6 +42,13 @@ struct campaign_result {
 /// How often each kind of fault struck; or the failure, with `replay` as the way to see it again.
 std::string to_string(const campaign_result& result, const std::string& replay);
 
+/// Runs a script. If the run fails, returns the faults that struck in it.
+using script_trial = std::function<std::optional<std::vector<fault>>(std::vector<fault>)>;
+
+/// Drops and moves the faults of a failing run while it still fails. The result is that of the last
+/// trial that failed, or else `faults`.
+std::vector<fault> fewest_faults(std::vector<fault> faults, const script_trial& fails);
+
 class simulator {
 public:
   /// `make` is called for every run, and must give the same job with nothing left from the last.
@@ -50,8 +57,11 @@ public:
   /// For a plan that keeps nothing outside its state.
   explicit simulator(plan job, simulation_options options = {});
 
-  /// The run without faults.
-  const run_result& fault_free();
+  /// The run without faults. It is made once, and only the `tap` of that call sees it.
+  const run_result& fault_free(const mail_tap& tap = {});
+
+  /// What the other runs are held to.
+  const reference& fault_free_reference();
 
   /// The rows that the sources read in it.
   std::uint64_t input_rows();
@@ -75,7 +85,6 @@ private:
   run_result run_with(run_order order, std::optional<std::vector<fault>> script);
   campaign_result begin_campaign();
   void tally(run_result run, campaign_result& into);
-  std::optional<run_result> fail_with_fewer(const run_result& failed);
 
   std::function<subject()> make_;
   simulation_options options_;

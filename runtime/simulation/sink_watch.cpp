@@ -60,6 +60,13 @@ bool is_recorded(const subject& job, const stage& sink) {
           skips_versions(job.job, sink.inputs[0].from));
 }
 
+std::vector<std::string> visible_lines(memory_file_system& disk) {
+  std::vector<std::string> lines;
+  gather_lines(disk, "/", lines);
+  gather_lines(disk, {}, lines);
+  return lines;
+}
+
 sink_watch::sink_watch(const subject& job, std::size_t stage, const row_counts* wanted,
                        random_source& random)
     : name_{job.job.stages()[stage].name}, wanted_{wanted}, judge_{std::nullopt, wanted},
@@ -114,8 +121,7 @@ std::string sink_watch::look_outside(std::vector<std::string>& published, bool e
   if (outside_) {
     lines = outside_(disk_);
   } else if (std::exchange(disk_changed_, false) || ended) {
-    gather_lines(disk_, "/", lines);
-    gather_lines(disk_, {}, lines);
+    lines = visible_lines(disk_);
   } else {
     return {};
   }

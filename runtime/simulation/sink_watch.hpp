@@ -10,6 +10,9 @@ namespace weir::simulation {
 /// Whether this sink is replaced by a recorder.
 bool is_recorded(const subject& job, const stage& sink);
 
+/// The rows that readers of a `confined` sink's files see.
+std::vector<std::string> visible_lines(memory_file_system& disk);
+
 /// One sink of a run: where it writes, and whether what has arrived there is right.
 class sink_watch {
 public:

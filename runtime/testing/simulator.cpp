@@ -1,8 +1,8 @@
 #include <weir/runtime/testing/simulator.hpp>
 
+#include <weir/runtime/diagnosis/examiner.hpp>
 #include <weir/runtime/frontends/cpp/declarations.hpp>
 #include <weir/runtime/simulation/replay.hpp>
-#include <weir/runtime/simulation/simulator.hpp>
 #include <weir/runtime/simulation/sink_watch.hpp>
 
 namespace weir::testing {
@@ -49,6 +49,7 @@ simulation::subject subject_of(const scenario& given) {
                            .files = std::make_shared<readable_real_files>()};
   for (const auto& [name, list] : given.destinations)
     made.destinations[name] = [list = list](memory_file_system& /*disk*/) { return list(); };
+  made = diagnostics::with_sinks_under_test(std::move(made));
   const sink_columns columns = columns_of_sinks(made);
   if (given.invariant) {
     made.invariant = [columns, judge = given.invariant](const simulation::outputs& published,
@@ -64,11 +65,18 @@ simulation::subject subject_of(const scenario& given) {
   return made;
 }
 
-verdict verdict_of(const simulation::campaign_result& result, const std::string& replay = {}) {
-  verdict made{.passed = result.passed(), .report = to_string(result, replay), .runs = result.runs};
-  if (!result.failure) return made;
-  made.seed = result.failure->seed;
-  for (const simulation::fault& each : result.failure->faults) made.faults.emplace_back(each);
+verdict verdict_of(const diagnostics::examination& done) {
+  verdict made{.passed = done.passed(),
+               .report = to_string(done),
+               .runs = done.result.runs,
+               .replaced_sinks = done.replaced};
+  if (done.why) {
+    made.cause = done.why->found.kind;
+    made.culprit = done.why->found.stage;
+  }
+  if (!done.result.failure) return made;
+  made.seed = done.result.failure->seed;
+  for (const simulation::fault& each : done.result.failure->faults) made.faults.emplace_back(each);
   return made;
 }
 
@@ -76,7 +84,7 @@ verdict verdict_of(const simulation::campaign_result& result, const std::string&
 
 struct simulator::parts {
   std::function<simulation::subject()> make;
-  simulation::simulator engine;
+  diagnostics::examiner engine;
 };
 
 simulator::simulator(const std::function<scenario()>& make, const simulator_options& options) {
@@ -87,48 +95,42 @@ simulator::simulator(const std::function<scenario()>& make, const simulator_opti
                                               .standbys = options.standbys,
                                               .patience = options.patience};
   parts_ =
-      std::make_shared<parts>(parts{make_subject, simulation::simulator{make_subject, chosen}});
+      std::make_shared<parts>(parts{make_subject, diagnostics::examiner{make_subject, chosen}});
 }
 
 simulator::simulator(const graph& job, const simulator_options& options)
     : simulator{[job] { return scenario{job}; }, options} {}
 
 output simulator::fault_free() {
-  const simulation::run_result& result = parts_->engine.fault_free();
+  const simulation::run_result& result = parts_->engine.runs().fault_free();
   if (!result.passed()) throw error{errc::operator_failed, result.problem};
   return output_of(result.published, columns_of_sinks(parts_->make()));
 }
 
 verdict simulator::campaign(std::uint64_t seeds) {
   const simulation::seed_range range = simulation::seeds_or_replay(seeds);
-  const auto result = parts_->engine.campaign(range.first, range.count, range.trace);
-  if (!result.failure || result.fails_without_faults) return verdict_of(result);
-  return verdict_of(result, simulation::replay_variables(result.failure->seed) +
-                                " in the environment of this program");
+  const auto done = parts_->engine.campaign(range.first, range.count, range.trace);
+  verdict made = verdict_of(done);
+  if (done.can_be_replayed()) {
+    made.report += "\nReplay it with: " + simulation::replay_variables(made.seed) +
+                   " in the environment of this program";
+  }
+  return made;
 }
 
 verdict simulator::run(const std::vector<fault>& script, std::uint64_t seed) {
   std::vector<simulation::fault> planned;
   planned.reserve(script.size());
   for (const fault& each : script) planned.push_back(each.planned());
-  simulation::run_result run = parts_->engine.run(std::move(planned), seed);
-  simulation::campaign_result result{.runs = 1,
-                                     .faults_before_shrinking = run.faults.size(),
-                                     .fails_without_faults = !parts_->engine.fault_free().passed()};
-  for (const simulation::fault& each : run.faults) ++result.faults_struck[each.kind];
-  if (!run.passed()) result.failure = std::move(run);
-  return verdict_of(result);
+  return verdict_of(parts_->engine.run(planned, seed));
 }
 
-verdict simulator::sweep(std::uint64_t seed) {
-  using enum simulation::fault_kind;
-  return verdict_of(parts_->engine.sweep({actor_crash, power_cut}, seed));
-}
+verdict simulator::sweep(std::uint64_t seed) { return verdict_of(parts_->engine.sweep(seed)); }
 
 std::string simulator::trace(std::uint64_t seed, bool every_event) {
   std::string lines;
-  parts_->engine.run(seed,
-                     {[&](const std::string& line) { (lines += line) += '\n'; }, every_event});
+  parts_->engine.runs().run(
+      seed, {[&](const std::string& line) { (lines += line) += '\n'; }, every_event});
   return lines;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weir/runtime/diagnosis/cause.hpp>
+#include <weir/runtime/diagnosis/testable_sink.hpp>
 #include <weir/runtime/frontends/cpp/graph.hpp>
 #include <weir/runtime/testing/faults.hpp>
 #include <weir/runtime/testing/records.hpp>
@@ -8,8 +10,11 @@
 
 namespace weir::testing {
 
+using diagnostics::cause;
+
 /// A job and the world around it, for one run. Its sources run as they are. File sinks write to
-/// memory, and other sinks are replaced by `recorded` unless they have a destination.
+/// memory, and other sinks are replaced by `recorded` unless they have a destination or are a
+/// `testable_sink`.
 struct scenario {
   graph job;
 
@@ -44,8 +49,8 @@ struct simulator_options {
 struct verdict {
   bool passed = false;
 
-  /// How often each kind of fault fired; or the seed that failed, the rows that differ, the fewest
-  /// faults that it takes, and how to replay it.
+  /// How often each kind of fault fired; or the rows that differ, the cause, the fewest faults and
+  /// input rows that it takes, and how to replay it. Either way, what was not tested.
   std::string report;
 
   std::uint64_t runs = 0;
@@ -53,6 +58,14 @@ struct verdict {
   /// The seed that failed, and the fewest of its faults that still make it fail.
   std::uint64_t seed = 0;
   std::vector<fault> faults;
+
+  /// Why it has failed, and the source, operator or sink at which the rows begin to differ. The
+  /// name is empty if none could be singled out.
+  testing::cause cause = testing::cause::none;
+  std::string culprit;
+
+  /// The sinks that a recorder has stood in for, whose own code has not run.
+  std::vector<std::string> replaced_sinks;
 
   explicit operator bool() const { return passed; }
 };
@@ -72,8 +85,9 @@ public:
   /// The output of the run without faults. Throws `operator_failed` if that run fails.
   [[nodiscard]] output fault_free();
 
-  /// Runs seeds 1 to `seeds`, up to the first that fails. With `WEIR_SEED` in the environment it
-  /// runs only that one, and with `WEIR_TRACE` too it prints its events.
+  /// Repeats the run without faults, also on other dates, and then runs seeds 1 to `seeds`, up to
+  /// the first that fails. With `WEIR_SEED` in the environment it runs only that one, and with
+  /// `WEIR_TRACE` too it prints its trace: with every event if that is `all`.
   [[nodiscard]] verdict campaign(std::uint64_t seeds);
 
   /// One run with these faults; it fails if one never strikes. Seed 0 has two instances of each

@@ -59,6 +59,7 @@ BOOST_AUTO_TEST_CASE(a_pass_counts_the_faults_and_leaves_no_trace) {
   BOOST_TEST(done.status == 0, done.errors);
   BOOST_TEST(done.output.starts_with("10 runs passed"), done.output);
   BOOST_TEST(mentions(done.errors, "b: the first 40 rows"));
+  BOOST_TEST(mentions(done.output, "Not tested: sink 'screen', replaced by a recorder"));
   BOOST_TEST(std::distance(std::filesystem::directory_iterator{folder.path()}, {}) == 2);
 }
 
