@@ -1,6 +1,7 @@
 // With fewer rows every moment of a run shifts, so the faults that struck before mostly miss. Each
 // smaller input therefore gets a small campaign of its own, with the same kinds of fault. In most
 // of its runs the sources are paced, so that checkpoints and faults can fall between any two rows.
+// The smallest inputs also get one crash around each checkpoint and commit in turn.
 
 #include <weir/runtime/diagnosis/shrinker.hpp>
 
@@ -11,20 +12,29 @@ namespace weir::diagnostics {
 namespace {
 
 using fault_script = std::vector<simulation::fault>;
+using row_filter = std::function<bool(const input_id&)>;
 using run_pair_judge = std::function<bool(const observation&, const observation&)>;
 
 /// In turns, and not in seconds, so that a report is the same on every machine.
 constexpr std::uint64_t shrinking_budget = 3'000'000;
 
-constexpr std::uint64_t seeds_per_input = 24;
+constexpr std::uint64_t seeds_per_input = 16;
+constexpr std::size_t few_rows = 4;
 constexpr duration paced_length = std::chrono::milliseconds{60};
+
+struct run_setting {
+  std::uint64_t seed = 0;
+
+  /// If set, the sources are paced, and the seed is told that the job idles this long.
+  std::optional<duration> paced_as;
+};
 
 class case_shrinker {
 public:
   case_shrinker(const subject_maker& make, simulation::simulation_options options,
                 const failing_case& whole, bool misreads, const run_pair_judge& differ_alike)
       : make_{make}, options_{std::move(options)}, misreads_{misreads},
-        differ_alike_{differ_alike}, best_{whole}, seed_{whole.failed.result.seed} {
+        differ_alike_{differ_alike}, best_{whole}, setting_{whole.failed.result.seed} {
     options_.kinds.clear();
     for (const simulation::fault& each : whole.failed.result.faults)
       options_.kinds.push_back(each.kind);
@@ -58,8 +68,7 @@ private:
     return row;
   }
 
-  [[nodiscard]] subject_maker filtered(std::function<bool(const input_id&)> keep,
-                                       std::optional<double> rate) const {
+  [[nodiscard]] subject_maker filtered(row_filter keep, std::optional<double> rate) const {
     return [this, keep = std::move(keep), rate] {
       simulation::subject job = make_();
       filter_input(job.job, keep);
@@ -100,30 +109,44 @@ private:
     return true;
   }
 
-  std::optional<observation> search_seeds(const std::function<bool(const input_id&)>& keep,
-                                          std::size_t rows, const observation& calm) {
+  std::optional<observation> search_seeds(const row_filter& keep, std::size_t rows,
+                                          const observation& calm) {
     const fault_script& faults = best_.failed.result.faults;
     const double rate =
         static_cast<double>(rows) / std::chrono::duration<double>{paced_length}.count();
-    for (std::uint64_t count = 0; count <= seeds_per_input && spent_ < shrinking_budget; ++count) {
-      // What has failed last is tried first.
-      const std::uint64_t seed = count == 0 ? seed_ : count;
-      const bool paced = count == 0 ? paced_ : count % 4 != 0;
+    const auto run_in = [&](const run_setting& setting, std::optional<fault_script> script) {
       simulation::job_size size = calm.found.size;
-      if (paced) size.idle = paced_length;
+      size.idle = setting.paced_as.value_or(size.idle);
+      return charged(
+          observe_seed(filtered(keep, setting.paced_as ? std::optional{rate} : std::nullopt),
+                       options_, size, setting.seed, std::move(script)));
+    };
+
+    // Seed 0 takes a checkpoint for each sixteenth of the idle time, so here about five.
+    const run_setting steady{.seed = 0, .paced_as = 3 * paced_length};
+    for (const char* moment : {"saved", "save", "committed"}) {
+      for (std::uint64_t nth = 1; rows <= few_rows && !faults.empty() && nth <= 8; ++nth) {
+        observation run = run_in(steady, fault_script{{.what = moment, .nth = nth}});
+        if (run.result.faults.empty()) break;
+        if (!differ_alike_(calm, run)) continue;
+        setting_ = steady;
+        return run;
+      }
+    }
+
+    for (std::uint64_t seed = 0; seed <= seeds_per_input && spent_ < shrinking_budget; ++seed) {
+      // What has failed last is tried first.
+      run_setting setting = seed == 0 ? setting_ : run_setting{.seed = seed};
+      if (seed % 4 != 0) setting.paced_as = paced_length;
       std::optional<observation> failed;
-      const auto attempt = [&](std::optional<fault_script> script) {
-        observation run =
-            charged(observe_seed(filtered(keep, paced ? std::optional{rate} : std::nullopt),
-                                 options_, size, seed, std::move(script)));
-        if (!differ_alike_(calm, run)) return std::optional<fault_script>{};
-        failed = std::move(run);
-        return std::optional{failed->result.faults};
+      const auto attempt = [&](std::optional<fault_script> script) -> std::optional<fault_script> {
+        observation run = run_in(setting, std::move(script));
+        if (!differ_alike_(calm, run)) return std::nullopt;
+        return failed.emplace(std::move(run)).result.faults;
       };
-      const auto struck = attempt(count == 0 ? std::optional{faults} : std::nullopt);
+      const auto struck = attempt(seed == 0 ? std::optional{faults} : std::nullopt);
       if (!struck || simulation::fewest_faults(*struck, attempt).size() > faults.size()) continue;
-      seed_ = seed;
-      paced_ = paced;
+      setting_ = setting;
       return failed;
     }
     return std::nullopt;
@@ -135,8 +158,7 @@ private:
   const run_pair_judge& differ_alike_;
 
   failing_case best_;
-  std::uint64_t seed_;
-  bool paced_ = false;
+  run_setting setting_;
 
   std::uint64_t spent_ = 0;
   std::uint64_t rows_sifted_ = 0;
