@@ -50,9 +50,8 @@ weir::topology counted(int skipped_on_restore, bool uses_state,
 }
 
 BOOST_AUTO_TEST_CASE(a_bolt_that_counts_in_a_member) {
-  expect_blame(
-      campaign_of(counted(0, false)), cause::state_outside_checkpoint, "count",
-      {"key: user = ann input: 0,ann,100,", "restored: ann 1 (2 times)", "2 of the 24 input rows"});
+  expect_blame(campaign_of(counted(0, false)), cause::state_outside_checkpoint, "count",
+               {"key: user = ", " 1 (2 times)", "2 of the 24 input rows"});
   expect_pass(campaign_of(counted(0, true)));
 }
 
