@@ -9,7 +9,10 @@ from pathlib import Path
 
 from servers import sql
 
+# So many are active at a time. They come and go, or a move to another region would take back ever
+# more orders, and a long run would time its backlog rather than its takeovers.
 CUSTOMERS = 300
+ORDERS_PER_CUSTOMER = 20
 ORDERS_PER_TICK = 25
 TICK_SECONDS = 0.05
 
@@ -71,14 +74,15 @@ class Shop:
         pick = self._random.randrange
         orders, payments, customers = [], [], []
         for now in range(self.orders, self.orders + ORDERS_PER_TICK):
-            orders.append(f"{now},{pick(CUSTOMERS)},{pick(10_000)},{now}")
+            oldest = now // ORDERS_PER_CUSTOMER
+            orders.append(f"{now},{oldest + pick(CUSTOMERS)},{pick(10_000)},{now}")
             if pick(10):
                 self._due.setdefault(now + pick(LONGEST_WAIT), []).append(now)
             for order in self._due.pop(now, []):
                 payments.append(f"{order},{now}")
                 self.paid.append(order)
-            if now % ORDERS_PER_TICK == 0 or now < CUSTOMERS:
-                customers.append(f"{pick(CUSTOMERS)},{pick(12)},{now}")
+            if pick(10) == 0:
+                customers.append(f"{oldest + pick(CUSTOMERS)},{pick(12)},{now}")
         self.orders += ORDERS_PER_TICK
         self._append(orders=orders, payments=payments, customers=customers)
 
