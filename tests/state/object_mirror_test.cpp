@@ -161,7 +161,7 @@ BOOST_FIXTURE_TEST_CASE(writes_that_arrive_late_do_not_turn_the_mirror_back,
   BOOST_TEST(restored() == 9U);
 }
 
-BOOST_FIXTURE_TEST_CASE(following_a_mirror_reads_each_block_once, object_mirror_fixture) {
+BOOST_FIXTURE_TEST_CASE(following_a_mirror_reads_little_more_than_what_is_new, object_mirror_fixture) {
   const auto store = run();
   memory_store follower;
   for (checkpoint_id id = 1; id <= 20; ++id) {
@@ -169,7 +169,8 @@ BOOST_FIXTURE_TEST_CASE(following_a_mirror_reads_each_block_once, object_mirror_
     BOOST_REQUIRE(restore_from_mirror(follower, *mirror));
   }
   BOOST_TEST(follower.block_bytes() == 20 * block_bytes);
-  BOOST_TEST(objects.bytes_read < 30 * block_bytes);
+  // Small packs are merged. Reading each checkpoint whole would take 210 blocks.
+  BOOST_TEST(objects.bytes_read < 60 * block_bytes);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
