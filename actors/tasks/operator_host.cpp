@@ -234,6 +234,7 @@ private:
 
   void send_ports() {
     if (puts_off_results() && !out().empty()) {
+      core_.status().state_rows += out().rows();
       backlog_.push(out().take(), promised_);
       core_.spill_if_needed();
     }

@@ -21,10 +21,10 @@ std::vector<parameter> monitor_flags() {
 #endif
 }
 
-run_monitor::run_monitor([[maybe_unused]] invocation& call) {
-#if WEIR_WITH_HTTP
+run_monitor::run_monitor(invocation& call) {
   const arguments& values = call.values();
   linger_ = std::chrono::seconds{values.number("--http-linger", 0, 7 * 86400).value_or(0)};
+#if WEIR_WITH_HTTP
   std::optional<host_port> address = values.address("--http");
   if (!address && values.has("--http-linger"))
     throw error{errc::invalid_job, "--http-linger needs --http HOST:PORT"};

@@ -40,6 +40,7 @@ std::string pace_of(const inquiry& ask, std::size_t index) {
   if (load.rate) {
     if (stage.inputs.empty() || stage.type == "sink")
       return fmt::format("at {} rows/s", rough_count(*load.rate));
+    if (load.rows_in + load.rows_out == 0) return "still at work on the rows that it has taken";
     return fmt::format("taking {} rows/s and making {}", rough_count(load.rows_in),
                        rough_count(load.rows_out));
   }

@@ -121,7 +121,7 @@ class Scene:
 
     def resize(self, page: Dashboard, width: int) -> None:
         page.resize(width)
-        self.wait("the new width", lambda: page.evaluate("innerWidth") == width)
+        self.wait("the new width", lambda: int(page.evaluate("innerWidth")) == width)
         page.evaluate("dispatchEvent(new Event('resize'))")  # A tab in the back gets it late.
 
     def photograph(self, page: Dashboard, label: str = "") -> None:

@@ -33,8 +33,8 @@ def fetch(job: Job, path: str) -> str:
         return str(answer.read().decode())
 
 
-def figures(job: Job) -> Any:
-    return json.loads(fetch(job, "/api/status"))
+def figures(job: Job, path: str = "/api/status") -> Any:
+    return json.loads(fetch(job, path))
 
 
 def start_fan_out(scene: Scene) -> Job:
@@ -56,7 +56,7 @@ def slow_sink_and_hot_key(scene: Scene) -> None:
     scene.wait("both causes", lambda: page.causes()[:2] == ["bottleneck", "hot_key"])
     page.record_causes()
     scene.wait("a checkpoint to be held up", lambda: page.says("slow_checkpoint"))
-    scene.wait("a long silence", lambda: figures(job)["stages"][0]["partitions"][0]["silent_seconds"] > 8)
+    scene.wait("a long silence", lambda: float(figures(job)["stages"][0]["partitions"][0]["silent_seconds"]) > 8)
     scene.wait("the sink's rate and load", lambda: 150 <= page.rate_of("report") <= 220 and page.busy_percent("report") >= 90)
 
     assert page.recorded_causes() <= {"bottleneck hot_key", "bottleneck hot_key slow_checkpoint"}, page.recorded_causes()
@@ -112,7 +112,7 @@ def late_and_bad_rows(scene: Scene) -> None:
     # Over the job's life, a third of the rows stay late.
     scene.append("<b>clicks.csv", "c,1\n" * 600)
     scene.wait("those rows", lambda: "<b>clicks.csv:631" in page.text("[data-source=clicks]"))
-    scene.wait("a count after them", lambda: figures(job)["stages"][0]["late_rows"][0]["age_seconds"] > 2)
+    scene.wait("a count after them", lambda: float(figures(job)["stages"][0]["late_rows"][0]["age_seconds"]) > 2)
     scene.append("<b>clicks.csv", "a,2000\n" * 1100)
     scene.wait("the warnings to go", lambda: page.causes() in (["flowing"], ["caught_up"]))
     assert "<b>clicks.csv:631" in page.text("[data-source=clicks]")
@@ -218,7 +218,7 @@ def cluster(scene: Scene) -> None:
     leaver.process.terminate()
     scene.wait("one to leave", lambda: "left" in page.text("#workers"))
     assert "lost" not in page.text("#workers")
-    scene.wait("a past to confuse", lambda: figures(job)["stages"][0]["rows_out"] > 300)
+    scene.wait("a past to confuse", lambda: float(figures(job)["stages"][0]["rows_out"]) > 300)
     victim.process.kill()
     shown = scene.wait("the recovery", lambda: re.fullmatch(r"recovering\nfor (\S+) (m?s), up (\S+) .*", page.text("#phase, #uptime")))
     assert shown and (shown[2] == "ms" or float(shown[1]) < figures(job)["elapsed_seconds"] - 9), shown
@@ -228,8 +228,9 @@ def cluster(scene: Scene) -> None:
     scene.start("worker", "--join", address)
     scene.wait("rows again", lambda: page.says("rolled_back") and page.rate_of("clicks") >= 20)
     went_on = figures(job)["elapsed_seconds"]
-    history = scene.wait("a plot of it", lambda: (found := json.loads(fetch(job, "/api/history")))["elapsed_seconds"][-1] > went_on + 2 and found)
-    assert history and max(rate or 0 for rate in history["stages"][0]["rows_per_second"]) < 45, history
+    scene.wait("a plot of it", lambda: float(figures(job, "/api/history")["elapsed_seconds"][-1]) > float(went_on) + 2)
+    rates = figures(job, "/api/history")["stages"][0]["rows_per_second"]
+    assert max(rate or 0 for rate in rates) < 45, rates
 
 
 @situation
