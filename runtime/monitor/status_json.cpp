@@ -77,10 +77,10 @@ json::array cells_json(const row_sample& sample) {
 template <class More>
 json::array samples_json(const job_view& job, const std::vector<row_sample>& samples, More more) {
   json::array all;
-  for (auto each = samples.rbegin(); each != samples.rend(); ++each) {
-    json::object made = more(*each);
-    made["age_seconds"] = to_seconds(job.taken - std::min(each->seen, job.taken));
-    all.push_back(std::move(made));
+  for (const row_sample& each : samples) {
+    json::object made = more(each);
+    made["age_seconds"] = to_seconds(job.taken - std::min(each.seen, job.taken));
+    all.insert(all.begin(), std::move(made));
   }
   return all;
 }
