@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace weir {
 namespace {
@@ -32,6 +33,21 @@ void hot_key_sampler::observe(const batch& rows, const key_columns& key, instanc
     if (samples_.size() == samples_in_round) end_round(status);
   }
   skip_ -= rows.records.size();
+}
+
+void hot_key_sampler::inspect(const batch& rows, const key_columns& key, instance_status& status) {
+  constexpr std::size_t fewest_telling_rows = 16;
+  std::map<key_hash, std::size_t> counts;
+  const record* commonest = nullptr;
+  std::size_t most = 0;
+  for (const record& each : rows.records) {
+    if (each.count == 0 || ++counts[each.hash] <= most) continue;
+    commonest = &each;
+    ++most;
+  }
+  if (most < fewest_telling_rows || most * 4 < rows.records.size()) return;
+  status.hot_key = key_text(*commonest, key);
+  status.hot_key_share = static_cast<double>(most) / static_cast<double>(rows.records.size());
 }
 
 void hot_key_sampler::end_round(instance_status& status) {

@@ -18,6 +18,10 @@ public:
   /// Updates `status` whenever a round of samples is complete. Its `age` serves as the clock.
   void observe(const batch& rows, const key_columns& key, instance_status& status);
 
+  /// Judges by one batch alone. It is for a task that is held up in that batch, and so may never
+  /// complete the round that would show why.
+  static void inspect(const batch& rows, const key_columns& key, instance_status& status);
+
 private:
   void end_round(instance_status& status);
 

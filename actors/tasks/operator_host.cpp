@@ -88,6 +88,11 @@ private:
   struct running_step {
     duration blocked_before{0};
     std::size_t sent_bytes = 0;
+
+    /// The rows that it is working on if they are routed by key, that key, and the reports since.
+    const batch* keyed = nullptr;
+    const key_columns* key = nullptr;
+    std::size_t reports = 0;
   };
 
   /// Stops the main loop until the next message.
@@ -126,6 +131,7 @@ private:
       } else if (const frame* next = next_frame()) {
         running_ = running_step{.blocked_before = outlets_.blocked_time()};
         if (next->rows) co_await logic_->on_batch(next->input, observed(*next));
+        running_.value().keyed = nullptr;
         note_state_size();
         if (inlets_.finish()) co_await logic_->on_frontier(inlets_.frontiers());
         running_.reset();
@@ -187,8 +193,11 @@ private:
     core_.status().rows_in += next.rows->records.size();
     had_large_batch_ = next.rows->records.size() >= 1024;
     const edge& input = core_.place().own_stage().inputs[next.input];
-    if (input.route == routing::by_key && !input.key.empty())
+    if (input.route == routing::by_key && !input.key.empty()) {
       hot_keys_.observe(*next.rows, input.key, core_.status());
+      running_.value().keyed = next.rows.get();
+      running_.value().key = &input.key;
+    }
     return *next.rows;
   }
 
@@ -288,6 +297,8 @@ private:
   }
 
   void report() {
+    if (running_ && running_->keyed != nullptr && ++running_->reports == 2)
+      hot_key_sampler::inspect(*running_->keyed, *running_->key, core_.status());
     update_status();
     core_.report();
   }

@@ -47,6 +47,10 @@ duration load_meter::series::last_gap() const {
   return readings_.size() < 2 ? duration::zero() : last().at - readings_[readings_.size() - 2].at;
 }
 
+bool load_meter::series::takes_rows() const {
+  return readings_.size() > 1 && last().rows_in > readings_[readings_.size() - 2].rows_in;
+}
+
 const load_meter::reading& load_meter::series::window_start() const {
   const auto found = std::find_if(readings_.rbegin(), readings_.rend(), [&](const reading& each) {
     return last().at - each.at >= rate_window;
@@ -95,6 +99,7 @@ stage_load load_meter::measure_stage(const job_status& status, const stage_statu
                                      stage_meter& meter) const {
   stage_load load;
   bool rate_known = true;
+  bool hot_instance_is_held = false;
   std::vector<double> inflows;
   meter.instances.resize(stage.instances.size(), {.heard_at = status.elapsed});
   for (std::size_t index = 0; index < stage.instances.size(); ++index) {
@@ -114,11 +119,22 @@ stage_load load_meter::measure_stage(const job_status& status, const stage_statu
     load.rows_out += figures.rate_of(&reading::rows_out);
     const double paced = figures.share_of(&reading::paced);
     const double busy = in_long_step ? 1 : figures.share_of(&reading::busy) + paced;
+    if (index == meter.hot_instance && now.hot_key_share > 0)
+      hot_instance_is_held = in_long_step || (!figures.takes_rows() &&
+                                              busy + figures.share_of(&reading::blocked) >= 0.1);
     load.paced = std::max(load.paced, paced);
     load.busy = std::clamp(busy, load.busy, 1.0);
     if (!in_long_step) load.blocked = std::max(load.blocked, figures.share_of(&reading::blocked));
   }
   find_hot_key(stage, std::move(inflows), load);
+  // A key that has brought its instance to a halt has not gone, though only others get rows now.
+  if (hot_instance_is_held && meter.hot_key_share > load.hot_key_share) {
+    load.hot_instance = meter.hot_instance;
+    load.hot_key_share =
+        std::min(meter.hot_key_share, stage.instances[meter.hot_instance].hot_key_share);
+  }
+  meter.hot_instance = load.hot_instance;
+  meter.hot_key_share = load.hot_key_share;
   load.rate = stage.type == "sink" ? load.rows_in : load.rows_out;
   if (!rate_known) load.rate.reset();
   if (stage.type == "sink") measure_commits(status.elapsed, stage, meter, load);

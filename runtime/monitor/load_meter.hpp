@@ -65,6 +65,9 @@ private:
     /// The time between the last two.
     [[nodiscard]] duration last_gap() const;
 
+    /// Whether rows came in between them.
+    [[nodiscard]] bool takes_rows() const;
+
     [[nodiscard]] double rate_of(std::uint64_t reading::*count) const;
     [[nodiscard]] double share_of(duration reading::*time) const;
 
@@ -85,6 +88,10 @@ private:
     /// Of a sink: its time in commits by the job's clock, and its rows by the time in commits.
     series commits;
     series committed;
+
+    /// As in the last `stage_load`.
+    std::size_t hot_instance = 0;
+    double hot_key_share = 0;
   };
 
   stage_load measure_stage(const job_status& status, const stage_status& stage,

@@ -118,12 +118,19 @@ BOOST_AUTO_TEST_CASE(a_hot_key_is_found_in_a_few_hundred_rows_and_forgotten_when
     batch rows = made.take();
     for (record& each : rows.records) each.hash = hash_key(each.row(), key_columns{0});
     sampler.observe(rows, {0}, seen);
+    return rows;
   };
   feed(200, true);
   BOOST_TEST(seen.hot_key == "bot");
   BOOST_TEST(seen.hot_key_share == 0.75);
-  feed(20'000, false);
+  hot_key_sampler::inspect(feed(20'000, false), {0}, seen);
   BOOST_TEST(seen.hot_key.empty());
+
+  // By now the samples are too far apart for so few rows.
+  const batch slow = feed(200, true);
+  BOOST_TEST(seen.hot_key.empty());
+  hot_key_sampler::inspect(slow, {0}, seen);
+  BOOST_TEST(seen.hot_key == "bot");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

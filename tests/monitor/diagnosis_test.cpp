@@ -179,6 +179,18 @@ BOOST_AUTO_TEST_CASE(a_slow_sink_stays_first_beside_the_key_and_no_silent_source
   BOOST_TEST(view().is_stuck());
 }
 
+BOOST_AUTO_TEST_CASE(a_key_stays_named_while_its_instance_is_halted_and_another_goes_on) {
+  first(touches) = {.rows_in = 900, .rows_out = 1, .hot_key = "bot", .hot_key_share = 0.9};
+  const auto only_the_other = [&] { status.stages[touches].instances[1].rows_in += 100; };
+  BOOST_TEST(seconds_of(60, [&] {
+               only_the_other();
+               first(touches).blocked += 1s;
+               first(out).busy += 1s;
+             }) == "bottleneck hot_key");
+  seconds_of(10, only_the_other);
+  BOOST_TEST(!view().has_hot_key(touches));
+}
+
 BOOST_AUTO_TEST_CASE(a_join_in_one_long_step_is_not_waiting_for_its_silent_source) {
   first(touches) = {.rows_in = 2000, .rows_out = 1, .hot_key = "bot", .hot_key_share = 0.9};
   second_of();

@@ -11,7 +11,7 @@ let current = 0;
 function partedName(name) {
   const [, owner, step, fingerprint = "", part] = /^([^/]*\/)?([^#]*)(#[^/]*)?(.*)$/s.exec(name);
   return [owner && html("span", { class: "owner" }, breakable(owner)), html("wbr", {}), breakable(step),
-    html("span", { class: "owner" }, fingerprint), html("wbr", {}), part];
+    html("wbr", {}), html("span", { class: "owner" }, fingerprint), html("wbr", {}), part];
 }
 
 function drawNode(stage, index, diagnoses) {
@@ -101,7 +101,7 @@ function drawGraph(status) {
   if (current >= stages.length) current = 0;
   show("nodes", stages.map((stage, index) => drawNode(stage, index, status.diagnoses)));
   if (stages.length === 0) return show("edges");
-  const room = byId("graph-frame").clientWidth - 8;
+  const room = byId("graph-frame").clientWidth - 12;
   const shape = JSON.stringify([room, stages.map((stage) => stage.inputs)]);
   if (arrangement?.shape !== shape) arrangement = { ...chooseArrangement(room), shape };
   placeNodes([...byId("nodes").children], room);
