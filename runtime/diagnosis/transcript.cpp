@@ -1,5 +1,7 @@
 #include <weir/runtime/diagnosis/transcript.hpp>
 
+#include <boost/range/adaptor/reversed.hpp>
+
 #include <set>
 
 namespace weir::diagnostics {
@@ -41,9 +43,8 @@ arrivals transcript::received(const plan& job, std::size_t stage) const {
   // one went on from. An attempt that itself began at that checkpoint has left nothing.
   std::map<std::uint32_t, checkpoint_id> counts_until;
   checkpoint_id until = UINT64_MAX;
-  for (auto each = attempts_->rbegin(); each != attempts_->rend(); ++each) {
-    if (each->second.restored < until)
-      counts_until[each->first] = std::exchange(until, each->second.restored);
+  for (const auto& [attempt, noted] : boost::adaptors::reverse(*attempts_)) {
+    if (noted.restored < until) counts_until[attempt] = std::exchange(until, noted.restored);
   }
 
   arrivals rows;

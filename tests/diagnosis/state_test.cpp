@@ -60,10 +60,11 @@ BOOST_AUTO_TEST_CASE(thousands_of_rows_shrink_to_two) {
 }
 
 BOOST_AUTO_TEST_CASE(a_map_in_a_member_is_shown_with_its_key) {
-  for (const bool cluster : {false, true}) {
+  for (const auto& options :
+       {testing::simulator_options{}, {.cluster = true}, {.standbys = true}}) {
     expect_blame(
-        campaign_of(per_user(total_in_member{}, 3), {.cluster = cluster}),
-        cause::state_outside_checkpoint, "totals",
+        campaign_of(per_user(total_in_member{}, 3), options), cause::state_outside_checkpoint,
+        "totals",
         {"key: user = ", "undisturbed: ", "restored: ", "2 of the 24 input rows and 1 fault"});
   }
   expect_pass(campaign_of(per_user(total_in_state{}, 3)));
