@@ -19,7 +19,7 @@ namespace {
 /// An attempt that has published a checkpoint after running this long has got past its trouble.
 constexpr duration healthy_run = std::chrono::minutes{1};
 
-/// After the loss of a worker, output has already waited, so the first checkpoint comes this soon.
+/// After the loss of a node, output has already waited, so the first checkpoint comes this soon.
 constexpr duration early_checkpoint = std::chrono::milliseconds{200};
 
 /// A worker whose tasks have not stopped after this long is left behind.
@@ -82,6 +82,7 @@ public:
     job_ = news.job;
     restored_ = news.restored;
     packs_ = news.packs;
+    if (options_.takes_over) membership_.take_over(restored_.get());
     board_.show_stored(setup_->job, restored_.get());
     step_ = step::recovering_sinks;
     checkpoints_.recover_sinks(news);
@@ -172,7 +173,11 @@ public:
   void on(actor_failed news) override {
     // The store has no attempt to name while it is numbering one.
     const std::uint32_t expected = step_ == step::numbering ? 0 : job_.attempt;
-    if (news.from.attempt == expected) recover_from({news.code, blame(news.from) + news.reason});
+    if (news.from.attempt != expected) return;
+    if (news.from.kind == role::store && news.code == errc::unavailable &&
+        step_ < step::tearing_down)
+      membership_.note_cut_from_mirror(news.from.node);
+    recover_from({news.code, blame(news.from) + news.reason});
   }
 
   bool fail(const error& cause) override {
@@ -270,6 +275,7 @@ private:
   void on_published(checkpoint_id id, std::uint64_t ticket) override {
     if (checkpoints_.began() - running_since_ >= healthy_run) failures_ = 0;
     outages_ = 0;
+    membership_.note_progress();
     show();
     observer_.on_published(id, ticket);
     if (aligning_first_ && !checkpoints_.closed()) tear_down_for(step::numbering, false);
@@ -362,7 +368,7 @@ private:
   step after_teardown_ = step::ended;
   bool stopping_ = false;
   bool finished_ = false;
-  bool lost_work_ = false;
+  bool lost_work_ = options_.takes_over;
   std::size_t failures_ = 0;
   std::size_t outages_ = 0;
   std::optional<error> failure_;

@@ -48,6 +48,9 @@ struct coordinator_options {
   /// Has workers run the tasks. The link actor must be there, and get `start` after `start_job`.
   std::optional<cluster_needs> cluster;
 
+  /// It is a standby, and the job has run before. Workers may have been lost with the leader.
+  bool takes_over = false;
+
   /// Workers write and fetch their own blocks.
   [[nodiscard]] bool uses_mirror(const job_setup& setup) const {
     return cluster && setup.workers_use_mirror();

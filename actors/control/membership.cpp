@@ -7,7 +7,8 @@
 namespace weir {
 namespace {
 
-/// For how long a worker that others cannot reach is left out. It doubles each time.
+/// For how long a worker that is cut off from others, or from the mirror, is left out. It doubles
+/// each time.
 constexpr duration first_benching = std::chrono::minutes{1};
 
 /// The status forgets the oldest lost workers beyond this many.
@@ -34,6 +35,17 @@ membership::membership(dispatcher& actors, const job_setup& setup,
                                                                               actors,
                                                                               coordinator_address,
                                                                               2} {}
+
+void membership::take_over(const checkpoint* restored) {
+  if (!options_.cluster || std::exchange(started_, true)) return;
+  strength_ = options_.cluster->workers;
+  await_replacement();
+  for (const stage& each : setup_.job.stages()) {
+    const stage_state* stored = stored_state_of(restored, each);
+    if (stored != nullptr && !each.parallelism && options_.parallelism == 0)
+      parallelism_ = std::max(parallelism_, stored->snapshots.size());
+  }
+}
 
 void membership::on(worker_joined news) {
   std::sort(news.profile.slots.begin(), news.profile.slots.end());
@@ -74,12 +86,25 @@ std::optional<std::string> membership::on(const worker_lost& news) {
 
 std::string membership::on(const peer_unreachable& news) {
   const auto found = members_.find(news.peer);
-  if (found != members_.end() && ++found->second.strikes > 1) {
-    const std::size_t doublings = std::min<std::size_t>(found->second.strikes - 2, 6);
-    found->second.benched_until = actors_.uptime() + first_benching * (1 << doublings);
-    await_replacement();
-  }
+  if (found != members_.end() && ++found->second.strikes > 1) bench(found->second);
   return fmt::format("{} cannot reach {}: {}", name_of(news.from), name_of(news.peer), news.reason);
+}
+
+void membership::note_cut_from_mirror(node_id node) {
+  const auto found = members_.find(node);
+  if (found == members_.end() || !std::exchange(found->second.cut_from_mirror, true)) return;
+  found->second.strikes = std::max<std::size_t>(found->second.strikes + 1, 2);
+  bench(found->second);
+}
+
+void membership::note_progress() {
+  for (auto& [node, each] : members_) each.cut_from_mirror = each.cut_from_mirror && !each.assigned;
+}
+
+void membership::bench(member& which) {
+  const std::size_t doublings = std::min<std::size_t>(which.strikes - 2, 6);
+  which.benched_until = actors_.uptime() + first_benching * (1 << doublings);
+  await_replacement();
 }
 
 void membership::await_replacement() {

@@ -16,6 +16,10 @@ public:
   membership(dispatcher& actors, const job_setup& setup, const coordinator_options& options,
              job_status& status);
 
+  /// Goes on as the coordinator before would have: at the parallelism of `restored`, which may be
+  /// null, and without waiting long for workers that are missing.
+  void take_over(const checkpoint* restored);
+
   void on(worker_joined news);
   void on(worker_leaving news);
 
@@ -24,6 +28,11 @@ public:
 
   /// Says what has happened. A worker that is blamed again is left out for a while.
   std::string on(const peer_unreachable& news);
+
+  /// That worker has failed an attempt because the mirror does not answer it. If it does so again
+  /// before the job has got on, the trouble is its own, and it is left out for a while.
+  void note_cut_from_mirror(node_id node);
+  void note_progress();
 
   /// Returns whether the timer was its own, and a wait may be over.
   bool on(wake timer);
@@ -52,6 +61,7 @@ private:
     worker_profile profile;
     bool assigned = false;
     bool leaving = false;
+    bool cut_from_mirror = false;
     std::size_t strikes = 0;
     duration benched_until{0};
   };
@@ -60,6 +70,7 @@ private:
   [[nodiscard]] std::optional<std::string> unmet_label() const;
   [[nodiscard]] std::string shortage() const;
   void place(layout& tasks) const;
+  void bench(member& which);
   void await_replacement();
   void release_leavers();
   void set_timer();

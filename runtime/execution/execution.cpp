@@ -280,7 +280,8 @@ void execution::parts::start(const std::shared_ptr<const job_setup>& setup,
              .checkpoint_timeout = options.checkpoint_timeout,
              .unaligned = options.checkpoints == checkpoint_mode::unaligned,
              .resume_from = std::move(point.from),
-             .cluster = cluster ? std::optional{cluster->needs()} : std::nullopt},
+             .cluster = cluster ? std::optional{cluster->needs()} : std::nullopt,
+             .takes_over = options.standby && record.attempt > 0},
             *this);
   if (cluster) actors->send(link_address, weir::start{});
 }

@@ -145,7 +145,8 @@ private:
                .checkpoint_timeout = picked.checkpoint_timeout,
                .unaligned = picked.checkpoints == checkpoint_mode::unaligned,
                .resume_from = std::move(point.from),
-               .cluster = cluster_ ? std::optional{cluster_->needs()} : std::nullopt},
+               .cluster = cluster_ ? std::optional{cluster_->needs()} : std::nullopt,
+               .takes_over = standbys_ && job.attempt > 0},
               *this);
     if (cluster_) home.deliver(link_address, weir::start{});
     if (satisfied_) stop(home);

@@ -28,11 +28,12 @@ weir::stream_id add_events(weir::plan& job, const std::string& name, std::size_t
         text_row(weir::timestamp{1ms * static_cast<int>(click / workers)},
                  {std::to_string(click), fmt::format("{}-{:060}", name, number)}));
   }
-  return add_source(job, {.name = name, .columns = {{"key"}, {name}}},
-                    {.connector = memory_source(std::move(partitions)), .time = {.max_delay = 1s}});
+  return add_source(
+      job, {.name = name, .columns = {{"key"}, {name}}},
+      {.connector = memory_source(std::move(partitions), true), .time = {.max_delay = 1s}});
 }
 
-/// A join that keeps all its rows, in front of a sink that is like Kafka's.
+/// A join that keeps all its rows, between sources and a sink that are like Kafka's.
 subject attribution(std::size_t workers) {
   subject made;
   const weir::stream_id joined =
@@ -45,6 +46,9 @@ subject attribution(std::size_t workers) {
   const auto topic = std::make_shared<recording>();
   add_sink(made.job, "touches", joined, {.connector = recorder(topic, false)});
   made.destinations["touches"] = [topic](weir::memory_file_system&) { return topic->published; };
+  made.until = [workers](const outputs& published) {
+    return published.at("touches").size() == workers * clicks_per_worker / clicks_per_sale;
+  };
   return made;
 }
 
@@ -76,7 +80,10 @@ traffic traffic_of(std::size_t workers, bool with_bucket) {
   };
   // All processes take turns on one thread, so virtual time grows with the number of channels.
   options.adjust = [workers](conditions& picked) {
-    picked = {.limits = {.batch_rows = 1024, .silence_limit = 30s, .join_patience = 1h},
+    picked = {.limits = {.batch_rows = 1024,
+                         .lead_rows = 1024,
+                         .silence_limit = 30s,
+                         .join_patience = 1h},
               .parallelism = workers,
               .checkpoint_every = 1ms * static_cast<int>(workers * workers) / 2,
               .checkpoint_timeout = 1h};

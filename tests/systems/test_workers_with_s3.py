@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 from broker import kafka_broker
 from kafka_jobs import Run
@@ -239,6 +240,41 @@ def a_worker_that_sees_another_store_fails_the_job(site: Site) -> None:
     assert not site.lines("out")
 
 
+def a_worker_that_cannot_reach_the_store_is_left_out(site: Site) -> None:
+    (site.folder / "in.csv").write_text("n\n1\n2\n")
+    (site.folder / "job.toml").write_text(f"""
+        checkpoint.mirror = "{site.mirror}"
+        source.in = {{ path = "in.csv", shared = true }}
+        sink.out = {{ from = "in", path = "out", format = "csv", shared = true }}""")
+    leader = site.coordinator("job.toml")
+    site.worker()
+    with socket.socket() as deaf, mock.patch.dict(os.environ):
+        deaf.bind(("127.0.0.1", 0))
+        os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        site.worker()
+        assert leader.succeeds().count("rolling back") == 2
+    assert site.lines("out") == ["1", "2"]
+
+
+def a_standby_goes_on_without_a_worker_that_died_with_the_leader(site: Site) -> None:
+    (site.folder / "job.sql").write_text(f"""
+        SET checkpoint.mirror = '{site.mirror}';
+        CREATE TABLE seen (n bigint) WITH (path = 'seen.csv', follow = true);
+        CREATE MATERIALIZED VIEW firsts WITH (path = 'out') AS SELECT DISTINCT n FROM seen;""")
+    (site.folder / "seen.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(1000)))
+    leader, doomed = site.coordinator("job.sql"), site.worker()
+    site.worker()
+    leader.until(lambda: len(site.lines("out")) == 1000, "the first rows")
+    leader.kill()
+    doomed.kill()
+    with (site.folder / "seen.csv").open("a") as seen:
+        seen.writelines(f"{n}\n" for n in range(2000))
+    standby = site.coordinator("job.sql", "--standby", "--state-dir", "empty")
+    standby.until(lambda: len(site.lines("out")) >= 2000, "the later rows")
+    standby.stop()
+    assert site.lines("out") == sorted(f"+,{n}" for n in range(2000))
+
+
 def main() -> None:
     cases = [
         shared_files_bypass_the_coordinator,
@@ -246,6 +282,8 @@ def main() -> None:
         postgres_runs_on_workers_through_their_loss,
         a_folder_without_blocks_says_so_and_can_be_made_whole,
         a_worker_that_sees_another_store_fails_the_job,
+        a_worker_that_cannot_reach_the_store_is_left_out,
+        a_standby_goes_on_without_a_worker_that_died_with_the_leader,
     ]
     with minio() as environment, tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         os.environ.clear()
