@@ -264,10 +264,10 @@ link_message contents_of(wire::Envelope::Reader root, shared_bytes body) {
   }
   case wire::Envelope::WELCOME: {
     const auto from = root.getWelcome();
-    return welcome{
-        from.getNode(), string_of(from.getJobId()),
-        job_offer{std::string{view_of(from.getBundle())}, from.getMemory(), from.getOnce()},
-        values_of(from.getStages())};
+    return welcome{from.getNode(), string_of(from.getJobId()),
+                   job_offer{std::string{view_of(from.getBundle())}, from.getMemory(),
+                             from.getOnce(), from.getFresh()},
+                   values_of(from.getStages())};
   }
   case wire::Envelope::WORKER_READY: {
     const auto from = root.getWorkerReady();

@@ -321,6 +321,7 @@ void enclose(envelope_builder root, const welcome& from) {
   to.setBundle(data_of(from.job.bundle));
   to.setMemory(from.job.memory);
   to.setOnce(from.job.once);
+  to.setFresh(from.job.fresh);
   fill_list(to.initStages(length_of(from.stages)), from.stages);
 }
 

@@ -37,6 +37,7 @@ struct job_offer {
   /// As in `run_options`.
   std::uint64_t memory = 0;
   bool once = false;
+  bool fresh = false;
 };
 
 struct welcome {

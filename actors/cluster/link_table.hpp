@@ -29,7 +29,6 @@ public:
 
   transport& network() { return *network_; }
   [[nodiscard]] bool contains(link_id link) const { return links_.contains(link); }
-  [[nodiscard]] bool empty() const { return links_.empty(); }
 
   /// This end trusts a link that it has made itself.
   link_id connect(const std::string& where);

@@ -283,6 +283,12 @@ void checkpointer::on(commit_delayed news) {
   advance();
 }
 
+std::optional<std::string> checkpointer::sink_on_worker() const {
+  const auto found = std::ranges::find_if(sinks_, &sink_ledger::needs_worker);
+  if (found == sinks_.end()) return std::nullopt;
+  return setup_.job.stages()[found->stage()].name;
+}
+
 bool checkpointer::holds_round(const sink_ledger& sink) const {
   if (!round_ || !saved_) return recovering_ && sink.holds_start();
   // Tasks can move while a destination is down.

@@ -54,6 +54,9 @@ public:
   /// The attempt's last checkpoint is durable, so its tasks no longer matter.
   [[nodiscard]] bool closed() const { return round_ && saved_ && round_->cut().last; }
 
+  /// The name of a sink that cannot finish publishing without a worker.
+  [[nodiscard]] std::optional<std::string> sink_on_worker() const;
+
   /// When the latest checkpoint began, the sources had nothing more for this run, or at all.
   [[nodiscard]] bool drained() const { return drained_; }
   [[nodiscard]] bool finished() const { return drained_ && sources_finish_; }

@@ -174,9 +174,15 @@ public:
     // The store has no attempt to name while it is numbering one.
     const std::uint32_t expected = step_ == step::numbering ? 0 : job_.attempt;
     if (news.from.attempt != expected) return;
-    if (news.from.kind == role::store && news.code == errc::unavailable &&
-        step_ < step::tearing_down)
-      membership_.note_cut_from_mirror(news.from.node);
+    if (news.from.kind == role::store && news.from.node != coordinator_address.node) {
+      // One worker's wrong keys must not end the job, and then each standby that it goes to.
+      if (news.code == errc::invalid_job) {
+        return actors_.send(link_address,
+                            dismiss{news.from.node, close_reason::refused, news.reason});
+      }
+      if (news.code == errc::unavailable && step_ < step::tearing_down)
+        membership_.note_cut_from_mirror(news.from.node);
+    }
     recover_from({news.code, blame(news.from) + news.reason});
   }
 
@@ -242,13 +248,25 @@ private:
   /// Acts on what has changed among the workers or in the application's wishes.
   void steer() {
     if (step_ == step::awaiting_workers) {
-      if (stopping_ && options_.cluster) return tear_down_for(step::ended, true);
+      if (stopping_ && options_.cluster && !must_publish_first())
+        return tear_down_for(step::ended, true);
       if (membership_.ready()) deploy_tasks();
     } else if (step_ == step::running) {
       // A checkpoint at a stop is aligned, and so does all that a first one would.
       if (stopping_ || membership_.wants_change(tasks_)) checkpoints_.close(stopping_);
     }
     show();
+  }
+
+  /// A stop takes one more attempt for rows that a worker has to commit, if there is a worker.
+  bool must_publish_first() {
+    const std::optional<std::string> sink = checkpoints_.sink_on_worker();
+    if (!sink) return false;
+    if (membership_.will_be_ready()) return true;
+    setup_->warn(fmt::format("no worker can commit for sink '{}', so its last rows may be "
+                             "published only by the next run",
+                             *sink));
+    return false;
   }
 
   void deploy_tasks() {
@@ -315,7 +333,8 @@ private:
 
   /// Trouble between nodes is no fault of the job, so there is no limit to these.
   void roll_back_for(const std::string& loss) {
-    if (step_ >= step::tearing_down || checkpoints_.closed()) return;
+    if (step_ >= step::tearing_down) return;
+    if (checkpoints_.closed() && !checkpoints_.sink_on_worker()) return;
     lost_work_ = true;
     roll_back(loss);
   }

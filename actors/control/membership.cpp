@@ -39,7 +39,10 @@ membership::membership(dispatcher& actors, const job_setup& setup,
 void membership::take_over(const checkpoint* restored) {
   if (!options_.cluster || std::exchange(started_, true)) return;
   strength_ = options_.cluster->workers;
-  await_replacement();
+  regrouping_ = true;
+  // Those that are alive find a new leader within a second, and output has waited already.
+  replace_until_ = actors_.uptime() + setup_.limits.replacement_wait / 2;
+  set_timer();
   for (const stage& each : setup_.job.stages()) {
     const stage_state* stored = stored_state_of(restored, each);
     if (stored != nullptr && !each.parallelism && options_.parallelism == 0)
@@ -157,10 +160,14 @@ std::optional<std::string> membership::unmet_label() const {
 }
 
 std::string membership::shortage() const {
-  const std::size_t wanted = !started_                           ? options_.cluster->workers
-                             : actors_.uptime() < replace_until_ ? strength_
-                                                                 : 1;
-  const std::size_t present = candidates({}).size();
+  const bool waits = actors_.uptime() < replace_until_;
+  const std::size_t wanted = !started_ ? options_.cluster->workers : waits ? strength_ : 1;
+  std::vector<candidate> found = candidates({});
+  // An idle spare that is merely quicker would have to fetch what another worker holds.
+  std::erase_if(found, [&](const candidate& each) {
+    return regrouping_ && waits && members_.at(each.node).profile.spare && each.slots.empty();
+  });
+  const std::size_t present = found.size();
   if (present < wanted) {
     return fmt::format("{} {}worker{}", wanted - present, present > 0 ? "more " : "",
                        wanted - present > 1 ? "s" : "");
@@ -175,6 +182,10 @@ bool membership::ready() {
   if (std::exchange(status_.awaited_workers, missing) != missing && !missing.empty())
     setup_.inform("waiting for " + missing);
   return missing.empty();
+}
+
+bool membership::will_be_ready() const {
+  return started_ ? !candidates({}).empty() && !unmet_label() : shortage().empty();
 }
 
 std::size_t membership::parallelism() const {
@@ -221,6 +232,7 @@ void membership::assign_tasks(layout& tasks) {
     each.assigned = !each.profile.slots.empty();
   }
   started_ = true;
+  regrouping_ = false;
   strength_ = tasks.workers().size();
   replace_until_ = {};
 }

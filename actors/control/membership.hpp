@@ -40,6 +40,9 @@ public:
   /// Whether an attempt may start. If not, the status says what is missing.
   bool ready();
 
+  /// Whether one may start without another worker joining, now or when a wait is over.
+  [[nodiscard]] bool will_be_ready() const;
+
   /// Whether the running attempt should end, so that other workers can take over.
   [[nodiscard]] bool wants_change(const layout& running) const;
 
@@ -88,6 +91,9 @@ private:
   /// How many workers the latest attempt began with; 0 before the first.
   std::size_t strength_ = 0;
   bool started_ = false;
+
+  /// It has taken over, and the workers of the coordinator before are still arriving.
+  bool regrouping_ = false;
   duration replace_until_{0};
 };
 

@@ -151,6 +151,12 @@ void sink_ledger::set_aside(commit_delayed news) {
   for (const record& row : news.bad_rows->records) rejected_rows_.add(row);
 }
 
+bool sink_ledger::needs_worker() const {
+  if (!beside_tasks_ || !committing_) return false;
+  // A recovery is ordered only once the tasks run.
+  return committer_node_ != 0 || (shown_.pending > 0 && state_.pending.back().id > job_.published);
+}
+
 bool sink_ledger::has_work() const {
   return recovering_ || state_.pending.size() > (last_is_open_ ? 1U : 0U) ||
          (last_is_open_ && !state_.pending.back().pieces.empty());

@@ -48,6 +48,9 @@ public:
 
   [[nodiscard]] bool committing() const { return committing_; }
 
+  /// A committer on a worker has rows to publish, or to find published.
+  [[nodiscard]] bool needs_worker() const;
+
   /// Its destination does not answer, and the job can go on without it.
   [[nodiscard]] bool is_down() const { return delayed_ && !has_writers_; }
 

@@ -35,8 +35,9 @@ public:
     transport& door = *network;
     actors->spawn(
         link_address,
-        make_coordinator_links(*actors, std::move(network), setup, {job_id, term},
-                               {.bundle = bundle_, .memory = run.memory, .once = run.once}),
+        make_coordinator_links(
+            *actors, std::move(network), setup, {job_id, term},
+            {.bundle = bundle_, .memory = run.memory, .once = run.once, .fresh = run.fresh}),
         threading::own);
     const std::string where = door.listen(options_.listen);
     if (options_.on_listening) options_.on_listening(where);
@@ -57,8 +58,9 @@ private:
         continue;
       throw error{errc::invalid_job,
                   "'" + each.name + "' has the label '" + each.label +
-                      "', but can only run beside the coordinator; drop the label, or say "
-                      "shared = true if the workers see its files"};
+                      "', but can only run beside the coordinator; drop the label, or give it to "
+                      "the coordinator. Workers "
+                      "take files with shared = true, and PostgreSQL tables with a mirror in S3"};
     }
   }
 

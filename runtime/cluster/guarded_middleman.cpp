@@ -28,6 +28,8 @@
 namespace weir {
 namespace {
 
+static_assert(CAF_VERSION == 1706, "the checks here follow the handshake of CAF 0.17.6");
+
 namespace basp = caf::io::basp;
 
 using sweep_atom = caf::atom_constant<caf::atom("sweep")>;

@@ -39,6 +39,7 @@ struct worker::parts final : worker_host {
     const std::size_t memory = options.memory != 0 ? options.memory : job.memory;
     worker_job made = build(job.bundle);
     run_options run{.memory = memory, .once = job.once, .log = options.log};
+    run.fresh = job.fresh;
     run.mirror = options.mirror ? options.mirror : made.mirror;
     return make_setup(std::move(made.graph), run, limits);
   }

@@ -36,6 +36,7 @@ struct Welcome {
   memory @3 :UInt64;
   once @4 :Bool;
   stages @5 :List(StageFingerprint);
+  fresh @6 :Bool;
 }
 
 struct StageFingerprint {

@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(the_delay_suggested_after_a_backfill_keeps_its_rows) {
     folder.write("1.csv", "at,n\n2024-03-01T10:00Z,1\n");
     return once().errors;
   };
-  BOOST_TEST(mentions(backfill(advised(backfill("1m"), "its rows, and \"", "\"")), "read: 0 late"));
+  BOOST_TEST(mentions(backfill(advised(backfill("1m"), "max_delay = \"", "\"")), "read: 0 late"));
 }
 
 BOOST_AUTO_TEST_CASE(an_old_file_that_holds_results_back_is_named_with_the_remedy) {

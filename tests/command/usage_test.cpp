@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(a_run_accounts_for_every_row_in_its_summary_and_report) {
   BOOST_TEST(first.output.empty());
   BOOST_TEST(mentions(first.errors, "4  read: 1 late, 1 bad"));
   BOOST_TEST(mentions(first.errors, "2  written"));
-  BOOST_TEST(mentions(first.errors, "\"1m\" all of them"));
+  BOOST_TEST(mentions(first.errors, "\"1m\" would have kept all of them"));
   BOOST_TEST(json_at(folder.read("report.json"), "/checkpoints/restored_from") == "null");
 
   const result again = run({"run", "job.toml", "--report", "report.json"});

@@ -202,6 +202,21 @@ BOOST_AUTO_TEST_CASE(the_same_holds_when_only_the_bucket_has_the_rows) {
     weir::test::check_seeds(picky_job({.cluster = true, .standbys = true}, true, fences), 60);
 }
 
+BOOST_AUTO_TEST_CASE(a_committers_worker_may_be_lost_at_any_commit_up_to_the_last) {
+  sim::simulator job = picky_job({.cluster = true, .standbys = true, .workers = 3});
+  std::size_t losses = 0;
+  for (const char* sink : {"db", "bad"}) {
+    for (std::uint64_t nth = 1;; ++nth) {
+      const sim::run_result run = job.run(
+          {{.kind = sim::fault_kind::process_crash, .who = sink, .what = "commit", .nth = nth}});
+      if (run.faults.empty()) break;
+      BOOST_TEST(run.problem == "", sink << " #" << nth << ": " << run.problem);
+      ++losses;
+    }
+  }
+  BOOST_TEST(losses >= 4U);
+}
+
 BOOST_AUTO_TEST_CASE(without_skipping_the_job_ends_and_names_the_row) {
   const std::string problem = picky_job({}, std::nullopt).fault_free().problem;
   BOOST_TEST(mentions(problem, "} is rejected: early"));

@@ -7,6 +7,7 @@ of those that count bytes.
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -52,8 +53,8 @@ class Site:
     def coordinator(self, file: str, *flags: str) -> Run:
         return self.weir("run", file, "--listen", self._address, "--workers", "2", "--parallelism", "4", *flags)
 
-    def worker(self) -> Run:
-        return self.weir("worker", "--join", self._address)
+    def worker(self, *flags: str) -> Run:
+        return self.weir("worker", "--join", self._address, *flags)
 
     def connections(self, run: Run) -> dict[frozenset[int], int]:
         """Bytes in both directions, by the two ports."""
@@ -143,6 +144,10 @@ def kafka_bypasses_the_coordinator(site: Site) -> None:
             )
             shares.append(site.share(label, job + JOIN + f"sink.out = {{ {TOUCHES}, {at(output)} }}", mirrored))
             assert sorted(f"{row['sale']},{row['click']},{row['page']}" for row in broker.rows(output)) == expected
+        # The committer on a worker must know that the earlier records are meant to be there.
+        for run in [site.coordinator("kafka-s3.toml", "--once", "--fresh"), site.worker(), site.worker()]:
+            run.succeeds()
+        assert len(broker.rows(output)) == 2 * len(expected)
     assert shares[1] < 0.05 < shares[0]
 
 
@@ -225,19 +230,65 @@ def a_folder_without_blocks_says_so_and_can_be_made_whole(site: Site) -> None:
     step(60_000, "bare.sql", "--state-dir", "copy", outputs=("out", "again"))
 
 
-def a_worker_that_sees_another_store_fails_the_job(site: Site) -> None:
+def a_worker_that_sees_another_store_is_refused(site: Site) -> None:
     (site.folder / "in.csv").write_text("n\n1\n")
     (site.folder / "job.toml").write_text("""
         checkpoint.mirror = "s3://weir/${PLACE}"
         source.in = { path = "in.csv", shared = true }
-        sink.out = { from = "in", path = "out", shared = true }""")
+        sink.out = { from = "in", path = "out", format = "csv", shared = true }""")
     os.environ["PLACE"] = site.folder.name
     leader = site.coordinator("job.toml")
     site.worker()
     os.environ["PLACE"] += "-other"
-    site.worker()
-    leader.fails("is not the coordinator's mirror")
-    assert not site.lines("out")
+    site.worker().fails("is not the coordinator's mirror")
+    leader.succeeds()
+    assert site.lines("out") == ["1"]
+
+
+def a_stop_outlasts_the_loss_of_the_committer(site: Site) -> None:
+    with postgres("fsync=off") as server:
+        url = server + "/postgres"
+        sql(url, "CREATE TABLE seen (n bigint); CREATE TABLE gate (); INSERT INTO gate DEFAULT VALUES")
+        sql(
+            url,
+            """CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                 WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.02); END LOOP; RETURN NEW; END $$;
+               CREATE TRIGGER hold BEFORE INSERT ON seen FOR EACH ROW EXECUTE FUNCTION hold()""",
+        )
+        (site.folder / "in.csv").write_text("n\n1\n2\n")
+        (site.folder / "job.toml").write_text(f"""
+            checkpoint = {{ mirror = "{site.mirror}", every = "1h" }}
+            source.in.path = "in.csv"
+            sink.out = {{ from = "in", postgres = {{ url = "{url}", table = "seen" }} }}""")
+        leader, workers = site.coordinator("job.toml"), [site.worker(), site.worker()]
+        leader.until(lambda: sql(url, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "the commit")
+        site.worker("--spare")
+        leader.until(lambda: leader.said().count("has joined") == 3, "the spare")
+        leader.process.terminate()
+        for worker in workers:
+            worker.kill()
+        sql(url, "DELETE FROM gate")
+        leader.succeeds()
+        assert sql(url, "SELECT sum(n) FROM seen") == ["3"]
+
+
+def a_quick_spare_takes_no_share_at_a_takeover(site: Site) -> None:
+    (site.folder / "job.sql").write_text(f"""
+        SET checkpoint.mirror = '{site.mirror}';
+        CREATE TABLE seen (n bigint) WITH (path = 'seen.csv', follow = true);
+        CREATE MATERIALIZED VIEW firsts WITH (path = 'out') AS SELECT DISTINCT n FROM seen;""")
+    (site.folder / "seen.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(1000)))
+    leader, slow, _, spare = site.coordinator("job.sql"), site.worker(), site.worker(), site.worker("--spare")
+    leader.until(lambda: len(site.lines("out")) == 1000, "the first rows")
+    slow.process.send_signal(signal.SIGSTOP)
+    leader.kill()
+    standby = site.coordinator("job.sql", "--standby", "--state-dir", "empty")
+    standby.until(lambda: standby.said().count("has joined") == 2, "the quick workers")
+    slow.process.send_signal(signal.SIGCONT)
+    with (site.folder / "seen.csv").open("a") as seen:
+        print(1000, file=seen)
+    standby.until(lambda: len(site.lines("out")) == 1001, "the later row")
+    assert "instances" not in spare.said()
 
 
 def a_worker_that_cannot_reach_the_store_is_left_out(site: Site) -> None:
@@ -281,9 +332,11 @@ def main() -> None:
         kafka_bypasses_the_coordinator,
         postgres_runs_on_workers_through_their_loss,
         a_folder_without_blocks_says_so_and_can_be_made_whole,
-        a_worker_that_sees_another_store_fails_the_job,
+        a_worker_that_sees_another_store_is_refused,
+        a_stop_outlasts_the_loss_of_the_committer,
         a_worker_that_cannot_reach_the_store_is_left_out,
         a_standby_goes_on_without_a_worker_that_died_with_the_leader,
+        a_quick_spare_takes_no_share_at_a_takeover,
     ]
     with minio() as environment, tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         os.environ.clear()
