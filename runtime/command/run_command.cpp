@@ -105,6 +105,8 @@ int run_job(invocation& call) {
     } catch (const error& lesser) {
       call.messages().warn(lesser.what());
     }
+    // The status refers to the log, which would otherwise have the reason only at the exit.
+    if (call.values().has("--http-linger")) call.messages().warn(outcome.last_failure);
     if (monitor) monitor->show_end(outcome);
     throw;
   }

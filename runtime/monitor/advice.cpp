@@ -47,7 +47,7 @@ std::string advice_on_lost_rows(const stage_status& stage) {
 
 /// Names the silent partition, such as yesterday's file, that an operator with rows is waiting for.
 std::string advice_on_held_results(const job_status& status, std::size_t stage) {
-  if (total_of(status.stages[stage]).state_rows == 0 || ignores_time(status.stages[stage]))
+  if (total_of(status.stages[stage]).state_rows == 0 || !waits_for_time(status.stages[stage]))
     return "";
   const std::vector<bool> reaches = upstream_of(status, stage);
   const stage_status* source = nullptr;
@@ -96,7 +96,10 @@ std::string remedy_for_late_rows(const stage_status& source, const delay_histogr
         "time is wrong, run once with --rewind-watermark {}=TIME, the last right one.",
         watermark_text(highest_watermark_of(source)), source.name);
   }
-  if (rounded_up_setting(most) == rounded_up_setting(all)) {
+  // The setting that it has may keep 99.9% already, and a lower one is no advice.
+  const stage_totals totals = total_of(source);
+  const bool keeps_most = totals.counter("late") * 1000 <= totals.counter("read");
+  if (keeps_most || rounded_up_setting(most) == rounded_up_setting(all)) {
     return fmt::format(R"(max_delay = "{}" would have kept all of them; with --fresh, these too.)",
                        rounded_up_setting(all));
   }

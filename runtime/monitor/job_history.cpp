@@ -32,7 +32,7 @@ void job_history::add(const job_view& job) {
     added.checkpoint = std::max(status.checkpoints.latest_duration, status.checkpoints.pending_for);
   for (std::size_t stage = 0; stage < status.stages.size(); ++stage) {
     added.rates.push_back(job.loads[stage].rate);
-    added.lags.push_back(status.stages[stage].inputs.empty() ? job.lag_of(stage) : std::nullopt);
+    added.lags.push_back(status.stages[stage].type != "sink" ? job.lag_of(stage) : std::nullopt);
   }
 }
 

@@ -32,7 +32,7 @@ struct timed_partition {
 std::vector<timed_partition> partitions_behind(const inquiry& ask, std::size_t last) {
   std::vector<timed_partition> all;
   std::vector<bool> reaches(last + 1);
-  reaches[last] = ask.facts(last).stateful && !ignores_time(ask.stage(last));
+  reaches[last] = waits_for_time(ask.stage(last));
   for (std::size_t index = last + 1; index-- > 0;) {
     if (!reaches[index]) continue;
     const stage_status& stage = ask.stage(index);

@@ -55,7 +55,12 @@ std::vector<stage_totals> totals_by_name(const job_status& status) {
   return totals;
 }
 
-bool ignores_time(const stage_status& stage) { return stage.type == "stream_table_join"; }
+bool waits_for_time(const stage_status& stage) {
+  constexpr std::array types{"window",        "assign_windows", "window_join", "interval_join",
+                             "temporal_join", "dedup",          "process",     "bolt",
+                             "aggregate",     "top_n",          "over"};
+  return std::ranges::count(types, stage.type) > 0;
+}
 
 std::vector<bool> upstream_of(const job_status& status, std::size_t last) {
   std::vector<bool> reaches(status.stages.size());
@@ -64,7 +69,8 @@ std::vector<bool> upstream_of(const job_status& status, std::size_t last) {
     if (!reaches[index]) continue;
     for (const std::size_t input : status.stages[index].inputs) {
       reaches[input] = true;
-      if (ignores_time(status.stages[index])) break;
+      // It passes on the watermark of its stream alone.
+      if (status.stages[index].type == "stream_table_join") break;
     }
   }
   return reaches;

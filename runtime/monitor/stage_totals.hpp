@@ -39,8 +39,8 @@ stage_totals total_of(const stage_status& stage);
 /// towards `NAME`.
 std::vector<stage_totals> totals_by_name(const job_status& status);
 
-/// A stream-table join waits for no watermark, and passes on that of its stream alone.
-bool ignores_time(const stage_status& stage);
+/// Whether it is of a type that may hold results back until the watermark has passed them.
+bool waits_for_time(const stage_status& stage);
 
 /// For each stage, whether its watermark counts towards that of stage `last`.
 std::vector<bool> upstream_of(const job_status& status, std::size_t last);

@@ -71,6 +71,24 @@ def slow_sink_and_hot_key(scene: Scene) -> None:
 
 
 @situation
+def fan_out_into_a_window(scene: Scene) -> None:
+    """The sources have been read and are silent, while one key keeps the join at work."""
+    now = int(time.time())
+    for name in "clicks.csv", "sales.csv":
+        scene.append(name, "k,t\n" + "".join(f"{'crawler-7' if row % 5 else row},{now}\n" for row in range(100_000)))
+    job = scene.run(f"""
+        source.clicks = {{ path = "clicks.csv", follow = true, {TIMED} }}
+        source.sales = {{ path = "sales.csv", follow = true, {TIMED} }}
+        op.touches = {{ type = "interval_join", left = "clicks", right = "sales", on = "k", lower = "-5s", upper = "5s" }}
+        {COUNTED.replace("clicks", "touches")}""")
+    page = scene.open(job.address)
+    scene.wait("the key", lambda: "crawler-7" in page.says("hot_key"))
+    page.record_causes()
+    scene.wait("long enough for a silence", lambda: float(figures(job)["elapsed_seconds"]) > 7)
+    assert all("hot_key" in each and "silent" not in each for each in page.recorded_causes()), page.recorded_causes()
+
+
+@situation
 def slow_destination(scene: Scene) -> None:
     """The sink is in one write after another, with more rows queued before any request for figures."""
     scene.append("rows.csv", "text\n" + "0123456789abcde\n" * 400_000)
@@ -287,7 +305,7 @@ def thirty_stages(scene: Scene) -> None:
     long_name = "revenue_of_each_shop_and_city_after_refunds_and_discounts_"
     job = scene.run(f"""
         CREATE TABLE "注文" (id bigint, shop bigint, amount bigint, t timestamptz)
-          WITH (path = 'orders.csv', follow = true, time = 't', time_unit = 's', max_delay = '1s', wall_clock_lag = '1s');
+          WITH (path = 'orders.csv', follow = true, time = 't', time_unit = 's', max_delay = '1s');
         CREATE TABLE shops (shop bigint, city text) WITH (path = 'shops.csv');
         CREATE VIEW placed AS SELECT id, shop, city, amount FROM "注文" JOIN shops USING (shop);
         CREATE MATERIALIZED VIEW "都市ごとの売上合計と注文件数の一覧表" WITH (path = 'not-for-the-page') AS
@@ -342,6 +360,8 @@ def thirty_stages(scene: Scene) -> None:
     before = page.text("#uptime")
     scene.wait("a refresh", lambda: page.text("#uptime") != before)
     assert focused() == last and not page.texts("#details")
+    scene.wait("long enough for a silence", lambda: float(figures(job)["elapsed_seconds"]) > 7)
+    assert page.causes() == ["caught_up"], page.text("#diagnoses")
 
 
 @situation

@@ -43,9 +43,19 @@ BOOST_AUTO_TEST_CASE(a_silent_partition_that_is_ahead_holds_nothing_back) {
 BOOST_AUTO_TEST_CASE(the_silent_table_of_a_stream_table_join_holds_nothing_back) {
   status.stages[touches].type = "stream_table_join";
   facts[touches].untimed_inputs = {1};
-  facts[out].stateful = true;
+  status.stages[out].type = "window";
   silence(sales, start_of_time);
   BOOST_TEST(second_of([&] { flow(); }) == "flowing");
+}
+
+BOOST_AUTO_TEST_CASE(an_operator_without_time_waits_for_no_silent_source) {
+  silence(sales, start_of_time);
+  facts[sales].max_delay.reset();
+  for (const char* type : {"join", "event_join", "table_join", "normalize", "net_changes"}) {
+    status.stages[touches].type = type;
+    BOOST_TEST(seconds_of(20) == "caught_up");
+  }
+  BOOST_TEST(complaints.empty());
 }
 
 BOOST_AUTO_TEST_CASE(a_stuck_job_complains_by_itself_but_ever_more_rarely) {
@@ -118,6 +128,15 @@ BOOST_AUTO_TEST_CASE(late_rows_come_with_the_delay_that_would_have_kept_them) {
            '"' + enough + R"(" would have kept 99.9% of its rows, and "3h" all)"}) {
     BOOST_TEST(summary.find(part) != std::string::npos, summary << " lacks " << part);
   }
+}
+
+BOOST_AUTO_TEST_CASE(no_lower_delay_is_advised_when_very_few_rows_are_late) {
+  first(sales).counters = {{"read", 10'003}, {"late", 3}};
+  first(sales).delays.add(0s, 10'000);
+  first(sales).delays.add(3h, 3);
+  status.phase = job_phase::finished;
+  const std::string summary = run_summary(status);
+  BOOST_TEST(summary.find(R"(max_delay = "3h" would have kept all)") != std::string::npos, summary);
 }
 
 BOOST_AUTO_TEST_CASE(warnings_follow_recent_rows_and_several_show_at_once) {

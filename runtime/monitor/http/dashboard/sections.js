@@ -8,7 +8,9 @@ function drawPlots({ stages, checkpoints }, history) {
   const known = (indexes, field) => indexes.map((index) => stages[index][field]).filter((value) => value !== null);
   const rateOf = (indexes) => rate(known(indexes, "rows_per_second").length > 0 ? sum(known(indexes, "rows_per_second")) : null);
   const count = (name) => sum(sources, (index) => stages[index].counters[name] ?? 0);
-  const lags = known(sources, "lag_seconds");
+  // An operator that is held up trails its sources.
+  const timed = stages.flatMap((stage, index) => (stage.type === "sink" || stage.internal ? [] : [index]));
+  const lags = known(timed, "lag_seconds");
   const tile = (title, value, detail, values, format) => html("div", { class: "card" },
     html("h2", { class: "quiet" }, title), html("b", {}, value), html("small", {}, detail), plot(title, history.elapsed_seconds, values, format));
   show("plots",
@@ -17,7 +19,7 @@ function drawPlots({ stages, checkpoints }, history) {
     tile("Written", rateOf(sinks), `${whole(sum(sinks, (index) => stages[index].written))} rows committed`,
       combined(history, sinks, "rows_per_second", sum), rough),
     tile("Lag", lags.length > 0 ? span(greatest(lags)) : "–", lags.length > 0 ? "of the oldest watermark" : "no source has a watermark",
-      combined(history, sources, "lag_seconds", greatest), span),
+      combined(history, timed, "lag_seconds", greatest), span),
     tile("Checkpoint time", span(Math.max(checkpoints.latest_seconds, checkpoints.pending_seconds)),
       `${whole(checkpoints.completed)} done; state ${bytes(sum(stages, (stage) => stage.state_bytes))}`, history.checkpoint_seconds, span));
 }
