@@ -272,7 +272,8 @@ link_message contents_of(wire::Envelope::Reader root, shared_bytes body) {
   case wire::Envelope::WORKER_READY: {
     const auto from = root.getWorkerReady();
     return worker_ready{{string_of(from.getAddress()), values_of(from.getLabels()), from.getCores(),
-                         from.getSpare(), values_of(from.getSlots())}};
+                         from.getSpare(), values_of(from.getSlots()),
+                         string_of(from.getCoreSet())}};
   }
   case wire::Envelope::FAREWELL: {
     const auto from = root.getFarewell();

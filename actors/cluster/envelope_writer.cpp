@@ -333,6 +333,7 @@ void enclose(envelope_builder root, const worker_ready& ready) {
   for (unsigned index = 0; index < labels.size(); ++index)
     labels.set(index, text_of(from.labels[index]));
   to.setCores(from.cores);
+  to.setCoreSet(text_of(from.core_set));
   to.setSpare(from.spare);
   fill_list(to.initSlots(length_of(from.slots)), from.slots);
 }

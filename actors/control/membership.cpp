@@ -190,10 +190,18 @@ bool membership::will_be_ready() const {
 
 std::size_t membership::parallelism() const {
   if (!options_.cluster) return options_.parallelism;
+  const std::vector<candidate> workers = candidates({});
   std::size_t cores = 0;
-  for (const candidate& each : candidates({})) cores += members_.at(each.node).profile.cores;
+  std::size_t distinct_cores = 0;
+  std::set<std::string> counted;
+  for (const candidate& each : workers) {
+    const worker_profile& profile = members_.at(each.node).profile;
+    cores += profile.cores;
+    if (profile.core_set.empty() || counted.insert(profile.core_set).second)
+      distinct_cores += profile.cores;
+  }
   const std::size_t wanted = options_.parallelism == 0
-                                 ? cores
+                                 ? std::max(distinct_cores, workers.size())
                                  : std::min(options_.parallelism, cores * instances_per_core);
   return std::clamp<std::size_t>(std::max(wanted, parallelism_), 1, key_groups);
 }

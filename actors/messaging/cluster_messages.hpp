@@ -32,6 +32,9 @@ struct worker_profile {
 
   /// The instances whose blocks it holds.
   std::vector<task_slot> slots;
+
+  /// The same for workers that compete for the same cores; empty if it has them to itself.
+  std::string core_set = {};
 };
 
 /// A worker that joins again is a new node.

@@ -111,7 +111,8 @@ worker::worker(std::function<worker_job(const std::string&)> build, worker_optio
   worker_terms terms{.coordinators = std::move(coordinators),
                      .profile = {.labels = options.labels,
                                  .cores = static_cast<std::uint32_t>(usable_cores()),
-                                 .spare = options.spare},
+                                 .spare = options.spare,
+                                 .core_set = shared_core_set()},
                      .limits = limits};
   parts& own = *parts_;
   own.build = std::move(build);

@@ -43,6 +43,19 @@ std::size_t usable_cores() {
   return std::max<std::size_t>(cores, 1);
 }
 
+std::string shared_core_set() {
+  cpu_set_t allowed;
+  std::string name;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
+      usable_cores() < static_cast<std::size_t>(CPU_COUNT(&allowed)) ||
+      !(std::ifstream{"/proc/sys/kernel/random/boot_id"} >> name))
+    return "";
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) name += ' ' + std::to_string(core);
+  }
+  return name;
+}
+
 std::size_t usable_memory() {
   auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   for (const auto& folder : cgroup_folders()) {

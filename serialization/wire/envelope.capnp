@@ -51,6 +51,7 @@ struct WorkerProfile {
   cores @2 :UInt32;
   spare @3 :Bool;
   slots @4 :List(Slot);
+  coreSet @5 :Text;
 }
 
 struct Slot {

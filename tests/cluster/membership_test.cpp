@@ -1,3 +1,4 @@
+#include <weir/runtime/execution/machine.hpp>
 #include <weir/tests/cluster/cluster_fixture.hpp>
 
 BOOST_FIXTURE_TEST_SUITE(membership, weir::cluster_fixture)
@@ -40,6 +41,22 @@ BOOST_AUTO_TEST_CASE(workers_join_and_leave_a_running_job_without_a_rollback) {
   leader = coordinator();
   expect_success({&leader, &late});
   BOOST_TEST(rows + reported("/workers/0/rows") == 1200);
+}
+
+BOOST_AUTO_TEST_CASE(cores_that_workers_share_count_once) {
+  const auto instances_with = [&](std::vector<std::string> flags) {
+    flags.insert(flags.begin(),
+                 {"run", "job.toml", "--fresh", "--listen", address, "--workers", "2"});
+    const process leader = start(std::move(flags));
+    const std::array workers{worker(), worker()};
+    await_message(workers[0], " instances");
+    const std::string said = workers[0]->errors();
+    return std::stoi(said.substr(said.find("the job's ") + 10));
+  };
+  const std::size_t cores = weir::usable_cores() * (weir::shared_core_set().empty() ? 2 : 1);
+  const int by_default = instances_with({});
+  BOOST_TEST(by_default ==
+             instances_with({"--parallelism", std::to_string(std::max<std::size_t>(cores, 2))}));
 }
 
 BOOST_AUTO_TEST_CASE(a_worker_rejoins_a_coordinator_that_was_killed) {

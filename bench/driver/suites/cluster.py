@@ -70,7 +70,7 @@ def throughput(bench: Bench) -> Iterator[Figure]:
         return usage
 
     ours, alone = beside_standard(bench, "Cluster", Contender("two workers", data, run))
-    yield time_ratio("Join on two workers: time over one process's", ours, alone, at_most=2)
+    yield time_ratio("Join on two workers: time over one process's", ours, alone, at_most=1.9)
 
 
 def await_commit(coordinator: Process, folder: Path) -> None:
