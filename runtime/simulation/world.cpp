@@ -101,6 +101,7 @@ void world::receive(const message& mail) {
 }
 
 void world::carry(process& from, address to, message mail) {
+  if (auto fork = history_.note(from, mail)) complain(std::move(*fork));
   const simulated_actor* sender = clock_.current();
   if (sender == nullptr || sender->at.kind != role::task || sender->at == to)
     return from.deliver(to, std::move(mail));

@@ -2,6 +2,7 @@
 
 #include <weir/runtime/simulation/channel_audit.hpp>
 #include <weir/runtime/simulation/fault_injector.hpp>
+#include <weir/runtime/simulation/history_audit.hpp>
 #include <weir/runtime/simulation/process.hpp>
 #include <weir/runtime/simulation/scheduler.hpp>
 #include <weir/runtime/simulation/tracer.hpp>
@@ -100,6 +101,7 @@ private:
   fault_injector& faults_;
   tracer trace_;
   channel_audit channels_;
+  history_audit history_;
 
   /// By attempt.
   std::map<std::uint32_t, layout> layouts_;
