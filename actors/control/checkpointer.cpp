@@ -283,8 +283,12 @@ void checkpointer::on(commit_delayed news) {
   advance();
 }
 
-std::optional<std::string> checkpointer::sink_on_worker() const {
-  const auto found = std::ranges::find_if(sinks_, &sink_ledger::needs_worker);
+bool checkpointer::commits_on_worker() const {
+  return std::ranges::any_of(sinks_, &sink_ledger::commits_on_worker);
+}
+
+std::optional<std::string> checkpointer::sink_that_owes_rows() const {
+  const auto found = std::ranges::find_if(sinks_, &sink_ledger::owes_rows);
   if (found == sinks_.end()) return std::nullopt;
   return setup_.job.stages()[found->stage()].name;
 }

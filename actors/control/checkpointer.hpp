@@ -54,8 +54,10 @@ public:
   /// The attempt's last checkpoint is durable, so its tasks no longer matter.
   [[nodiscard]] bool closed() const { return round_ && saved_ && round_->cut().last; }
 
-  /// The name of a sink that cannot finish publishing without a worker.
-  [[nodiscard]] std::optional<std::string> sink_on_worker() const;
+  [[nodiscard]] bool commits_on_worker() const;
+
+  /// The name of one whose durable rows are not known to be published.
+  [[nodiscard]] std::optional<std::string> sink_that_owes_rows() const;
 
   /// When the latest checkpoint began, the sources had nothing more for this run, or at all.
   [[nodiscard]] bool drained() const { return drained_; }

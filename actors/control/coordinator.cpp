@@ -82,7 +82,9 @@ public:
     job_ = news.job;
     restored_ = news.restored;
     packs_ = news.packs;
-    if (options_.takes_over) membership_.take_over(restored_.get());
+    // After a clean stop, a standby picks its parallelism as any run does.
+    const bool was_stopped = restored_ && restored_->id == job_.published;
+    if (options_.takes_over) membership_.take_over(was_stopped ? nullptr : restored_.get());
     board_.show_stored(setup_->job, restored_.get());
     step_ = step::recovering_sinks;
     checkpoints_.recover_sinks(news);
@@ -258,12 +260,12 @@ private:
     show();
   }
 
-  /// A stop takes one more attempt for rows that a worker has to commit, if there is a worker.
+  /// A stop takes one more attempt for rows that are yet to be published, if workers can run one.
   bool must_publish_first() {
-    const std::optional<std::string> sink = checkpoints_.sink_on_worker();
+    const std::optional<std::string> sink = checkpoints_.sink_that_owes_rows();
     if (!sink) return false;
-    if (membership_.will_be_ready()) return true;
-    setup_->warn(fmt::format("no worker can commit for sink '{}', so its last rows may be "
+    if (membership_.will_be_ready() && losses_in_stop_ < options_.most_failures) return true;
+    setup_->warn(fmt::format("stopping without the workers, so the last rows of sink '{}' may be "
                              "published only by the next run",
                              *sink));
     return false;
@@ -334,7 +336,8 @@ private:
   /// Trouble between nodes is no fault of the job, so there is no limit to these.
   void roll_back_for(const std::string& loss) {
     if (step_ >= step::tearing_down) return;
-    if (checkpoints_.closed() && !checkpoints_.sink_on_worker()) return;
+    if (checkpoints_.closed() && !checkpoints_.commits_on_worker()) return;
+    losses_in_stop_ += stopping_ ? 1 : 0;
     lost_work_ = true;
     roll_back(loss);
   }
@@ -390,6 +393,7 @@ private:
   bool lost_work_ = options_.takes_over;
   std::size_t failures_ = 0;
   std::size_t outages_ = 0;
+  std::size_t losses_in_stop_ = 0;
   std::optional<error> failure_;
 
   // The attempt.

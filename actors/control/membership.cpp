@@ -130,21 +130,26 @@ void membership::set_timer() {
   if (next != duration::max()) timer_.set(next - now);
 }
 
-/// Regular workers; then spares, up to the number that the job was started with; and failing both,
-/// one that others could not reach.
+/// Regular workers; then spares, first those with state, up to the number that the job was started
+/// with; and failing both, one that others could not reach.
 std::vector<candidate> membership::candidates(const std::set<std::string>& labels) const {
   std::vector<candidate> found;
   const auto gather = [&](std::size_t most, const auto& suits) {
     for (const auto& [node, each] : members_) {
       if (found.size() < most && !each.leaving && has_labels(each.profile.labels, labels) &&
-          suits(each.profile.spare, each.benched_until > actors_.uptime()))
+          suits(each.profile, each.benched_until > actors_.uptime()))
         found.push_back({node, each.profile.slots});
     }
   };
-  gather(members_.size(), [](bool spare, bool benched) { return !spare && !benched; });
+  gather(members_.size(),
+         [](const worker_profile& each, bool benched) { return !each.spare && !benched; });
   const std::size_t wanted = !started_ ? 0 : std::max(options_.cluster->workers, strength_);
-  gather(labels.empty() ? wanted : 1, [](bool spare, bool benched) { return spare && !benched; });
-  gather(1, [](bool /*spare*/, bool benched) { return benched; });
+  for (const bool is_idle : {false, true}) {
+    gather(labels.empty() ? wanted : 1, [&](const worker_profile& each, bool benched) {
+      return each.spare && !benched && each.slots.empty() == is_idle;
+    });
+  }
+  gather(1, [](const worker_profile& /*any*/, bool benched) { return benched; });
   if (found.empty() && !labels.empty() && has_labels(options_.cluster->labels, labels))
     found.push_back({});
   return found;

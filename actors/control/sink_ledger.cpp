@@ -151,10 +151,8 @@ void sink_ledger::set_aside(commit_delayed news) {
   for (const record& row : news.bad_rows->records) rejected_rows_.add(row);
 }
 
-bool sink_ledger::needs_worker() const {
-  if (!beside_tasks_ || !committing_) return false;
-  // A recovery is ordered only once the tasks run.
-  return committer_node_ != 0 || (shown_.pending > 0 && state_.pending.back().id > job_.published);
+bool sink_ledger::owes_rows() const {
+  return shown_.pending > 0 && state_.pending.back().id > job_.published;
 }
 
 bool sink_ledger::has_work() const {

@@ -48,8 +48,10 @@ public:
 
   [[nodiscard]] bool committing() const { return committing_; }
 
-  /// A committer on a worker has rows to publish, or to find published.
-  [[nodiscard]] bool needs_worker() const;
+  [[nodiscard]] bool commits_on_worker() const { return committing_ && committer_node_ != 0; }
+
+  /// It has durable rows that are not known to be published.
+  [[nodiscard]] bool owes_rows() const;
 
   /// Its destination does not answer, and the job can go on without it.
   [[nodiscard]] bool is_down() const { return delayed_ && !has_writers_; }

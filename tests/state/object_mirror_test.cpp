@@ -161,7 +161,8 @@ BOOST_FIXTURE_TEST_CASE(writes_that_arrive_late_do_not_turn_the_mirror_back,
   BOOST_TEST(restored() == 9U);
 }
 
-BOOST_FIXTURE_TEST_CASE(following_a_mirror_reads_little_more_than_what_is_new, object_mirror_fixture) {
+BOOST_FIXTURE_TEST_CASE(following_a_mirror_reads_little_more_than_what_is_new,
+                        object_mirror_fixture) {
   const auto store = run();
   memory_store follower;
   for (checkpoint_id id = 1; id <= 20; ++id) {

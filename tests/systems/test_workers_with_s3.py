@@ -14,7 +14,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -74,7 +75,7 @@ class Site:
             run.succeeds()
             everything |= self.connections(run)
         own, total = sum(self.connections(runs[0]).values()), sum(everything.values())
-        print(f"{label}: {own / 1e6:.2f} of {total / 1e6:.1f} MB through the coordinator, {own / total:.2%}")
+        print(f"figure: {label}: {own / 1e6:.2f} of {total / 1e6:.1f} MB through the coordinator, {own / total:.2%}")
         return own / total
 
     def lines(self, output: str) -> list[str]:
@@ -245,7 +246,9 @@ def a_worker_that_sees_another_store_is_refused(site: Site) -> None:
     assert site.lines("out") == ["1"]
 
 
-def a_stop_outlasts_the_loss_of_the_committer(site: Site) -> None:
+@contextmanager
+def gated_table() -> Iterator[tuple[str, str]]:
+    """A database whose table `seen` takes no row until `gate` is emptied, and the keys of a sink to it."""
     with postgres("fsync=off") as server:
         url = server + "/postgres"
         sql(url, "CREATE TABLE seen (n bigint); CREATE TABLE gate (); INSERT INTO gate DEFAULT VALUES")
@@ -255,13 +258,22 @@ def a_stop_outlasts_the_loss_of_the_committer(site: Site) -> None:
                  WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.02); END LOOP; RETURN NEW; END $$;
                CREATE TRIGGER hold BEFORE INSERT ON seen FOR EACH ROW EXECUTE FUNCTION hold()""",
         )
+        yield url, f'from = "in", postgres = {{ url = "{url}", table = "seen" }}'
+
+
+def is_at_gate(url: str) -> bool:
+    return bool(sql(url, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+
+
+def a_stop_outlasts_the_loss_of_the_committer(site: Site) -> None:
+    with gated_table() as (url, sink):
         (site.folder / "in.csv").write_text("n\n1\n2\n")
         (site.folder / "job.toml").write_text(f"""
             checkpoint = {{ mirror = "{site.mirror}", every = "1h" }}
             source.in.path = "in.csv"
-            sink.out = {{ from = "in", postgres = {{ url = "{url}", table = "seen" }} }}""")
+            sink.out = {{ {sink} }}""")
         leader, workers = site.coordinator("job.toml"), [site.worker(), site.worker()]
-        leader.until(lambda: sql(url, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "the commit")
+        leader.until(lambda: is_at_gate(url), "the commit")
         site.worker("--spare")
         leader.until(lambda: leader.said().count("has joined") == 3, "the spare")
         leader.process.terminate()
@@ -270,6 +282,44 @@ def a_stop_outlasts_the_loss_of_the_committer(site: Site) -> None:
         sql(url, "DELETE FROM gate")
         leader.succeeds()
         assert sql(url, "SELECT sum(n) FROM seen") == ["3"]
+
+
+def a_stop_publishes_a_backlog_though_a_worker_is_lost(site: Site) -> None:
+    with gated_table() as (url, sink):
+        (site.folder / "in.csv").write_text("n\n1\n2\n")
+        (site.folder / "job.toml").write_text(f"""
+            source.in = {{ path = "in.csv", follow = true }}
+            sink.out = {{ {sink} }}
+            sink.copy = {{ from = "in", path = "out", format = "csv" }}""")
+        leader, doomed, _ = site.coordinator("job.toml"), site.worker(), site.worker()
+        leader.until(lambda: is_at_gate(url), "the commit")
+        with (site.folder / "in.csv").open("a") as rows:
+            rows.write("3\n4\n")
+        leader.until(lambda: len(site.lines("out")) == 4, "a checkpoint behind it")
+        leader.process.terminate()
+        leader.until(lambda: "Stopping" in leader.said(), "the stop")
+        doomed.kill()
+        leader.until(lambda: "rolling back" in leader.said(), "the rollback")
+        sql(url, "DELETE FROM gate")
+        leader.succeeds()
+        assert sql(url, "SELECT sum(n) FROM seen") == ["10"]
+
+
+def a_stop_ends_though_no_attempt_can_run(site: Site) -> None:
+    with gated_table() as (url, sink), socket.socket() as deaf:
+        sql(url, "DELETE FROM gate")
+        deaf.bind(("127.0.0.1", 0))
+        (site.folder / "in.csv").write_text("n\n1\n2\n")
+        (site.folder / "job.toml").write_text(f"""
+            checkpoint = {{ mirror = "{site.mirror}", every = "3s" }}
+            source.in = {{ path = "in.csv", shared = true, follow = true, label = "reads" }}
+            sink.out = {{ {sink}, label = "writes" }}""")
+        leader, _, writer = site.coordinator("job.toml"), site.worker("--label", "reads"), site.worker("--label", "writes")
+        leader.until(lambda: sql(url, "SELECT count(*) FROM seen") == ["2"], "the rows")
+        writer.kill()
+        site.worker("--label", "writes", "--listen", "127.0.0.1:0", "--advertise", f"127.0.0.1:{deaf.getsockname()[1]}")
+        leader.until(lambda: "cannot reach" in leader.said(), "the trouble")
+        assert "only by the next run" in leader.stop()
 
 
 def a_quick_spare_takes_no_share_at_a_takeover(site: Site) -> None:
@@ -334,6 +384,8 @@ def main() -> None:
         a_folder_without_blocks_says_so_and_can_be_made_whole,
         a_worker_that_sees_another_store_is_refused,
         a_stop_outlasts_the_loss_of_the_committer,
+        a_stop_publishes_a_backlog_though_a_worker_is_lost,
+        a_stop_ends_though_no_attempt_can_run,
         a_worker_that_cannot_reach_the_store_is_left_out,
         a_standby_goes_on_without_a_worker_that_died_with_the_leader,
         a_quick_spare_takes_no_share_at_a_takeover,
