@@ -38,7 +38,7 @@ std::string column_list(const surveyed_source& source, file_system& files) {
       infer_types(format,
                   {.open_ended = input.format() != file_format::csv,
                    .connector = [&](row_format rows) { return input.connector(std::move(rows)); }},
-                  files, [](const std::string& /*shown_by_the_declared_type*/) {});
+                  files, [](const auto&... /*shown_by_the_declared_type*/) {});
   std::vector<std::string> lines;
   lines.reserve(columns.size());
   for (column& each : columns) {

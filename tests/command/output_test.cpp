@@ -120,6 +120,19 @@ BOOST_AUTO_TEST_CASE(a_slash_makes_a_folder_of_a_path_that_looks_like_a_file) {
   BOOST_TEST(committed("o.parquet") == row_lines{"a"});
 }
 
+BOOST_AUTO_TEST_CASE(a_url_is_not_taken_for_a_folder) {
+  folder.write("s.csv", "k\na\n");
+  for (const char* job :
+       {"source.s.path = 's.csv'\nsink.out = { from = 's', path = 's3://b/out' }",
+        "source.s = { path = 'https://b/*.csv', columns = ['k'], follow = true }\n"
+        "sink.out = { from = 's', path = 'out' }"}) {
+    folder.write("job.toml", job);
+    const result refused = run({"run", "job.toml", "--once"});
+    BOOST_TEST(refused.status == 2);
+    BOOST_TEST(mentions(refused.errors, "not a URL"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_user_who_cannot_write_the_state_backs_it_up_only_while_no_job_runs) {
   std::ignore = write_inputs(1, 1000);
   write_job("rate = 20");

@@ -45,6 +45,13 @@ class Commands(InFolder):
         self.write("a.csv", "v\n9007199254740993\n9007199254740992\n1e-7\n0.1\n")
         self.assertEqual(self.weir("sql", 'SELECT count(DISTINCT v) FROM "a.csv"'), "count\n4\n")
 
+    def test_a_column_that_one_value_makes_text_is_warned_of_where_it_is_named(self) -> None:
+        self.write("a.csv", "id,Delay\n1,9\n2,10\n3,11\n4,NA\n")
+        for column, warns in ("delay", True), ("id", False):
+            command = [os.environ["WEIR"], "sql", f'SELECT max({column}) FROM "a.csv"']
+            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True)
+            self.assertEqual("because of 'NA' at a.csv:5" in done.stderr, warns, done.stderr)
+
     def test_json_keeps_its_strings_and_a_field_that_comes_late(self) -> None:
         rows = '{"code": "12", "n": 1, "more": {"a": 2}}\n' * 3000
         self.write("a.jsonl", rows + '{"code": "9", "n": 2.5, "rare": 4}\n')

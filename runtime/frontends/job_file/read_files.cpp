@@ -61,6 +61,11 @@ void read_dialect(job_table& table, file_options& options) {
 std::string read_path(job_table& table) {
   std::string path = table.text("path").value_or("");
   if (path.empty()) table.place("path").fail("'path' is empty");
+  if (const std::size_t colon = path.find(':');
+      path.find("://") == colon && colon < path.find('/')) {
+    table.place("path").fail("'path' must be on a file system, and not a URL; mount the store, or "
+                             "copy the files. Only checkpoint.mirror can be in S3");
+  }
   return path;
 }
 

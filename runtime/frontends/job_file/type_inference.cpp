@@ -139,7 +139,7 @@ column_type type_for(unsigned forms, bool is_json) {
 } // namespace
 
 schema infer_types(const row_format& format, const source_input& input, file_system& files,
-                   const std::function<void(std::string)>& warn) {
+                   const column_warning& warn) {
   const auto connector = input.connector(format);
   const std::size_t most_rows = connector->endless() ? 1'000'000 : SIZE_MAX;
   std::vector<column_forms> forms(format.columns.size());
@@ -186,7 +186,8 @@ schema infer_types(const row_format& format, const source_input& input, file_sys
     if (const column_forms& found = forms[index]; type == column_type::text &&
                                                   format.time_column != index && found.texts > 0 &&
                                                   found.others > 2 * found.texts) {
-      warn(fmt::format("column '{}' is text, and is compared as text, because of {}. If that marks "
+      warn(columns[index].name,
+           fmt::format("column '{}' is text, and is compared as text, because of {}. If that marks "
                        "a missing value, list it in the table's option `null`",
                        columns[index].name, found.stray));
     }

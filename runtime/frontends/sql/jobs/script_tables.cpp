@@ -4,6 +4,7 @@
 #include <weir/serialization/text/cell_converter.hpp>
 #include <weir/serialization/text/strings.hpp>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -171,9 +172,12 @@ schema script_tables::inferred_columns(const identifier& name, const option_tree
                              "declare its columns in CREATE TABLE");
     }
     row_format format = source.make().as<logical::source>()->rows;
-    schema columns =
-        infer_types(format, source.input(), loader_->files(),
-                    [&](const std::string& text) { loader_->warn(name.name + ": " + text); });
+    schema columns = infer_types(format, source.input(), loader_->files(),
+                                 [&](const std::string& column, const std::string& text) {
+                                   // A query that never names a column hardly compares it.
+                                   if (boost::icontains(source_->text(), column))
+                                     loader_->warn(name.name + ": " + text);
+                                 });
     if (format.deleted && !columns.empty())
       columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(format.deleted.value()));
     if (columns.empty()) source_->fail(name.at, "its input has no rows to infer columns from");
