@@ -36,8 +36,8 @@ BOOST_AUTO_TEST_CASE(a_bucket_is_addressed_as_its_store_expects) {
 
 BOOST_AUTO_TEST_CASE(the_job_goes_before_the_environment_and_that_before_the_files) {
   const scratch_folder home;
-  home.write(".aws/credentials", "[default]\r\naws_access_key_id = plain\r\n"
-                                 "aws_secret_access_key = a=b\r\naws_session_token = t\r\n"
+  home.write(".aws/credentials", "\xEF\xBB\xBF[default]\r\naws_access_key_id = plain\r\n"
+                                 "aws_secret_access_key = a=b\r\nAWS_SESSION_TOKEN = t\r\n"
                                  "; a comment\n[lab]\naws_access_key_id=lab\n"
                                  "aws_secret_access_key=c\n");
   home.write(".aws/config", "[default]\nregion = eu-west-1\n"

@@ -27,6 +27,7 @@ aws_sections read_aws_file(const std::string& path) {
   std::string parent;
   std::size_t parent_indent = 0;
   for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
     const std::size_t indent = line.find_first_not_of(" \t\r");
     if (indent == std::string::npos || line[indent] == '#' || line[indent] == ';') continue;
     if (indent <= parent_indent || line[indent] == '[') parent.clear();
@@ -34,7 +35,7 @@ aws_sections read_aws_file(const std::string& path) {
       section = ascii_trimmed(line.substr(indent + 1, line.find(']') - indent - 1));
       sections.try_emplace(section);
     } else if (const std::size_t equals = line.find('='); equals != std::string::npos) {
-      const std::string key{ascii_trimmed(line.substr(0, equals))};
+      const std::string key = ascii_lowered(ascii_trimmed(line.substr(0, equals)));
       const std::string value{ascii_trimmed(line.substr(equals + 1))};
       sections[section][parent + key] = value;
       if (value.empty() && parent.empty()) {
