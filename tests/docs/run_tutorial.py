@@ -15,7 +15,17 @@ from pathlib import Path
 
 BLOCK = re.compile(r"((?:^.+\n)*)\n```(\w+)\n((?s:.*?))^```$", re.MULTILINE)
 FILE = re.compile(r"(Save this as|Add this to) `(.+?)`")
+CHANGES = re.compile(r"(?:^[-+],.*\n)+", re.MULTILINE)
 COMMAND = re.compile(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", re.MULTILINE)
+
+
+def by_group(text: str) -> str:
+    """Only within a group do a view's changes have an order. The group is the cell after the mark."""
+
+    def ordered(run: re.Match[str]) -> str:
+        return "".join(sorted(run[0].splitlines(True), key=lambda change: change.split(",")[1]))
+
+    return CHANGES.sub(ordered, text)
 
 
 def require_output(command: str, shown: str, folder: Path) -> None:
@@ -28,8 +38,9 @@ def require_output(command: str, shown: str, folder: Path) -> None:
         timeout=120,
         check=False,
     )
-    pattern = "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in shown.splitlines(True))
-    if done.returncode != 0 or not re.fullmatch(pattern, done.stdout):
+    lines = by_group(shown).splitlines(True)
+    pattern = "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in lines)
+    if done.returncode != 0 or not re.fullmatch(pattern, by_group(done.stdout)):
         sys.exit(f"$ {command}ended with status {done.returncode} and printed:\n{done.stdout}\nThe tutorial has:\n{shown}")
 
 
