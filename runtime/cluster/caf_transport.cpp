@@ -141,7 +141,9 @@ public:
       links_.report(link_opened{link_, true, "", remote_});
       monitor(other_);
     } else {
-      delayed_anon_send(own_end_handle{this}, settings_.limits.silence_limit, settings_.silence());
+      // The member of that name sends as this actor, whose mailbox would then keep it alive.
+      caf::delayed_anon_send(own_end_handle{this}, settings_.limits.silence_limit,
+                             settings_.silence());
     }
     return {[this](std::string& packet) {
               links_.report(packet_arrived{link_, as_arrived(std::move(packet))});

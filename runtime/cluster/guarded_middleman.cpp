@@ -79,6 +79,13 @@ public:
     basp_broker::on_exit();
   }
 
+  /// A broker leaves its mailbox open, where a tick that it has sent itself would keep it alive.
+  bool cleanup(caf::error&& reason, caf::execution_unit* host) override {
+    const bool is_first = basp_broker::cleanup(caf::error{reason}, host);
+    scheduled_actor::cleanup(std::move(reason), host); // NOLINT(bugprone-parent-virtual-call)
+    return is_first;
+  }
+
   /// Puts the reason into the `down_msg`s. Unless it is told another, BASP has found silence.
   void purge_state(const caf::node_id& lost) override {
     const caf::error cause = as_caf_error(loss_.value_or(settings().silence()));

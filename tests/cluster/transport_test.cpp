@@ -5,6 +5,10 @@
 #include <future>
 #include <random>
 
+// CAF leaks a TLS context when it cannot load a key, and the stacks of that end inside OpenSSL.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libcrypto.so\nleak:libssl.so"; }
+
 using namespace weir;
 
 namespace {
