@@ -59,8 +59,8 @@ private:
       throw error{errc::invalid_job,
                   "'" + each.name + "' has the label '" + each.label +
                       "', but can only run beside the coordinator; drop the label, or give it to "
-                      "the coordinator. Workers "
-                      "take files with shared = true, and PostgreSQL tables with a mirror in S3"};
+                      "the coordinator. Workers take files with shared = true, and PostgreSQL "
+                      "tables with a mirror in S3"};
     }
   }
 

@@ -1,5 +1,7 @@
 #include <weir/runtime/diagnosis/input_filter.hpp>
 
+#include <weir/runtime/simulation/wrapped_source.hpp>
+
 namespace weir::diagnostics {
 namespace {
 
@@ -70,39 +72,16 @@ private:
   std::unique_ptr<source_reader> inner_;
 };
 
-class filtered_source final : public source_connector {
-public:
-  filtered_source(row_sieve sieve, std::shared_ptr<const source_connector> inner)
-      : sieve_{std::move(sieve)}, inner_{std::move(inner)} {}
-
-  [[nodiscard]] bool endless() const override { return inner_->endless(); }
-  [[nodiscard]] bool wakes() const override { return inner_->wakes(); }
-  [[nodiscard]] std::size_t max_instances() const override { return inner_->max_instances(); }
-  [[nodiscard]] bool local() const override { return inner_->local(); }
-
-  bool verify(const connector_context& context,
-              std::span<const partition_position> stored) const override {
-    return inner_->verify(context, stored);
-  }
-
-  [[nodiscard]] std::unique_ptr<source_reader>
-  open(const connector_context& context,
-       std::span<const partition_position> stored) const override {
-    return std::make_unique<filtered_reader>(sieve_, inner_->open(context, stored));
-  }
-
-private:
-  row_sieve sieve_;
-  std::shared_ptr<const source_connector> inner_;
-};
-
 } // namespace
 
 void filter_input(plan& job, const std::function<bool(const input_id&)>& keep) {
   for (std::size_t index = 0; index < job.stages().size(); ++index) {
-    if (auto* source = std::get_if<source_spec>(&job.at(index).spec))
-      source->connector =
-          std::make_shared<filtered_source>(row_sieve{index, keep}, source->connector);
+    auto* source = std::get_if<source_spec>(&job.at(index).spec);
+    if (source == nullptr) continue;
+    const auto filter = [sieve = row_sieve{index, keep}](std::unique_ptr<source_reader> reader) {
+      return std::make_unique<filtered_reader>(sieve, std::move(reader));
+    };
+    source->connector = simulation::wrap_readers(source->connector, filter);
   }
 }
 

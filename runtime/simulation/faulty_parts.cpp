@@ -1,5 +1,7 @@
 #include <weir/runtime/simulation/faulty_parts.hpp>
 
+#include <weir/runtime/simulation/wrapped_source.hpp>
+
 namespace weir::simulation {
 namespace {
 
@@ -80,32 +82,6 @@ public:
 private:
   world& world_;
   std::unique_ptr<source_reader> inner_;
-};
-
-class faulty_source final : public source_connector {
-public:
-  faulty_source(world& home, std::shared_ptr<const source_connector> inner)
-      : world_{home}, inner_{std::move(inner)} {}
-
-  [[nodiscard]] bool endless() const override { return inner_->endless(); }
-  [[nodiscard]] bool wakes() const override { return inner_->wakes(); }
-  [[nodiscard]] std::size_t max_instances() const override { return inner_->max_instances(); }
-  [[nodiscard]] bool local() const override { return inner_->local(); }
-
-  bool verify(const connector_context& context,
-              std::span<const partition_position> stored) const override {
-    return inner_->verify(context, stored);
-  }
-
-  [[nodiscard]] std::unique_ptr<source_reader>
-  open(const connector_context& context,
-       std::span<const partition_position> stored) const override {
-    return std::make_unique<faulty_reader>(world_, inner_->open(context, stored));
-  }
-
-private:
-  world& world_;
-  std::shared_ptr<const source_connector> inner_;
 };
 
 class faulty_writer final : public sink_writer {
@@ -223,7 +199,9 @@ std::unique_ptr<checkpoint_store> with_faults(world& home, checkpoint_store& sto
 
 std::shared_ptr<const source_connector>
 with_faults(world& home, std::shared_ptr<const source_connector> source) {
-  return std::make_shared<faulty_source>(home, std::move(source));
+  return wrap_readers(std::move(source), [&home](std::unique_ptr<source_reader> reader) {
+    return std::make_unique<faulty_reader>(home, std::move(reader));
+  });
 }
 
 std::shared_ptr<const sink_connector>
